@@ -1,0 +1,66 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+find_package(Threads REQUIRED)
+
+function(centroda_warnings target)
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /W4)
+  else()
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow)
+  endif()
+  if(CENTRODA_WERROR)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+endfunction()
+
+if(CENTRODA_PYTHON)
+  set(BUILD_SHARED_LIBS OFF)
+  set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+endif()
+
+add_library(centroda)
+add_library(centroda::centroda ALIAS centroda)
+target_sources(centroda PRIVATE
+  src/data/matrix_view.cpp
+  src/data/moments.cpp
+  src/data/scaling.cpp
+)
+target_sources(centroda PRIVATE
+  src/runtime/cores.cpp
+  src/runtime/workers.cpp
+  src/simd/baseline.cpp
+  src/simd/dispatch.cpp
+)
+target_compile_features(centroda PUBLIC cxx_std_17)
+target_include_directories(centroda
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  PRIVATE src)
+target_compile_definitions(centroda PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+target_link_libraries(centroda PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
+set_target_properties(centroda PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  WINDOWS_EXPORT_ALL_SYMBOLS ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+centroda_warnings(centroda)
+
+if(CENTRODA_OPENMP)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(centroda PRIVATE OpenMP::OpenMP_CXX)
+  target_sources(centroda PRIVATE src/runtime/team_openmp.cpp)
+else()
+  target_sources(centroda PRIVATE src/runtime/team_threads.cpp)
+endif()
+
+# Only these two units get wider flags. On 64-bit Arm the baseline unit is NEON.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" CENTRODA_X86_64)
+if(CENTRODA_X86_64)
+  target_sources(centroda PRIVATE src/simd/avx2.cpp src/simd/avx512.cpp)
+  set_source_files_properties(src/simd/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(src/simd/avx512.cpp PROPERTIES
+    COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mavx512bw;-mavx512vl;-mfma")
+endif()
+
+if(CENTRODA_PYTHON)
+  add_subdirectory(bindings)
+endif()

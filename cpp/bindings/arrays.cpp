@@ -1,0 +1,59 @@
+#include "arrays.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+namespace centroda::bindings {
+namespace {
+
+Scalar scalar_of(const py::array& array) {
+  if (is_aligned(array)) {
+    if (py::isinstance<py::array_t<float>>(array)) return Scalar::float32;
+    if (py::isinstance<py::array_t<double>>(array)) return Scalar::float64;
+    if (py::isinstance<py::array_t<std::uint8_t>>(array)) return Scalar::uint8;
+  }
+  throw py::type_error("X must hold aligned, native float32, float64 or uint8 values.");
+}
+
+py::array array_of(const py::handle& object) {
+  if (!py::isinstance<py::array>(object)) throw py::type_error("Expected a NumPy array.");
+  return py::reinterpret_borrow<py::array>(object);
+}
+
+bool has_flag(const py::array& array, int flag) { return (array.flags() & flag) != 0; }
+
+}  // namespace
+
+bool is_aligned(const py::array& array) {
+  return array.size() == 0 ||
+         reinterpret_cast<std::uintptr_t>(array.data()) % std::max<Index>(1, array.itemsize()) == 0;
+}
+
+Matrix::Matrix(const py::handle& x) {
+  if (py::isinstance<py::array>(x)) {
+    const py::array& array = arrays_.emplace_back(array_of(x));
+    const bool by_rows = has_flag(array, py::array::c_style);
+    if (array.ndim() != 2 || !(by_rows || has_flag(array, py::array::f_style))) {
+      throw py::type_error("X must be a 2-D array in C or Fortran order.");
+    }
+    view_ = {array.data(), scalar_of(array), by_rows ? Layout::row_major : Layout::column_major,
+             array.shape(0), array.shape(1)};
+    return;
+  }
+  if (x.attr("format").cast<std::string>() != "csr") throw py::type_error("Sparse X must be CSR.");
+  arrays_ = {array_of(x.attr("data")), array_of(x.attr("indices")), array_of(x.attr("indptr"))};
+  const py::array &values = arrays_[0], &indices = arrays_[1], &offsets = arrays_[2];
+  if (!has_flag(values, py::array::c_style)) throw py::type_error("X.data must be contiguous.");
+  const auto [n_rows, n_features] = x.attr("shape").cast<std::pair<Index, Index>>();
+  view_ = {values.data(), scalar_of(values), Layout::csr, n_rows, n_features};
+  view_.n_values = values.size();
+  view_.wide_indices = indices.itemsize() == 8;
+  const auto index_data = [&](const py::array& array, Index size, const char* name) -> const void* {
+    if (view_.wide_indices) return data_of<std::int64_t>(array, size, name);
+    return data_of<std::int32_t>(array, size, name);
+  };
+  view_.indices = index_data(indices, values.size(), "X.indices");
+  view_.offsets = index_data(offsets, n_rows + 1, "X.indptr");
+}
+
+}  // namespace centroda::bindings

@@ -1,0 +1,33 @@
+#include <pybind11/pybind11.h>
+
+#include <exception>
+#include <new>
+
+#include "arrays.hpp"
+#include "centroda/execution.hpp"
+#include "centroda/standardize.hpp"
+
+namespace centroda::bindings {}  // namespace centroda::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace centroda;
+  using namespace centroda::bindings;
+
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_local_exception_translator([](std::exception_ptr failure) {
+    try {
+      if (failure) std::rethrow_exception(failure);
+    } catch (const std::bad_alloc&) {
+      PyErr_SetString(PyExc_MemoryError,
+                      "centroda could not allocate memory. Lower scikit-learn's working_memory "
+                      "setting, or fit a smaller model.");
+    }
+  });
+
+  py::enum_<Standardize>(module, "Standardize")
+      .value("automatic", Standardize::automatic)
+      .value("always", Standardize::always)
+      .value("never", Standardize::never);
+  module.def("default_thread_count", &default_thread_count);
+  module.def("check_matrix", [](const py::handle& x) { check(Matrix(x).view()); });
+}

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace centroda {
+
+using Index = std::int64_t;
+
+enum class Scalar { float32, float64, uint8 };
+enum class Layout { row_major, column_major, csr };
+
+/// A matrix of rows by features that the caller owns. Make one with dense_view or csr_view.
+struct MatrixView {
+  const void* values = nullptr;
+  Scalar scalar = Scalar::float64;
+  Layout layout = Layout::row_major;
+  Index n_rows = 0;
+  Index n_features = 0;
+
+  // CSR only.
+  const void* indices = nullptr;  ///< The feature of each value; any order, repeats add up.
+  const void* offsets = nullptr;  ///< n_rows + 1 positions in `values`.
+  bool wide_indices = false;      ///< Both arrays are int64 rather than int32.
+  Index n_values = 0;             ///< The length of `values` and `indices`.
+};
+
+namespace detail {
+template <class T>
+constexpr Scalar scalar_of() {
+  static_assert(
+      std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, std::uint8_t>,
+      "centroda reads float, double and uint8_t");
+  if (std::is_same_v<T, float>) return Scalar::float32;
+  return std::is_same_v<T, double> ? Scalar::float64 : Scalar::uint8;
+}
+}  // namespace detail
+
+template <class T>
+MatrixView dense_view(const T* values, Index n_rows, Index n_features,
+                      Layout layout = Layout::row_major) {
+  return {values, detail::scalar_of<T>(), layout, n_rows, n_features};
+}
+
+template <class T, class I>
+MatrixView csr_view(const T* values, const I* indices, Index n_values, const I* offsets,
+                    Index n_rows, Index n_features) {
+  static_assert(std::is_integral_v<I> && std::is_signed_v<I> && sizeof(I) >= 4,
+                "CSR indices are int32_t or int64_t");
+  MatrixView view = dense_view(values, n_rows, n_features, Layout::csr);
+  view.indices = indices;
+  view.offsets = offsets;
+  view.wide_indices = sizeof(I) == 8;
+  view.n_values = n_values;
+  return view;
+}
+
+/// Throws std::invalid_argument unless the view is safe to read: its sizes are within the limits
+/// and its CSR arrays are consistent. Every function that takes a view does this itself.
+void check(const MatrixView& x);
+
+}  // namespace centroda

@@ -1,0 +1,62 @@
+#include "centroda/matrix_view.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <type_traits>
+
+#include "data/typed.hpp"
+#include "runtime/errors.hpp"
+
+namespace centroda {
+namespace {
+
+using detail::refuse;
+
+constexpr Index kLargestSide = std::numeric_limits<std::int32_t>::max() - 1;
+
+template <class In, class I>
+void check_csr(const MatrixView& x, simd::CsrArrays<In, I> csr) {
+  if (csr.offsets == nullptr) refuse("The CSR offsets of X are null.");
+  Index previous = 0;
+  for (Index row = 0; row <= x.n_rows; ++row) {
+    const Index offset = csr.offsets[row];
+    if (offset < previous || offset > x.n_values) {
+      refuse("X is not a valid CSR matrix: its offsets (indptr) must rise from 0 to at most ",
+             x.n_values, ", but entry ", row, " is ", offset, ".");
+    }
+    previous = offset;
+  }
+  if (previous == csr.offsets[0]) return;
+  if (csr.values == nullptr || csr.indices == nullptr) refuse("The CSR arrays of X are null.");
+
+  using Unsigned = std::make_unsigned_t<I>;
+  const auto outside = [limit = static_cast<Unsigned>(x.n_features)](I index) {
+    return static_cast<Unsigned>(index) >= limit;
+  };
+  const I *begin = csr.indices + csr.offsets[0], *end = csr.indices + previous;
+  if (std::count_if(begin, end, outside) > 0) {
+    refuse("X is not a valid CSR matrix: the index ", *std::find_if(begin, end, outside),
+           " is out of range for ", x.n_features, " features.");
+  }
+}
+
+}  // namespace
+
+void check(const MatrixView& x) {
+  if (x.n_rows < 0 || x.n_features < 1) {
+    refuse("X has ", x.n_rows, " rows and ", x.n_features, " features; it needs a feature.");
+  }
+  if (x.n_rows > kLargestSide || x.n_features > kLargestSide) {
+    refuse("X has ", x.n_rows, " rows and ", x.n_features, " features; the limit for each is ",
+           kLargestSide, ".");
+  }
+  if (x.layout == Layout::csr) {
+    detail::with_values(x, [&](auto* values) {
+      detail::with_csr(x, values, [&](auto csr) { check_csr(x, csr); });
+    });
+  } else if (x.values == nullptr && x.n_rows > 0) {
+    refuse("The values of X are null.");
+  }
+}
+
+}  // namespace centroda

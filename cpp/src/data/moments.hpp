@@ -1,0 +1,27 @@
+#pragma once
+
+#include <vector>
+
+#include "centroda/matrix_view.hpp"
+#include "runtime/workers.hpp"
+
+namespace centroda::detail {
+
+// The weighted mean and variance of each feature.
+struct Moments {
+  double weight = 0;
+  std::vector<double> mean, variance;
+
+  // Becomes the moments of both sets of rows.
+  void merge(const Moments& other);
+};
+
+// The moments under each vector of row weights (null for ones), in one read of X. Refuses NaN and
+// infinity anywhere in X.
+std::vector<Moments> measure_moments(const MatrixView& x, const std::vector<const double*>& weights,
+                                     Workers& workers);
+
+// Throws, naming the first NaN or infinity in X, or else the overflow that its values caused.
+[[noreturn]] void refuse_non_finite(const MatrixView& x);
+
+}  // namespace centroda::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+
+#include "centroda/matrix_view.hpp"
+
+namespace centroda::detail {
+
+// Uninitialised numbers that start on a cache line.
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(Index size) { hold(size); }
+
+  // Makes room for `size` numbers. Growing drops the contents.
+  T* hold(Index size) {
+    if (size > capacity_ || !data_) {
+      data_.reset();
+      data_.reset(static_cast<T*>(::operator new(sizeof(T) * size, kAlignment)));
+      capacity_ = size;
+    }
+    return data();
+  }
+
+  T* data() const { return data_.get(); }
+
+ private:
+  static constexpr std::align_val_t kAlignment{64};
+  struct Release {
+    void operator()(T* data) const { ::operator delete(data, kAlignment); }
+  };
+  std::unique_ptr<T, Release> data_;
+  Index capacity_ = 0;
+};
+
+}  // namespace centroda::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+
+#include "centroda/execution.hpp"
+#include "centroda/matrix_view.hpp"
+#include "runtime/team.hpp"
+
+namespace centroda::detail {
+
+constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
+constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
+
+// The threads, progress and cancellation of one call into the library.
+class Workers {
+ public:
+  // `work` is a rough count of the arithmetic in one parallel loop; a small one is not worth
+  // waking threads for.
+  explicit Workers(const Execution& execution, double work = 1e9);
+
+  int count() const { return count_; }
+  Index memory_budget() const { return execution_.memory_budget; }
+
+  // Runs body(task, worker) for each task in [0, n_tasks), with worker < count(). Tasks start in
+  // order, and should take milliseconds: the caller polls between its own. The first exception
+  // stops the rest and is rethrown. Not to be nested.
+  void parallel_for(Index n_tasks, const std::function<void(Index, int)>& body);
+
+  // Tells the callback that this share of the work is done. Throws Cancelled if it says so.
+  void report(double share);
+
+  // Repeats the last report, if that was a while ago. For the calling thread only.
+  void poll();
+
+ private:
+  Execution execution_;
+  int count_;
+  Team team_;
+  double share_ = 0;
+  std::chrono::steady_clock::time_point last_report_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace centroda::detail

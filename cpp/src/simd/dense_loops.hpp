@@ -1,0 +1,227 @@
+#pragma once
+
+// Register-blocked loops over dense rows. The passes are thin matrix products: each value loaded
+// from a row serves every problem that uses the row, and the next rows are prefetched meanwhile.
+
+#include "simd/vec.hpp"
+
+namespace centroda::simd {
+namespace {
+
+constexpr int kMostProblems = kRegisters == 32 ? 9 : 5;
+
+// P problems leave registers for this many vectors of rows, and P sums for each.
+template <int P>
+constexpr int kDepth = lesser(4, (kRegisters - 1) / (P + 1));
+
+template <int N>
+struct Count {
+  static constexpr int value = N;
+};
+
+// Calls body(Count<n>) for a run-time n in [1, Most].
+template <int Most, class Body>
+CENTRODA_INLINE void with_count(int n, Body body) {
+  if constexpr (Most > 1) {
+    if (n < Most) return with_count<Most - 1>(n, body);
+  }
+  body(Count<Most>{});
+}
+
+// Calls body(first, Count<size>) on nearly equal chunks of the problems.
+template <class Body>
+CENTRODA_INLINE void for_each_chunk(int n_problems, Body body) {
+  int chunks = (n_problems + kMostProblems - 1) / kMostProblems;
+  for (int first = 0; first < n_problems; --chunks) {
+    const int size = (n_problems - first + chunks - 1) / chunks;
+    with_count<kMostProblems>(size, [&](auto count) { body(first, count); });
+    first += size;
+  }
+}
+
+CENTRODA_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+// R rows by P directions. Rows past n_rows are lookahead: computed, but not stored.
+template <int P, class In, class Real>
+void project_rows(const In* const* rows, int n_rows, const Real* const* directions,
+                  Index n_features, Real* tile) {
+  constexpr int R = kDepth<P>, W = kWidth<Real>;
+  const Index whole = n_features / W * W;
+  for (int i = 0; i < n_rows; i += R) {
+    Vec<Real> sums[P * R] = {};
+    const auto add_products = [&](Index j, auto load_at) __attribute__((always_inline)) {
+      Vec<Real> x[R];
+      CENTRODA_UNROLL
+      for (int r = 0; r < R; ++r) {
+        x[r] = load_at(rows[i + r] + j);
+        prefetch(rows[i + r + 2 * R] + j);
+      }
+      CENTRODA_UNROLL
+      for (int k = 0; k < P; ++k) {
+        const Vec<Real> w = load_at(directions[k] + j);
+        CENTRODA_UNROLL
+        for (int r = 0; r < R; ++r) sums[k * R + r] = multiply_add(x[r], w, sums[k * R + r]);
+      }
+    };
+    for (Index j = 0; j < whole; j += W) add_products(j, [](auto* at) { return load<Real>(at); });
+    if (const int rest = static_cast<int>(n_features - whole)) {
+      add_products(whole, [rest](auto* at) { return load_first<Real>(at, rest); });
+    }
+
+    constexpr int kFull = P * R / W, kLeft = P * R % W;
+    Real dots[(kFull + 1) * W];
+    CENTRODA_UNROLL
+    for (int v = 0; v < kFull; ++v) store(dots + v * W, sum_each<Real, W>(sums + v * W));
+    if constexpr (kLeft > 0) store(dots + kFull * W, sum_each<Real, kLeft>(sums + kFull * W));
+    CENTRODA_UNROLL
+    for (int k = 0; k < P; ++k) {
+      __builtin_memcpy(tile + k * kTileRows + i, dots + k * R, R * sizeof(Real));
+    }
+  }
+}
+
+template <class In, class Real>
+void project_dense(const In* const* rows, int n_rows, const Real* const* directions, int n_problems,
+                   Index n_features, Real* tile) {
+  // A chunk of directions stays in the first-level cache while this many rows come from the second.
+  constexpr int kStep = 48;
+  static_assert(kTileRows % kStep == 0 && kStep % 12 == 0 && kLookahead >= 12);
+  for (int i = 0; i < n_rows; i += kStep) {
+    for_each_chunk(n_problems, [&](int first, auto count) {
+      project_rows<decltype(count)::value>(rows + i, lesser(kStep, n_rows - i), directions + first,
+                                           n_features, tile + first * kTileRows + i);
+    });
+  }
+}
+
+// V vectors of features by P problems, summed over the rows in registers.
+template <int P, int V, class In, class Real, class Load>
+CENTRODA_INLINE void accumulate_columns(const In* const* rows, int n_rows, const Real* tile,
+                                        Index j, Real* const* sums, Load load_at) {
+  constexpr int W = kWidth<Real>;
+  Vec<Real> block[P][V] = {};
+  for (int i = 0; i < n_rows; ++i) {
+    Vec<Real> x[V];
+    CENTRODA_UNROLL
+    for (int v = 0; v < V; ++v) {
+      x[v] = load_at(rows[i] + j + v * W);
+      if (v * W * sizeof(In) % 64 == 0) prefetch(rows[i + kLookahead] + j + v * W);
+    }
+    CENTRODA_UNROLL
+    for (int k = 0; k < P; ++k) {
+      const Vec<Real> weight = broadcast(tile[k * kTileRows + i]);
+      CENTRODA_UNROLL
+      for (int v = 0; v < V; ++v) block[k][v] = multiply_add(x[v], weight, block[k][v]);
+    }
+  }
+  CENTRODA_UNROLL
+  for (int k = 0; k < P; ++k) {
+    CENTRODA_UNROLL
+    for (int v = 0; v < V; ++v) {
+      Real* sum = sums[k] + j + v * W;
+      store(sum, load<Real>(sum) + block[k][v]);
+    }
+  }
+}
+
+template <int P, class In, class Real>
+void accumulate_rows(const In* const* rows, int n_rows, const Real* tile, Index begin, Index end,
+                     Real* const* sums) {
+  constexpr int V = kDepth<P>, W = kWidth<Real>;
+  const auto whole = [](const In* at) { return load<Real>(at); };
+  Index j = begin;
+  for (; j + V * W <= end; j += V * W) accumulate_columns<P, V>(rows, n_rows, tile, j, sums, whole);
+  for (; j < end; j += W) {
+    const int rest = static_cast<int>(lesser<Index>(W, end - j));
+    accumulate_columns<P, 1>(rows, n_rows, tile, j, sums,
+                             [rest](const In* at) { return load_first<Real>(at, rest); });
+  }
+}
+
+template <class In, class Real>
+void accumulate_dense(const In* const* rows, int n_rows, const Real* tile, int n_problems,
+                      Index begin, Index end, Real* const* sums) {
+  // Few problems wait for memory, which likes few streams. Many wait for their sums' traffic.
+  const int step = n_problems <= kMostProblems ? kLookahead : 3 * kLookahead;
+  for (int i = 0; i < n_rows; i += step) {
+    for_each_chunk(n_problems, [&](int first, auto count) {
+      accumulate_rows<decltype(count)::value>(rows + i, lesser(step, n_rows - i),
+                                              tile + first * kTileRows + i, begin, end,
+                                              sums + first);
+    });
+  }
+}
+
+template <class In>
+void dense_moments(const In* const* rows, int n_rows, const double* weights, const double* shift,
+                   Index n_features, double* first, double* second) {
+  constexpr int W = kWidth<double>, kStep = 8;
+  for (int top = 0; top < n_rows; top += kStep) {
+    const int bottom = lesser(top + kStep, n_rows);
+    const auto add_column = [&](Index j, auto load_at) __attribute__((always_inline)) {
+      const Vec<double> origin = load<double>(shift + j);
+      Vec<double> sum = load<double>(first + j), squares = load<double>(second + j);
+      for (int i = top; i < bottom; ++i) {
+        const Vec<double> d = load_at(rows[i] + j) - origin, weighted = d * weights[i];
+        prefetch(rows[i + kStep] + j);
+        sum += weighted;
+        squares = multiply_add(weighted, d, squares);
+      }
+      store(first + j, sum);
+      store(second + j, squares);
+    };
+    Index j = 0;
+    for (; j + W <= n_features; j += W) add_column(j, [](auto* at) { return load<double>(at); });
+    if (const int rest = static_cast<int>(n_features - j)) {
+      add_column(j, [rest](auto* at) { return load_first<double>(at, rest); });
+    }
+  }
+}
+
+template <class In, class Real>
+void subtract_shift(const In* row, const Real* shift, Index n_features, Real* out) {
+  Index j = 0;
+  for (; j + kWidth<Real> <= n_features; j += kWidth<Real>) {
+    store(out + j, load<Real>(row + j) - load<Real>(shift + j));
+  }
+  for (; j < n_features; ++j) out[j] = static_cast<Real>(row[j]) - shift[j];
+}
+
+// Squares of W by W values are transposed by log2 W rounds of interleaving.
+template <class In, class Real>
+void transpose_columns(const In* columns, Index stride, Index n_rows, Index n_features, Real* out,
+                       Index out_stride) {
+  constexpr int W = kWidth<Real>;
+  const Index whole_rows = n_rows / W * W;
+  for (Index j = 0; j < n_features; j += W) {
+    const In* column[W];
+    for (int c = 0; c < W; ++c) column[c] = columns + lesser(j + c, n_features - 1) * stride;
+    const Index ahead = j + 2 * W <= n_features ? W * stride : 0;
+    for (Index i = 0; i < whole_rows; i += W) {
+      Vec<Real> square[W], next[W];
+      CENTRODA_UNROLL
+      for (int c = 0; c < W; ++c) {
+        square[c] = load<Real>(column[c] + i);
+        prefetch(column[c] + ahead + i);
+      }
+      CENTRODA_UNROLL
+      for (int round = 1; round < W; round *= 2) {
+        CENTRODA_UNROLL
+        for (int c = 0; c < W / 2; ++c) {
+          next[2 * c] = interleave<0>(square[c], square[c + W / 2], AllLanes<Real>{});
+          next[2 * c + 1] = interleave<1>(square[c], square[c + W / 2], AllLanes<Real>{});
+        }
+        CENTRODA_UNROLL
+        for (int c = 0; c < W; ++c) square[c] = next[c];
+      }
+      CENTRODA_UNROLL
+      for (int r = 0; r < W; ++r) store(out + (i + r) * out_stride + j, square[r]);
+    }
+    for (Index i = whole_rows; i < n_rows; ++i) {
+      for (int c = 0; c < W; ++c) out[i * out_stride + j + c] = static_cast<Real>(column[c][i]);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace centroda::simd

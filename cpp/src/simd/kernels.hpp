@@ -1,0 +1,113 @@
+#pragma once
+
+// The inner loops, as tables of function pointers: one table for each instruction set.
+// Units with wider flags include this file, so it holds declarations only.
+
+#include <cstdint>
+
+namespace centroda::simd {
+
+using Index = std::int64_t;
+
+// Most rows in one call, and the stride of a tile: tile[problem * kTileRows + row].
+constexpr int kTileRows = 240;
+// A list of row pointers goes on for this many entries, which are only prefetched.
+constexpr int kLookahead = 16;
+// Sums are padded to a multiple of this many features.
+constexpr int kPadding = 16;
+// A sparse pass serves up to this many problems at once.
+constexpr int kMostLanes = 16;
+
+// Rows stored as In, with arithmetic in Real.
+template <class In, class Real>
+struct DenseKernels {
+  // tile[k][i] = rows[i] · directions[k]
+  void (*project)(const In* const* rows, int n_rows, const Real* const* directions, int n_problems,
+                  Index n_features, Real* tile);
+  // sums[k][j] += Σ_i tile[k][i] rows[i][j] for j in [begin, end); begin is padded as sums are.
+  void (*accumulate)(const In* const* rows, int n_rows, const Real* tile, int n_problems,
+                     Index begin, Index end, Real* const* sums);
+  // With d = rows[i][j] - shift[j]: first[j] += Σ_i weights[i] d, second[j] += Σ_i weights[i] d².
+  void (*moments)(const In* const* rows, int n_rows, const double* weights, const double* shift,
+                  Index n_features, double* first, double* second);
+  // out[j] = row[j] - shift[j]
+  void (*subtract)(const In* row, const Real* shift, Index n_features, Real* out);
+  // out[i * out_stride + j] = columns[j * stride + i]
+  void (*transpose)(const In* columns, Index stride, Index n_rows, Index n_features, Real* out,
+                    Index out_stride);
+};
+
+template <class In, class I>
+struct CsrArrays {
+  const In* values;
+  const I* indices;
+  const I* offsets;
+};
+
+// `lanes` is 1, 4 or kMostLanes. Tables are [feature][lane] and tiles [row][lane].
+template <class In, class I, class Real>
+struct SparseKernels {
+  // tile[i] = Σ_j x[rows[i]][j] table[j]
+  void (*project)(CsrArrays<In, I> x, const std::int32_t* rows, int n_rows, int lanes,
+                  const Real* table, Real* tile);
+  // table[j] += Σ_i x[rows[i]][j] tile[i]
+  void (*accumulate)(CsrArrays<In, I> x, const std::int32_t* rows, int n_rows, int lanes,
+                     const Real* tile, Real* table);
+};
+
+template <class In, class Real>
+struct MatrixKernels {
+  DenseKernels<In, Real> dense;
+  SparseKernels<In, std::int32_t, Real> narrow;
+  SparseKernels<In, std::int64_t, Real> wide;
+};
+
+// Sums over rows of one sign, each term times the row's weight. With the margin
+// m = sign (q + step p + shift): r = σ(-m) and h = r (1 - r).
+struct LogisticSums {
+  double loss;     // log(1 + exp(-m))
+  double correct;  // 1 where m > 0
+  double r, rp;
+  double h, hp, hpp;
+};
+
+template <class Real>
+struct Range {
+  Real low, high;
+};
+
+// Loops over per-row vectors. `weights` may be null, for ones.
+template <class Real>
+struct VectorKernels {
+  // Also writes each row's weight times r.
+  LogisticSums (*logistic)(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
+                           Real step, Real shift, Real* r);
+  // out = a q + b p; out may be q.
+  Range<Real> (*combine)(const Real* q, const Real* p, Real a, Real b, Index n, Real* out);
+  // buckets = floor((values - low) * scale), at most `last`
+  void (*bucket)(const Real* values, Index n, Real low, Real scale, int last,
+                 std::int32_t* buckets);
+  // Writes the positions whose bucket is in [first, last] and returns how many. `positions` has
+  // room for n + kPadding.
+  Index (*select)(const std::int32_t* buckets, Index n, int first, int last,
+                  std::int32_t* positions);
+  // The least value above `bound`, or infinity.
+  Real (*next_above)(const Real* values, Index n, Real bound);
+  // values = exp(values), for values of at most 0
+  void (*exp)(Real* values, Index n);
+};
+
+struct Kernels {
+  const char* name;
+  MatrixKernels<float, float> float32;
+  MatrixKernels<double, double> float64;
+  MatrixKernels<std::uint8_t, float> uint8;
+  VectorKernels<float> floats;
+  VectorKernels<double> doubles;
+};
+
+const Kernels& baseline_kernels();
+const Kernels& avx2_kernels();
+const Kernels& avx512_kernels();
+
+}  // namespace centroda::simd

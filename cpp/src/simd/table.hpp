@@ -1,0 +1,32 @@
+#pragma once
+
+// The table of loops, compiled once by each instruction set's unit.
+
+#include "simd/dense_loops.hpp"
+#include "simd/sparse_loops.hpp"
+#include "simd/vector_loops.hpp"
+
+namespace centroda::simd {
+namespace {
+
+template <class In, class Real>
+constexpr MatrixKernels<In, Real> kMatrixKernels = {
+    {project_dense, accumulate_dense, dense_moments, subtract_shift, transpose_columns},
+    {project_sparse, accumulate_sparse},
+    {project_sparse, accumulate_sparse}};
+
+template <class Real>
+constexpr VectorKernels<Real> kVectorKernels = {logistic_sums,  combine_vectors, bucket_values,
+                                                select_buckets, least_above,     exp_in_place};
+
+constexpr Kernels make_table(const char* name) {
+  return {name,
+          kMatrixKernels<float, float>,
+          kMatrixKernels<double, double>,
+          kMatrixKernels<std::uint8_t, float>,
+          kVectorKernels<float>,
+          kVectorKernels<double>};
+}
+
+}  // namespace
+}  // namespace centroda::simd

@@ -1,0 +1,214 @@
+#pragma once
+
+// Loops over per-row vectors: the logistic line search and the operating point's buckets.
+
+#include "simd/vec.hpp"
+
+namespace centroda::simd {
+namespace {
+
+template <class Real>
+struct BitsOf {
+  using Type = std::uint64_t;
+};
+template <>
+struct BitsOf<float> {
+  using Type = std::uint32_t;
+};
+
+// 1 / n!
+constexpr double kInverseFactorial[] = {1.,
+                                        1.,
+                                        1. / 2,
+                                        1. / 6,
+                                        1. / 24,
+                                        1. / 120,
+                                        1. / 720,
+                                        1. / 5040,
+                                        1. / 40320,
+                                        1. / 362880,
+                                        1. / 3628800,
+                                        1. / 39916800,
+                                        1. / 479001600,
+                                        1. / 6227020800};
+
+// exp(x) for x <= 0, as 2^k exp(r) with |r| <= log(2) / 2 and a Taylor series. The floor on x keeps
+// the result, and its products with the data, clear of slow subnormal numbers.
+template <class Real>
+CENTRODA_INLINE Vec<Real> exp_of_negative(Vec<Real> x) {
+  constexpr bool single = sizeof(Real) == 4;
+  constexpr int kTerms = single ? 7 : 13, kMantissaBits = single ? 23 : 52;
+  constexpr Real kFloor = single ? -40 : -300;
+  constexpr Real kRounder = single ? 0x1.8p23 : 0x1.8p52;  // adding it leaves k in the low bits
+  constexpr Real kLogTwoHigh = 0x1.62ep-1, kLogTwoLow = 0x1.0bfbe8e7bcd5ep-15;
+  using Bits = Vec<typename BitsOf<Real>::Type>;
+
+  x = x < kFloor ? broadcast(kFloor) : x;
+  const Vec<Real> shifted = x * Real(1.4426950408889634) + kRounder, k = shifted - kRounder;
+  const Vec<Real> r = x - k * kLogTwoHigh - k * kLogTwoLow;
+  Vec<Real> series = broadcast(static_cast<Real>(kInverseFactorial[kTerms]));
+  CENTRODA_UNROLL
+  for (int n = kTerms - 1; n >= 0; --n) {
+    series = multiply_add(series, r, broadcast(static_cast<Real>(kInverseFactorial[n])));
+  }
+  return (Vec<Real>)((Bits)series + ((Bits)shifted << kMantissaBits));
+}
+
+// log(1 + e) for e in [0, 1], as 2 atanh(z) with z = e / (2 + e) <= 1/3.
+template <class Real>
+CENTRODA_INLINE Vec<Real> log_one_plus(Vec<Real> e) {
+  constexpr int kTerms = sizeof(Real) == 4 ? 7 : 16;
+  const Vec<Real> z = e / (e + Real{2}), square = z * z;
+  Vec<Real> series = {};
+  CENTRODA_UNROLL
+  for (int n = kTerms - 1; n >= 0; --n) {
+    series = multiply_add(series, square, broadcast(Real{2} / static_cast<Real>(2 * n + 1)));
+  }
+  return series * z;
+}
+
+template <class Real>
+LogisticSums logistic_sums(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
+                           Real step, Real shift, Real* r) {
+  constexpr int W = kWidth<Real>, kSums = 7;
+  constexpr Index kBlock = 64 * W;  // summed in Real; the blocks add up in double
+  const Vec<Real> zero = {}, one = broadcast(Real{1});
+  Real ones[W];
+  store(ones, one);
+  double totals[kSums] = {};
+  for (Index begin = 0; begin < n; begin += kBlock) {
+    const Index end = lesser(begin + kBlock, n);
+    Vec<Real> sums[kSums] = {};
+    const auto add = [&](Index i, auto load_at) __attribute__((always_inline)) {
+      const Vec<Real> along = load_at(p + i), weight = load_at(weights ? weights + i : ones);
+      const Vec<Real> margin = (load_at(q + i) + along * step + shift) * sign;
+      const auto correct = margin > zero;
+      const Vec<Real> e = exp_of_negative<Real>(correct ? -margin : margin);
+      const Vec<Real> larger = one / (one + e), smaller = e * larger;
+      const Vec<Real> residual = weight * (correct ? smaller : larger);
+      const Vec<Real> curvature = weight * smaller * larger;
+      sums[0] += weight * (log_one_plus<Real>(e) - (correct ? zero : margin));
+      sums[1] += correct ? weight : zero;
+      sums[2] += residual;
+      sums[3] += residual * along;
+      sums[4] += curvature;
+      sums[5] += curvature * along;
+      sums[6] += curvature * along * along;
+      return residual;
+    };
+    Index i = begin;
+    for (; i + W <= end; i += W) store(r + i, add(i, [](auto* at) { return load<Real>(at); }));
+    if (const int rest = static_cast<int>(end - i)) {
+      const Vec<Real> last = add(i, [rest](auto* at) { return load_first<Real>(at, rest); });
+      __builtin_memcpy(r + i, &last, rest * sizeof(Real));
+    }
+    CENTRODA_UNROLL
+    for (int s = 0; s < kSums; ++s) totals[s] += sum_each<Real, 1>(sums + s)[0];
+  }
+  return {totals[0], totals[1], totals[2], totals[3], totals[4], totals[5], totals[6]};
+}
+
+template <class Real>
+Range<Real> combine_vectors(const Real* q, const Real* p, Real a, Real b, Index n, Real* out) {
+  constexpr int W = kWidth<Real>;
+  const auto mix = [a, b](Vec<Real> first, Vec<Real> second) {
+    return multiply_add(first, broadcast(a), second * b);
+  };
+  Vec<Real> low = broadcast(static_cast<Real>(__builtin_inf())), high = -low;
+  Index i = 0;
+  for (; i + W <= n; i += W) {
+    const Vec<Real> value = mix(load<Real>(q + i), load<Real>(p + i));
+    store(out + i, value);
+    low = value < low ? value : low;
+    high = value > high ? value : high;
+  }
+  Range<Real> range = {low[0], high[0]};
+  for (int lane = 1; lane < W; ++lane) {
+    range = {lesser(range.low, Real{low[lane]}), greater(range.high, Real{high[lane]})};
+  }
+  // The same arithmetic as above, so that equal rows stay tied.
+  const int rest = static_cast<int>(n - i);
+  const Vec<Real> last = mix(load_first<Real>(q + i, rest), load_first<Real>(p + i, rest));
+  for (int lane = 0; lane < rest; ++lane) {
+    const Real value = out[i + lane] = last[lane];
+    range = {lesser(range.low, value), greater(range.high, value)};
+  }
+  return range;
+}
+
+template <class Real>
+void bucket_values(const Real* values, Index n, Real low, Real scale, int last,
+                   std::int32_t* buckets) {
+  constexpr int W = kWidth<Real>;
+  const Vec<Real> top = broadcast(static_cast<Real>(last));
+  const auto bucket_of = [&](Vec<Real> value) {
+    const Vec<Real> place = (value - low) * scale;
+    return __builtin_convertvector(place < top ? place : top, Vec<std::int32_t, W>);
+  };
+  Index i = 0;
+  for (; i + W <= n; i += W) store(buckets + i, bucket_of(load<Real>(values + i)));
+  Vec<Real> rest = broadcast(low);
+  __builtin_memcpy(&rest, values + i, (n - i) * sizeof(Real));
+  const Vec<std::int32_t, W> tail = bucket_of(rest);
+  __builtin_memcpy(buckets + i, &tail, (n - i) * sizeof(std::int32_t));
+}
+
+inline Index select_buckets(const std::int32_t* buckets, Index n, int first, int last,
+                            std::int32_t* positions) {
+  const auto span = static_cast<unsigned>(last - first);
+  Index count = 0, i = 0;
+#if defined(__AVX512F__)
+  Vec<std::int32_t> here = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  for (; i + 16 <= n; i += 16, here += 16) {
+    const auto offset = (__m512i)(read<Vec<std::int32_t>>(buckets + i) - first);
+    const __mmask16 inside = _mm512_cmple_epu32_mask(offset, _mm512_set1_epi32(last - first));
+    store(positions + count, _mm512_maskz_compress_epi32(inside, (__m512i)here));
+    count += __builtin_popcount(inside);
+  }
+#elif defined(__AVX2__)
+  for (; i + 32 <= n; i += 32) {
+    unsigned inside = 0;
+    for (int v = 0; v < 32; v += 8) {
+      const auto offset = read<Vec<unsigned>>(buckets + i + v) - static_cast<unsigned>(first);
+      inside |= static_cast<unsigned>(_mm256_movemask_ps((__m256)(offset <= span))) << v;
+    }
+    for (; inside != 0; inside &= inside - 1) {
+      positions[count++] = static_cast<std::int32_t>(i + __builtin_ctz(inside));
+    }
+  }
+#endif
+  for (; i < n; ++i) {
+    positions[count] = static_cast<std::int32_t>(i);
+    count += static_cast<unsigned>(buckets[i] - first) <= span;
+  }
+  return count;
+}
+
+template <class Real>
+Real least_above(const Real* values, Index n, Real bound) {
+  constexpr int W = kWidth<Real>;
+  const Vec<Real> none = broadcast(static_cast<Real>(__builtin_inf()));
+  Vec<Real> lanes = none;
+  Index i = 0;
+  for (; i + W <= n; i += W) {
+    const Vec<Real> value = load<Real>(values + i), above = value > bound ? value : none;
+    lanes = above < lanes ? above : lanes;
+  }
+  Real least = lanes[0];
+  for (int lane = 1; lane < W; ++lane) least = lesser(least, Real{lanes[lane]});
+  for (; i < n; ++i) least = values[i] > bound ? lesser(least, values[i]) : least;
+  return least;
+}
+
+template <class Real>
+void exp_in_place(Real* values, Index n) {
+  constexpr int W = kWidth<Real>;
+  Index i = 0;
+  for (; i + W <= n; i += W) store(values + i, exp_of_negative<Real>(load<Real>(values + i)));
+  const int rest = static_cast<int>(n - i);
+  const Vec<Real> last = exp_of_negative<Real>(load_first<Real>(values + i, rest));
+  __builtin_memcpy(values + i, &last, rest * sizeof(Real));
+}
+
+}  // namespace
+}  // namespace centroda::simd

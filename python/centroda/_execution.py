@@ -1,0 +1,56 @@
+"""Threads, working memory and the progress bar of one call into the core."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import NamedTuple
+
+from sklearn import get_config
+from tqdm.auto import tqdm
+
+from centroda import _core
+
+
+class Execution(NamedTuple):
+    n_threads: int
+    memory_budget: int
+    progress: Callable[[float], None] | None = None
+
+    def part(self, start: float, stop: float) -> Execution:
+        """The same settings for a step that takes the bar from `start` to `stop`."""
+        report = self.progress
+        if report is None:
+            return self
+        return self._replace(progress=lambda share: report(start + share * (stop - start)))
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Translate `n_jobs` for the core, where 0 is every core that the process may use."""
+    if n_jobs is None:
+        return 0
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs={n_jobs!r} must be None or an integer other than 0.")
+    return int(n_jobs if n_jobs > 0 else max(1, _core.default_thread_count() + 1 + n_jobs))
+
+
+def quiet_execution(n_jobs: int | None) -> Execution:
+    return Execution(thread_count(n_jobs), max(1, int(get_config()["working_memory"] * 2**20)))
+
+
+@contextmanager
+def execution(n_jobs: int | None, verbose: int = 0, title: str = "") -> Iterator[Execution]:
+    """The settings for a call, with a progress bar if `verbose`."""
+    settings = quiet_execution(n_jobs)
+    if not verbose:
+        yield settings
+        return
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+    with tqdm(total=1000, desc=title, bar_format=layout) as bar:
+
+        def report(share: float) -> None:
+            bar.update(max(0, int(1000 * share) - bar.n))
+
+        yield settings._replace(progress=report)
+        report(1.0)

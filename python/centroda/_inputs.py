@@ -1,0 +1,112 @@
+"""From what users pass to what the core reads, with at most one conversion."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from centroda import _core
+
+Matrix = Any  # a NumPy array, or a SciPy CSR matrix or array
+
+_NATIVE = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
+
+
+def as_matrix(X: Any, *, accept_sparse: bool = True, estimator: Any = None) -> Matrix:
+    """X as contiguous float32, float64 or uint8 rows. The core finds NaN and infinity."""
+    if sparse.issparse(X) and accept_sparse and X.ndim == 2:
+        return _as_csr(X)
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        raise ValueError("X has masked values. Drop or impute them first.")
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _NATIVE):
+        X = check_array(X, ensure_all_finite=False, estimator=estimator, input_name="X")
+    dtype = _exact_dtype(X)
+    if X.dtype == dtype and X.flags.aligned and (X.flags.c_contiguous or X.flags.f_contiguous):
+        return X
+    return np.array(X, dtype=dtype, order="K")
+
+
+def read_matrix(
+    estimator: BaseEstimator, X: Any, *, reset: bool, accept_sparse: bool = True
+) -> Matrix:
+    """`as_matrix`, after recording (`reset`) or checking the names and number of features."""
+    matrix = as_matrix(X, accept_sparse=accept_sparse, estimator=estimator)
+    known = vars(estimator)
+    unnamed = type(X) is np.ndarray and "feature_names_in_" not in known
+    if unnamed and reset:
+        known["n_features_in_"] = matrix.shape[1]
+    elif not (unnamed and known.get("n_features_in_") == matrix.shape[1]):
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    return matrix
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64, order="C")
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
+            "Pass one weight for each row."
+        )
+    if not (weights.min() >= 0 and np.isfinite(weights.sum())):
+        raise ValueError(
+            "sample_weight has negative, NaN or infinite values. Pass 0 to drop a row."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is all zero. At least one weight must be non-zero.")
+    return np.require(weights, requirements="A")
+
+
+@contextmanager
+def unchanged_on_failure(estimator: BaseEstimator) -> Iterator[None]:
+    """Put the estimator back as it was if a fit fails or is interrupted."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
+
+
+def _exact_dtype(values: NDArray[Any]) -> np.dtype[Any]:
+    """The type that the core reads `values` in: float32 where that loses nothing."""
+    dtype = values.dtype.newbyteorder("=")
+    if dtype in _NATIVE:
+        return dtype
+    if dtype.kind not in "biufO":
+        raise ValueError(f"X holds {values.dtype} values. Convert them to real numbers first.")
+    if dtype.itemsize <= 2 or not values.size:
+        return _NATIVE[0]
+    small = dtype.kind in "iu" and values.min() >= -(2**24) and values.max() <= 2**24
+    return _NATIVE[0] if small else _NATIVE[1]
+
+
+def _as_csr(X: Any) -> Matrix:
+    if 0 in X.shape:
+        raise ValueError(f"X has shape {X.shape}; it needs at least one row and one feature.")
+    if X.format == "csc":  # SciPy's conversion trusts the indices
+        _core.check_matrix(_as_csr(X.T))
+    X = X.tocsr()
+    dtype = _exact_dtype(X.data)
+    index = np.promote_types(np.promote_types(X.indices.dtype, X.indptr.dtype), np.int32)
+    arrays = [
+        np.require(array, kind, "CA")
+        for array, kind in ((X.data, dtype), (X.indices, index), (X.indptr, index))
+    ]
+    if all(new is old for new, old in zip(arrays, (X.data, X.indices, X.indptr), strict=True)):
+        return X
+    converted = sparse.csr_array(X.shape, dtype=dtype)
+    converted.data, converted.indices, converted.indptr = arrays
+    return converted

@@ -1,0 +1,86 @@
+"""Class labels as the integers that the core reads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.validation import column_or_1d
+
+
+def read_labels(y: Any, n_rows: int) -> NDArray[Any]:
+    """y as a vector of one label for each row, in the type that it was given in."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if sparse.issparse(y):
+        raise TypeError("y is sparse. Pass one label for each row, or use fit_many for columns.")
+    labels = np.asarray(y)
+    if labels.ndim == 2 and labels.shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array, but has shape {labels.shape}. "
+            "Use fit_many for a model of each column."
+        )
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    if len(labels) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} rows but {len(labels)} labels."
+        )
+    return labels
+
+
+def encode_labels(
+    labels: NDArray[Any], weights: NDArray[np.float64] | None = None
+) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """The sorted classes, and each row's place among them. Rows of weight 0 are ignored: -1."""
+    if weights is None or weights.all():
+        return _encode(labels)
+    used = weights > 0
+    encoded = np.full(len(labels), -1, dtype=np.int32)
+    classes, encoded[used] = _encode(labels[used])
+    return classes, encoded
+
+
+def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    if labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < 2**16:
+        # Counting is much faster than sorting.
+        small = labels.astype(np.intp, copy=False)
+        present = np.bincount(small) > 0
+        classes = np.flatnonzero(present).astype(labels.dtype)
+        encoded = (np.cumsum(present, dtype=np.int32) - 1).take(small)
+    else:
+        classes = _classes_of(labels)
+        encoded = np.searchsorted(classes, labels).astype(np.int32)
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()[0]!r}. A classifier needs two or more."
+        )
+    return classes, encoded
+
+
+def _classes_of(labels: NDArray[Any]) -> NDArray[Any]:
+    advice = "Drop those rows or give them weight 0."
+    if labels.dtype.kind == "O":
+        kinds = set(labels)
+        if all(isinstance(label, str) for label in kinds):
+            return np.array(sorted(kinds), dtype=object)
+        if not all(isinstance(label, int | float | np.number | np.bool_) for label in kinds):
+            names = ", ".join(sorted({type(label).__name__ for label in kinds}))
+            raise ValueError(
+                f"Unknown label type: y holds {names}. Labels must be all text or all whole "
+                f"numbers. Are some missing (NaN or None)? {advice}"
+            )
+        return _classes_of(np.array(list(kinds))).astype(object)
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold class labels.")
+    classes = np.unique(labels)
+    if labels.dtype.kind in "fMm" and not np.isfinite(classes).all():
+        raise ValueError(f"y contains NaN or infinity. {advice}")
+    if labels.dtype.kind == "f" and (fractional := classes[classes != np.round(classes)]).size:
+        raise ValueError(
+            f"Unknown label type: continuous. y holds {fractional[0]}, but a classifier needs "
+            "class labels: whole numbers, booleans or text."
+        )
+    return classes
