@@ -1,0 +1,111 @@
+"""Layers and networks that start out as a fitted CDA classifier."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.utils.validation import check_is_fitted
+from torch import nn
+
+from ._forward import Device
+
+_MOST_WEIGHTS = 2**30
+
+
+def linear_from_cda(
+    classifier: Any, *, device: Device = None, dtype: torch.dtype | None = None
+) -> nn.Linear:
+    """Copy a fitted `CDAClassifier` into a layer with one output for each of its problems.
+
+    Parameters
+    ----------
+    classifier : CDAClassifier
+        Its standardising is part of the weights, so the layer takes the same rows as it does.
+    device : torch.device or str, optional
+    dtype : torch.dtype, optional
+        By default that of ``classifier.coef_``.
+
+    Returns
+    -------
+    torch.nn.Linear
+        Maps (n_rows, n_features) to the scores w·x + b, (n_rows, n_problems).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from centroda import CDAClassifier
+    >>> from centroda.torch import linear_from_cda
+    >>> linear_from_cda(CDAClassifier().fit(*load_iris(return_X_y=True)))
+    Linear(in_features=4, out_features=3, bias=True)
+    """
+    _check_linear_cda(classifier)
+    return _linear(classifier.coef_, classifier.intercept_, device, dtype)
+
+
+def network_from_cda(
+    classifier: Any, *, device: Device = None, dtype: torch.dtype | None = None
+) -> nn.Sequential:
+    """Build a trainable network that starts with a fitted `CDAClassifier`'s predictions.
+
+    The first layer gives each problem's score f and then −f. After the ReLU these are the
+    hinge losses of the problem's negative and positive classes, which the last layer adds up.
+
+    Parameters
+    ----------
+    classifier : CDAClassifier
+        A network of more than 2³⁰ weights is refused.
+    device : torch.device or str, optional
+    dtype : torch.dtype, optional
+        By default that of ``classifier.coef_``.
+
+    Returns
+    -------
+    torch.nn.Sequential
+        Linear, ReLU, Linear. Maps (n_rows, n_features) to logits (n_rows, n_classes) in the
+        order of ``classifier.classes_``; their softmax is `predict_proba`.
+
+    Examples
+    --------
+    >>> import torch
+    >>> from sklearn.datasets import load_iris
+    >>> from centroda import CDAClassifier
+    >>> from centroda.torch import network_from_cda
+    >>> X, y = load_iris(return_X_y=True)
+    >>> classifier = CDAClassifier().fit(X, y)
+    >>> logits = network_from_cda(classifier)(torch.tensor(X))
+    >>> logits.argmax(1).tolist() == classifier.predict(X).tolist()
+    True
+    """
+    _check_linear_cda(classifier)
+    weights, biases = classifier.coef_, classifier.intercept_
+    n_weights = 2 * len(weights) * (weights.shape[1] + len(classifier.classes_))
+    if n_weights > _MOST_WEIGHTS:
+        raise MemoryError(
+            f"The network would have {n_weights:,} weights, and the limit is {_MOST_WEIGHTS:,}. "
+            'Fit with coding="ovr", which has fewer problems.'
+        )
+    hidden = _linear(np.vstack([weights, -weights]), np.hstack([biases, -biases]), device, dtype)
+    code = classifier.code_.toarray()
+    penalties = np.hstack([code < 0, code > 0]) / -classifier.temperature_
+    with np.errstate(divide="ignore"):
+        log_priors = np.log(classifier.priors_)
+    output = _linear(penalties, log_priors, device, hidden.weight.dtype)
+    return nn.Sequential(hidden, nn.ReLU(), output)
+
+
+def _check_linear_cda(classifier: Any) -> None:
+    check_is_fitted(classifier)
+    if not (hasattr(classifier, "coef_") and hasattr(classifier, "code_")):
+        raise TypeError(
+            f"A {type(classifier).__name__} has no linear CDA weights. Pass a fitted CDAClassifier."
+        )
+
+
+def _linear(
+    weights: np.ndarray, biases: np.ndarray, device: Device, dtype: torch.dtype | None
+) -> nn.Linear:
+    # On the meta device the layer draws no random start.
+    layer = nn.Linear(weights.shape[1], weights.shape[0], device="meta")
+    layer.weight = nn.Parameter(torch.tensor(weights, dtype=dtype, device=device).contiguous())
+    layer.bias = nn.Parameter(torch.tensor(biases, dtype=layer.weight.dtype, device=device))
+    return layer
