@@ -51,6 +51,8 @@ else()
   target_sources(centroda PRIVATE src/runtime/team_threads.cpp)
 endif()
 
+add_subdirectory(src/lfda)
+
 # Only these two units get wider flags. On 64-bit Arm the baseline unit is NEON.
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" CENTRODA_X86_64)

@@ -4,6 +4,8 @@ find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core NO_EXTRAS
   arrays.cpp
   execution.cpp
+  lapack.cpp
+  lfda.cpp
   module.cpp
 )
 target_link_libraries(_core PRIVATE centroda::centroda)

@@ -6,6 +6,7 @@
 #include "arrays.hpp"
 #include "centroda/execution.hpp"
 #include "centroda/standardize.hpp"
+#include "lfda.hpp"
 
 namespace centroda::bindings {}  // namespace centroda::bindings
 
@@ -30,4 +31,5 @@ PYBIND11_MODULE(_core, module) {
       .value("never", Standardize::never);
   module.def("default_thread_count", &default_thread_count);
   module.def("check_matrix", [](const py::handle& x) { check(Matrix(x).view()); });
+  bind_lfda(module);
 }

@@ -1,0 +1,159 @@
+#include "lfda.hpp"
+
+#include <pybind11/stl.h>
+
+#include <cstdint>
+#include <exception>
+#include <utility>
+
+#include "arrays.hpp"
+#include "centroda/lfda.hpp"
+#include "centroda/lfda_proto.hpp"
+#include "execution.hpp"
+#include "lapack.hpp"
+
+namespace centroda::bindings {
+namespace {
+
+Index length(const py::handle& array) { return static_cast<Index>(py::len(array)); }
+
+py::array rows_of(std::vector<double> values, Index width) {
+  const Index height = width > 0 ? static_cast<Index>(values.size()) / width : 0;
+  if (height == 0) return py::array_t<double>(std::vector<py::ssize_t>{0, width});
+  return to_array(std::move(values), {height, width});
+}
+
+template <class Fit, class Options>
+auto fit_without_gil(Fit fit, const py::handle& x, const py::handle& labels, const Options& options,
+                     const py::handle& settings, LfdaSummary& summary) {
+  const Matrix matrix(x);
+  const auto* classes = data_of<std::int32_t>(labels, matrix.view().n_rows, "labels");
+  const Lapack lapack = scipy_lapack();
+  const Execution execution = to_execution(settings);
+  const py::gil_scoped_release released;
+  return fit(matrix.view(), classes, lapack, options, execution, &summary);
+}
+
+py::tuple fit_embedding(const py::handle& x, const py::handle& labels, const LfdaOptions& options,
+                        const py::handle& settings) {
+  LfdaSummary summary;
+  LfdaModel model = fit_without_gil(fit_lfda, x, labels, options, settings, summary);
+  const auto n_features = static_cast<Index>(model.mean.size());
+  return py::make_tuple(summary, to_array(std::move(model.mean)),
+                        rows_of(std::move(model.components), n_features),
+                        to_array(std::move(model.eigenvalues)));
+}
+
+py::tuple fit_classifier(const py::handle& x, const py::handle& labels,
+                         const LfdProtoOptions& options, const py::handle& settings) {
+  LfdaSummary summary;
+  LfdProtoModel model = fit_without_gil(fit_lfd_proto, x, labels, options, settings, summary);
+  const LfdProtoView sizes = model.view();
+  return py::make_tuple(summary, to_array(std::move(model.mean)),
+                        rows_of(std::move(model.weights), sizes.n_features),
+                        to_array(std::move(model.biases)), to_array(std::move(model.class_offsets)),
+                        rows_of(std::move(model.components), sizes.n_features),
+                        rows_of(std::move(model.embedded_support), sizes.n_components));
+}
+
+template <class Real>
+py::array embed_as(const LfdaView& model, const MatrixView& x, const Execution& execution) {
+  py::array_t<Real> embedded({x.n_rows, model.n_components});
+  Real* out = embedded.mutable_data();
+  {
+    const py::gil_scoped_release released;
+    transform(model, x, out, execution);
+  }
+  return std::move(embedded);
+}
+
+py::array embed(const py::handle& x, const py::handle& mean, const py::handle& components,
+                const py::handle& settings) {
+  LfdaView model{length(mean), length(components)};
+  model.mean = data_of<double>(mean, model.n_features, "mean_");
+  model.components =
+      data_of<double>(components, model.n_components * model.n_features, "components_");
+  const Matrix matrix(x);
+  const auto run = matrix.view().scalar == Scalar::float64 ? embed_as<double> : embed_as<float>;
+  return run(model, matrix.view(), to_execution(settings));
+}
+
+py::array score(const py::handle& x, const py::handle& mean, const py::handle& weights,
+                const py::handle& biases, const py::handle& class_offsets,
+                const py::handle& components, const py::handle& embedded_support,
+                const py::handle& settings) {
+  const Index n_features = length(mean), n_terms = length(biases);
+  LfdProtoView model{n_features, n_terms, 0, length(components)};
+  model.mean = data_of<double>(mean, n_features, "mean");
+  model.weights = data_of<double>(weights, n_terms * n_features, "weights");
+  model.biases = data_of<double>(biases, n_terms, "biases");
+  if (model.n_components > 0) {
+    model.n_classes = length(class_offsets) - 1;
+    model.n_support = n_terms;
+    model.class_offsets = data_of<Index>(class_offsets, model.n_classes + 1, "class_offsets");
+    model.components = data_of<double>(components, model.n_components * n_features, "components");
+    model.embedded_support =
+        data_of<double>(embedded_support, n_terms * model.n_components, "embedded_support");
+  }
+  const Matrix matrix(x);
+  const Execution execution = to_execution(settings);
+  std::vector<double> scores;
+  {
+    const py::gil_scoped_release released;
+    scores = prototype_scores(model, matrix.view(), execution);
+  }
+  return rows_of(std::move(scores), model.n_classes);
+}
+
+void bind_options(py::module_& module) {
+  py::enum_<Affinity>(module, "Affinity")
+      .value("local", Affinity::local)
+      .value("uniform", Affinity::uniform)
+      .value("fixed_width", Affinity::fixed_width);
+  py::enum_<Embedding>(module, "Embedding")
+      .value("plain", Embedding::plain)
+      .value("weighted", Embedding::weighted)
+      .value("orthonormal", Embedding::orthonormal);
+  py::enum_<Prototypes>(module, "Prototypes")
+      .value("mean", Prototypes::mean)
+      .value("local", Prototypes::local);
+
+  py::class_<ScatterOptions>(module, "ScatterOptions")
+      .def_readwrite("affinity", &ScatterOptions::affinity)
+      .def_readwrite("n_neighbors", &ScatterOptions::n_neighbors)
+      .def_readwrite("gamma", &ScatterOptions::gamma)
+      .def_readwrite("shrinkage", &ScatterOptions::shrinkage);
+  py::class_<LfdaOptions, ScatterOptions>(module, "LfdaOptions")
+      .def(py::init())
+      .def_readwrite("n_components", &LfdaOptions::n_components)
+      .def_readwrite("embedding", &LfdaOptions::embedding)
+      .def_readwrite("standardize", &LfdaOptions::standardize);
+  py::class_<LfdProtoOptions, ScatterOptions>(module, "LfdProtoOptions")
+      .def(py::init())
+      .def_readwrite("n_components", &LfdProtoOptions::n_components)
+      .def_readwrite("prototypes", &LfdProtoOptions::prototypes)
+      .def_readwrite("standardize", &LfdProtoOptions::standardize);
+}
+
+}  // namespace
+
+void bind_lfda(py::module_& module) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_local_exception_translator([](std::exception_ptr failure) {
+    try {
+      if (failure) std::rethrow_exception(failure);
+    } catch (const LapackError& error) {
+      py::set_error(py::module_::import("numpy.linalg").attr("LinAlgError"), error.what());
+    }
+  });
+  bind_options(module);
+  py::class_<LfdaSummary>(module, "LfdaSummary")
+      .def_readonly("all_rows_equal", &LfdaSummary::all_rows_equal)
+      .def_readonly("same_centroid", &LfdaSummary::same_centroid);
+  module.def("fit_lfda", &fit_embedding);
+  module.def("lfda_transform", &embed);
+  module.def("fit_lfd_proto", &fit_classifier);
+  module.def("prototype_scores", &score);
+}
+
+}  // namespace centroda::bindings

@@ -1,0 +1,28 @@
+target_sources(centroda PRIVATE
+  affinity.cpp
+  analysis.cpp
+  classes.cpp
+  lfda.cpp
+  proto_fit.cpp
+  proto_scores.cpp
+  rows.cpp
+  scatter.cpp
+  solvers.cpp
+  span.cpp
+  transform.cpp
+)
+
+# Gives `target` system_lapack(), if there is a LAPACK. The wheel takes SciPy's instead.
+function(centroda_link_lapack target)
+  set(BLA_SIZEOF_INTEGER 4)
+  find_package(LAPACK)
+  if(LAPACK_FOUND)
+    target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/system_lapack.cpp)
+    target_compile_definitions(${target} PUBLIC CENTRODA_HAS_LAPACK)
+    target_link_libraries(${target} PRIVATE ${LAPACK_LINKER_FLAGS} ${LAPACK_LIBRARIES})
+  endif()
+endfunction()
+
+if(NOT CENTRODA_PYTHON)
+  centroda_link_lapack(centroda)
+endif()

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+
+#include "centroda/lfda.hpp"
+#include "lfda/blas.hpp"
+#include "lfda/rows.hpp"
+#include "runtime/buffer.hpp"
+
+namespace centroda::detail {
+
+// ε, for rows whose mean squared length is 1.
+constexpr double kEpsilon = 1e-6;
+
+// The pairs of one class at a time. With Z the class's rows less their mean, A their affinities
+// and T the part of A below the diagonal,
+//
+//   Zᵀ L(A) Z = Zᵀ H + Hᵀ Z,  H = diag(A 1) Z / 2 - Tᵀ Z,
+//
+// so each pair is met once. Pairs come in tiles: a chunk of rows against a panel of later rows.
+template <class Real>
+class Affinities {
+ public:
+  using Column = Eigen::Ref<const Values<Real>>;
+  // Takes a row of Z, that row of Tᵀ Z, and that entry of A 1.
+  using Sink = std::function<void(const Column& row, const Column& pull, Real degree)>;
+
+  Affinities(const Rows& rows, Index largest_class, const ScatterOptions& options,
+             const Lapack& lapack, Workers& workers);
+
+  // Calls the sink for each member in turn.
+  void visit(Selection members, const double* mean, const Sink& sink);
+
+ private:
+  using Block = Eigen::Map<Dense<Real>>;
+
+  // products(j, i) = -2 z_j · z_i for j in `chunk` and i in `panel`, as positions in the class.
+  struct Tile {
+    Interval chunk, panel;
+    Block products, panel_rows;
+  };
+
+  template <class OnTile, class OnChunk>
+  void sweep(bool products_are_kept, OnTile on_tile, OnChunk on_chunk);
+  void load(Interval positions, Dense<Real>& block);
+  void find_local_scales();
+  void turn_into_affinities(Tile& tile);
+
+  const Rows& rows_;
+  ScatterOptions options_;
+  const Lapack& lapack_;
+  Workers& workers_;
+
+  Selection members_{};
+  const double* mean_ = nullptr;
+  // Loaded rows end in a 1, so that the product that gives Tᵀ Z gives Tᵀ 1 too.
+  Dense<Real> chunk_, panel_, pulls_;
+  Values<Real> lengths_, inverse_scales_;
+  Values<double> degrees_;
+  // The first tiles of the search for neighbours are kept for the affinities.
+  Index n_kept_;
+  Buffer<Real> kept_, scratch_;
+};
+
+}  // namespace centroda::detail

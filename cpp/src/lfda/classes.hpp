@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lfda/blas.hpp"
+#include "lfda/rows.hpp"
+
+namespace centroda::detail {
+
+// The rows of each class.
+struct Classes {
+  // Refuses labels that are negative, leave a class out or name only one.
+  Classes(const std::int32_t* row_labels, Index n_rows);
+
+  Index count() const { return static_cast<Index>(offsets.size()) - 1; }
+  Index size(Index c) const { return offsets[c + 1] - offsets[c]; }
+  Index largest() const;
+  Selection members(Index c) const { return {{offsets[c], offsets[c + 1]}, order.data()}; }
+
+  const std::int32_t* labels;
+  std::vector<std::int32_t> order;  // the rows, sorted by class
+  std::vector<Index> offsets;       // where each class starts in `order`
+};
+
+// A column for each class.
+Dense<double> class_means(const Rows& rows, const Classes& classes, Workers& workers);
+
+// Two columns of `means` that are equal up to the rounding of rows of about unit length.
+std::optional<std::pair<std::int32_t, std::int32_t>> find_equal_means(const Dense<double>& means);
+
+}  // namespace centroda::detail

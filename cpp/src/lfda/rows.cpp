@@ -1,0 +1,71 @@
+#include "lfda/rows.hpp"
+
+#include <algorithm>
+
+#include "data/typed.hpp"
+#include "runtime/errors.hpp"
+
+namespace centroda::detail {
+
+template <class Real>
+void Rows::copy(Selection rows, Interval features, const double* centre, Real* out,
+                Index stride) const {
+  const double *shift = mean.data() + features.begin, *factor = scale.data() + features.begin;
+  const Index n_rows = rows.range.size(), width = features.size();
+  const auto copy_less = [&](auto* values, auto offset) {
+    const auto standard = [&](double value, Index j) {
+      return static_cast<Real>((value - shift[j]) * factor[j] - offset(j));
+    };
+    if (x.layout == Layout::row_major) {
+      for (Index i = 0; i < n_rows; ++i) {
+        const auto* row = values + rows[i] * x.n_features + features.begin;
+        for (Index j = 0; j < width; ++j) out[i * stride + j] = standard(row[j], j);
+      }
+      return;
+    }
+    constexpr Index kBand = 32;  // rows whose cache lines in `out` stay warm
+    for (Index top = 0; top < n_rows; top += kBand) {
+      for (Index j = 0; j < width; ++j) {
+        const auto* column = values + (features.begin + j) * x.n_rows;
+        for (Index i = top; i < std::min(top + kBand, n_rows); ++i) {
+          out[i * stride + j] = standard(column[rows[i]], j);
+        }
+      }
+    }
+  };
+  with_values(x, [&](auto* values) {
+    if (centre == nullptr) return copy_less(values, [](Index) { return 0.0; });
+    copy_less(values, [first = centre + features.begin](Index j) { return first[j]; });
+  });
+}
+
+template <class Real>
+void Rows::copy(Selection rows, Interval features, const double* centre, Real* out, Index stride,
+                Workers& workers) const {
+  const Index step = round_up(ceil_div(1 << 18, features.size()), 32);
+  workers.parallel_for(ceil_div(rows.range.size(), step), [&](Index task, int) {
+    const Index begin = rows.range.begin + task * step;
+    copy({{begin, std::min(begin + step, rows.range.end)}, rows.list}, features, centre,
+         out + task * step * stride, stride);
+  });
+}
+
+template void Rows::copy(Selection, Interval, const double*, float*, Index) const;
+template void Rows::copy(Selection, Interval, const double*, double*, Index) const;
+template void Rows::copy(Selection, Interval, const double*, float*, Index, Workers&) const;
+template void Rows::copy(Selection, Interval, const double*, double*, Index, Workers&) const;
+
+void check_dense(const MatrixView& x) {
+  if (x.layout == Layout::csr) refuse("X is sparse, but LFDA takes dense X. Convert it first.");
+  check(x);
+}
+
+Rows centred_queries(const MatrixView& x, const double* mean, Index n_features) {
+  check_dense(x);
+  if (x.n_features != n_features) {
+    refuse("X has ", x.n_features, " features, but the model was fitted to ", n_features, ".");
+  }
+  return {x, {mean, mean + n_features}, std::vector<double>(n_features, 1.0)};
+}
+
+}  // namespace centroda::detail

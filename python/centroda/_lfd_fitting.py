@@ -1,0 +1,70 @@
+"""The steps of a fit that LFDA and LFDProtoClassifier share."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from centroda import _core
+from centroda._execution import quiet_execution
+from centroda._inputs import read_matrix
+from centroda._labels import encode_labels, read_labels
+from centroda._parameters import choice, integer, number, standardize_mode
+
+
+def fit_in_core(
+    estimator: Any,
+    fit: Callable[..., tuple[Any, ...]],
+    options: _core.LfdaOptions | _core.LfdProtoOptions,
+    X: Any,
+    y: Any,
+) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    """The classes and the model's arrays, after filling in the options that both estimators have."""
+    _read_shared_options(estimator, options)
+    settings = quiet_execution(estimator.n_jobs)
+    X = read_matrix(estimator, X, reset=True, accept_sparse=False)
+    classes, labels = encode_labels(read_labels(y, len(X)))
+    if options.n_components > X.shape[1]:
+        raise ValueError(
+            f"n_components={options.n_components} is more than the {X.shape[1]} features of X. "
+            f"Pass at most {X.shape[1]}, or None to keep them all."
+        )
+    summary, *arrays = fit(X, labels, options, settings)
+    _warn_of_degenerate_data(summary, classes)
+    return classes, arrays
+
+
+def _read_shared_options(
+    estimator: Any, options: _core.LfdaOptions | _core.LfdProtoOptions
+) -> None:
+    if estimator.n_components is not None:
+        options.n_components = integer("n_components", estimator.n_components, 1, " or None")
+    options.n_neighbors = integer("n_neighbors", estimator.n_neighbors, 1)
+    options.shrinkage = number("shrinkage", estimator.shrinkage, allow_zero=True)
+    options.standardize = standardize_mode(estimator.standardize)
+    affinity = estimator.affinity
+    if isinstance(affinity, str):
+        name = choice("affinity", affinity, ("local", "uniform"))
+        options.affinity = getattr(_core.Affinity, name)
+    else:
+        options.affinity = _core.Affinity.fixed_width
+        options.gamma = number(
+            "affinity", affinity, allow_zero=True, otherwise=", 'local' or 'uniform'"
+        )
+
+
+def _warn_of_degenerate_data(summary: _core.LfdaSummary, classes: NDArray[Any]) -> None:
+    if summary.all_rows_equal:
+        message = "All rows of X are equal, so nothing tells the classes apart. Check the features."
+    elif summary.same_centroid is not None:
+        first, second = classes[list(summary.same_centroid)].tolist()
+        message = (
+            f"Classes {first!r} and {second!r} have the same centroid. Neither affinity='uniform' "
+            "nor mean prototypes can tell them apart."
+        )
+    else:
+        return
+    warnings.warn(message, UserWarning, stacklevel=4)
