@@ -20,11 +20,35 @@ endif()
 add_library(centroda)
 add_library(centroda::centroda ALIAS centroda)
 target_sources(centroda PRIVATE
+  src/cda/alpha_search.cpp
+  src/cda/bayesian_search.cpp
+  src/cda/cda.cpp
+  src/cda/cut_finder.cpp
+  src/cda/distance_rule.cpp
+  src/cda/fit_targets.cpp
+  src/cda/golden_section.cpp
+  src/cda/line_search.cpp
+  src/cda/lockstep.cpp
+  src/cda/margin_rule.cpp
+  src/cda/operating_point.cpp
+  src/cda/plane.cpp
+  src/cda/temperature.cpp
+  src/cda/trainer.cpp
+  src/data/bundles.cpp
+  src/data/csr_passes.cpp
+  src/data/dense_passes.cpp
+  src/data/labels.cpp
+  src/data/local_batch.cpp
+  src/data/local_rows.cpp
+  src/data/losses.cpp
   src/data/matrix_view.cpp
   src/data/moments.cpp
+  src/data/roster.cpp
   src/data/scaling.cpp
-)
-target_sources(centroda PRIVATE
+  src/data/span_batch.cpp
+  src/model/cda_model.cpp
+  src/model/code.cpp
+  src/runtime/buffer.cpp
   src/runtime/cores.cpp
   src/runtime/workers.cpp
   src/simd/baseline.cpp

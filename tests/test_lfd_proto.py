@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lfda_oracle import blobs, prototype_scores
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
@@ -10,6 +9,7 @@ from sklearn.datasets import load_digits
 from sklearn.preprocessing import StandardScaler
 
 from centroda import LFDProtoClassifier
+from lfda_oracle import blobs, prototype_scores
 
 both_prototypes = pytest.mark.parametrize("prototypes", ["mean", "local"])
 

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from lfda_oracle import blobs, pencil
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import eigh, subspace_angles
 from sklearn import config_context
@@ -14,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from centroda import LFDA, LFDProtoClassifier
+from lfda_oracle import blobs, pencil
 
 
 def assert_solves(model, between, metric, tolerance=1e-8):

@@ -4,11 +4,10 @@
 #include <new>
 
 #include "arrays.hpp"
+#include "cda.hpp"
 #include "centroda/execution.hpp"
 #include "centroda/standardize.hpp"
 #include "lfda.hpp"
-
-namespace centroda::bindings {}  // namespace centroda::bindings
 
 PYBIND11_MODULE(_core, module) {
   using namespace centroda;
@@ -29,6 +28,7 @@ PYBIND11_MODULE(_core, module) {
       .value("automatic", Standardize::automatic)
       .value("always", Standardize::always)
       .value("never", Standardize::never);
+  bind_cda(module);
   module.def("default_thread_count", &default_thread_count);
   module.def("check_matrix", [](const py::handle& x) { check(Matrix(x).view()); });
   bind_lfda(module);

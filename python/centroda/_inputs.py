@@ -102,7 +102,7 @@ def _as_csr(X: Any) -> Matrix:
     dtype = _exact_dtype(X.data)
     index = np.promote_types(np.promote_types(X.indices.dtype, X.indptr.dtype), np.int32)
     arrays = [
-        np.require(array, kind, "CA")
+        np.require(array, kind, ["C", "A"])
         for array, kind in ((X.data, dtype), (X.indices, index), (X.indptr, index))
     ]
     if all(new is old for new, old in zip(arrays, (X.data, X.indices, X.indptr), strict=True)):

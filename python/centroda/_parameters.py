@@ -42,3 +42,19 @@ def standardize_mode(value: Any) -> _core.Standardize:
     if isinstance(value, str) and value == "auto":
         return _core.Standardize.automatic
     raise ValueError(f"standardize={value!r} must be 'auto', True or False.")
+
+
+def seed(random_state: Any) -> int:
+    """None is a fixed seed, so that a fit can be repeated and threads share no random state."""
+    if random_state is None:
+        return 0
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(_LARGEST_INTEGER))
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(_LARGEST_INTEGER))
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return int(random_state)
+    raise ValueError(
+        f"random_state={random_state!r} must be None, an integer from 0 to 2**32 - 1, "
+        "or a NumPy generator."
+    )

@@ -35,8 +35,6 @@ struct Sums {
   }
 };
 
-double weight_of(const double* weights, Index row) { return weights ? weights[row] : 1.0; }
-
 Index first_with_weight(const double* weights, Index begin, Index end) {
   while (begin < end - 1 && weight_of(weights, begin) == 0) ++begin;
   return begin;

@@ -7,6 +7,8 @@
 
 namespace centroda::detail {
 
+inline double weight_of(const double* weights, Index row) { return weights ? weights[row] : 1.0; }
+
 // The weighted mean and variance of each feature.
 struct Moments {
   double weight = 0;

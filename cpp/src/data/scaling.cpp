@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "data/typed.hpp"
+
 namespace centroda::detail {
 namespace {
 
@@ -46,3 +48,14 @@ Scaling choose_scaling(const Moments& moments, Standardize standardize, Scalar s
 }
 
 }  // namespace centroda::detail
+
+centroda::FeatureScales centroda::feature_scales(const MatrixView& x, const double* weights,
+                                                 Standardize standardize,
+                                                 const Execution& execution) {
+  check(x);
+  detail::Workers workers(execution, static_cast<double>(detail::stored_values(x)));
+  detail::Scaling scaling = detail::choose_scaling(
+      detail::measure_moments(x, {weights}, workers).front(), standardize, x.scalar);
+  std::replace(scaling.scale.begin(), scaling.scale.end(), 0.0, 1.0);
+  return {std::move(scaling.mean), std::move(scaling.scale), scaling.total_variance};
+}

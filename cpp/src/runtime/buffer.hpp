@@ -8,6 +8,9 @@
 
 namespace centroda::detail {
 
+// Large fresh memory costs less to touch in huge pages. Only a hint.
+void prefer_huge_pages(void* data, Index bytes);
+
 // Uninitialised numbers that start on a cache line.
 template <class T>
 class Buffer {
@@ -21,6 +24,7 @@ class Buffer {
       data_.reset();
       data_.reset(static_cast<T*>(::operator new(sizeof(T) * size, kAlignment)));
       capacity_ = size;
+      prefer_huge_pages(data(), size * Index{sizeof(T)});
     }
     return data();
   }

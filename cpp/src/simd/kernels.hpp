@@ -104,6 +104,9 @@ struct Kernels {
   MatrixKernels<std::uint8_t, float> uint8;
   VectorKernels<float> floats;
   VectorKernels<double> doubles;
+  // out[i] = the performance score at tp[i] and tn[i]; n is a multiple of 8.
+  void (*scores)(const double* tp, const double* tn, int n, double positives, double negatives,
+                 double* out);
 };
 
 const Kernels& baseline_kernels();

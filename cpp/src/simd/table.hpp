@@ -25,7 +25,8 @@ constexpr Kernels make_table(const char* name) {
           kMatrixKernels<double, double>,
           kMatrixKernels<std::uint8_t, float>,
           kVectorKernels<float>,
-          kVectorKernels<double>};
+          kVectorKernels<double>,
+          performance_scores};
 }
 
 }  // namespace

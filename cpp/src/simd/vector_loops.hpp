@@ -2,6 +2,7 @@
 
 // Loops over per-row vectors: the logistic line search and the operating point's buckets.
 
+#include "simd/score.hpp"
 #include "simd/vec.hpp"
 
 namespace centroda::simd {
@@ -198,6 +199,14 @@ Real least_above(const Real* values, Index n, Real bound) {
   for (int lane = 1; lane < W; ++lane) least = lesser(least, Real{lanes[lane]});
   for (; i < n; ++i) least = values[i] > bound ? lesser(least, values[i]) : least;
   return least;
+}
+
+inline void performance_scores(const double* tp, const double* tn, int n, double positives,
+                               double negatives, double* out) {
+  for (int i = 0; i < n; i += kWidth<double>) {
+    store(out + i,
+          performance_score(load<double>(tp + i), load<double>(tn + i), positives, negatives));
+  }
 }
 
 template <class Real>

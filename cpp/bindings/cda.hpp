@@ -1,0 +1,17 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "centroda/cda.hpp"
+
+namespace centroda::bindings {
+
+// From a centroda._training.Target, which must outlive the result.
+Target to_target(const pybind11::handle& target, Index n_rows);
+
+// The model's and the summary's arrays, by name.
+pybind11::dict to_dict(CdaFit fit);
+
+void bind_cda(pybind11::module_& module);
+
+}  // namespace centroda::bindings

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "centroda/cda_model.hpp"
+#include "centroda/code.hpp"
+#include "centroda/execution.hpp"
+#include "centroda/matrix_view.hpp"
+#include "centroda/standardize.hpp"
+
+namespace centroda {
+
+enum class Weighting {
+  distance,  ///< The paper's: rows near the boundary gain weight.
+  margin,    ///< Class-balanced logistic regression, by the same two passes.
+};
+enum class Search { fibonacci, bayes };
+enum class Coding { one_vs_one, one_vs_rest };
+
+struct CdaOptions {
+  Weighting weighting = Weighting::distance;
+  int max_iter = 50;  ///< Most rotations after CDB0.
+  double tol = 1e-3;
+  Standardize standardize = Standardize::automatic;
+  std::uint32_t seed = 0;  ///< For folds and random angles.
+
+  /// Margin weighting: the penalty, relative to the total variance. Empty: cross-validate it.
+  std::optional<double> alpha = 0.03;
+
+  Search search = Search::fibonacci;  ///< Distance weighting: how the angle is found.
+  int n_folds = 1;                    ///< Distance weighting: folds of the operating point.
+  int n_null = 0;                     ///< Distance weighting: random angles that check the search.
+};
+
+/// What one model is to learn. The caller owns the arrays, which have an entry for each row.
+struct Target {
+  const std::int32_t* labels = nullptr;  ///< From 0 to n_classes - 1; ignored where weight is 0.
+  int n_classes = 0;
+  const double* weights = nullptr;  ///< Null for ones.
+  std::variant<Coding, Code> coding = Coding::one_vs_one;
+};
+
+enum class StopReason {
+  converged,  ///< The scores, or the objective, changed by less than tol.
+  max_iter,
+  perfect_score,
+  no_direction,   ///< The centroid basis has no part outside the current direction.
+  same_centroid,  ///< The two sides have one centroid, so the problem's score is 0 everywhere.
+};
+
+struct ProblemSummary {
+  std::vector<double> scores;  ///< The performance score of CDB0, then after each rotation.
+  std::vector<double> angles;  ///< The degrees turned to reach each; 0 for CDB0.
+  StopReason stop_reason = StopReason::max_iter;
+  /// With n_null: the share of random angles that beat the search. No test of significance.
+  std::optional<double> p_value;
+};
+
+struct CdaSummary {
+  std::vector<ProblemSummary> problems;
+  std::vector<double> class_shares;  ///< Of the weight. As priors they suit plain accuracy.
+  std::optional<double> alpha;       ///< The one used; empty for distance weighting.
+};
+
+struct CdaFit {
+  CdaModel model;
+  CdaSummary summary;
+};
+
+/// Trains one classifier, reading x in place. Bad input throws std::invalid_argument.
+CdaFit fit_cda(const MatrixView& x, const Target& target, const CdaOptions& options = {},
+               const Execution& execution = {});
+
+/// Trains a classifier for each target. They share their passes over x.
+std::vector<CdaFit> fit_many_cda(const MatrixView& x, const std::vector<Target>& targets,
+                                 const CdaOptions& options = {}, const Execution& execution = {});
+
+/// Trains on a dense, symmetric, positive semi-definite kernel matrix, and ignores `standardize`.
+/// A model's features are the kernel values between a row and each training row.
+std::vector<CdaFit> fit_kernel_cda(const MatrixView& kernel, const std::vector<Target>& targets,
+                                   const CdaOptions& options = {}, const Execution& execution = {});
+
+/// Throws std::invalid_argument, as a fit would, if the model would be larger than 8 GiB. It reads
+/// only the target's n_classes and coding.
+void check_model_size(const Target& target, Index n_features, Scalar scalar);
+
+}  // namespace centroda

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cda/trainer.hpp"
+
+namespace centroda::detail {
+
+// Cross-validates alpha for the targets [first, first + count). Folds and values run in lockstep.
+template <class Real>
+std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, Span progress);
+
+}  // namespace centroda::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "centroda/cda.hpp"
+#include "data/roster.hpp"
+#include "data/rows.hpp"
+
+namespace centroda::detail {
+
+void check(const CdaOptions& options);
+
+// The code that a target asks for, once the size of its model is known to be allowed.
+Code code_of(const Target& target, Index n_features, Scalar scalar);
+
+// A whole fit on any rows: survey, choose alpha, train, calibrate. `codes` moves into the models.
+template <class Real>
+std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<Code> codes,
+                                const CdaOptions& options, Workers& workers);
+
+}  // namespace centroda::detail

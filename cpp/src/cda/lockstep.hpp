@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+
+#include "cda/rule.hpp"
+
+namespace centroda::detail {
+
+// The one training loop: runs a batch's problems until all have stopped. `report` hears the share
+// of the work that is done.
+template <class Real>
+void run_lockstep(const Stage<Real>& stage, Rule& rule, const std::function<void(double)>& report);
+
+}  // namespace centroda::detail

@@ -1,0 +1,44 @@
+#include "centroda/operating_point.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "cda/cut_finder.hpp"
+#include "runtime/errors.hpp"
+
+namespace centroda {
+
+OperatingPoint operating_point(const double* values, const std::uint8_t* positive,
+                               const double* weights, Index n) {
+  using detail::refuse;
+  if (n >= std::numeric_limits<std::int32_t>::max()) refuse("n=", n, " must be below 2^31 - 1.");
+  double largest = 0;
+  for (Index i = 0; i < n; ++i) {
+    const double weight = detail::weight_of(weights, i);
+    if (!std::isfinite(values[i])) refuse("Value ", i, " is ", values[i], "; it must be finite.");
+    if (!(weight >= 0) || std::isinf(weight)) {
+      refuse("weights[", i, "]=", weight, " must be finite and at least 0.");
+    }
+    largest = std::max(largest, weight);
+  }
+  std::vector<double> kept, kept_weights;
+  detail::BySide<double> totals{};
+  detail::Projections<double> rows;
+  for (const int side : {0, 1}) {
+    rows.n_negative = static_cast<Index>(kept.size());
+    for (Index i = 0; i < n; ++i) {
+      if ((positive[i] != 0) != (side == 1) || detail::weight_of(weights, i) == 0) continue;
+      kept.push_back(values[i]);
+      totals[side] += kept_weights.emplace_back(detail::weight_of(weights, i) / largest);
+    }
+    if (totals[side] == 0)
+      refuse("There is no ", side ? "positive" : "negative", " row of positive weight.");
+  }
+  rows.values = kept.data();
+  rows.weights = weights ? kept_weights.data() : nullptr;
+  rows.n = static_cast<Index>(kept.size());
+  rows.range = detail::range_of(rows.values, rows.n);
+  return detail::CutFinder<double>().find(rows, totals, 0).value_or(OperatingPoint{});
+}
+
+}  // namespace centroda

@@ -1,0 +1,280 @@
+// Rows are visited in the order of memory, block by block, so that a mapped file is read
+// sequentially and a block is still in the cache for the next target. Within a block each group's
+// rows form pieces, and a piece meets all of its group's problems in one call.
+
+#include <algorithm>
+
+#include "data/dense_reader.hpp"
+#include "data/passes.hpp"
+#include "data/typed.hpp"
+
+namespace centroda::detail {
+namespace {
+
+using simd::kTileRows;
+
+constexpr int kProblemsAtOnce = 72;  // bounds a tile
+constexpr Index kStripesAtOnce = 16;
+constexpr double kMostWorkInTask = 1e9;  // products; keeps Ctrl-C prompt
+
+struct Piece {
+  int group;
+  int count;
+  Index first;  // among the group's rows
+  Index block_begin, block_end;
+};
+
+template <class In>
+class DensePasses final : public Passes<simd::RealFor<In>> {
+  using Real = simd::RealFor<In>;
+
+ public:
+  DensePasses(const MatrixView& x, const Roster<Real>& roster, Workers& workers)
+      : x_(x),
+        roster_(roster),
+        workers_(workers),
+        stride_(round_up(x.n_features, simd::kPadding)),
+        members_(roster.groups.size()),
+        slots_(roster.vectors.size()) {
+    for (const Scaling* scaling : roster.scalings) {
+      if (!scaling->far_from_origin) continue;
+      shift_.assign(scaling->mean.begin(), scaling->mean.end());
+      break;
+    }
+    for (int worker = 0; worker < workers.count(); ++worker) readers_.emplace_back(x, shift());
+    tiles_.resize(workers.count());
+    cut_pieces();
+  }
+
+  void accumulate(const Active& active, const VectorSink& sink) override {
+    activate(active);
+    const auto n_active = static_cast<Index>(active.size());
+    const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
+    const Index stripe_size = n_active * stride_;
+    const Index affordable = workers_.memory_budget() / 8 / (stripe_size * Index{sizeof(Real)});
+    const Index wave = std::clamp<Index>(affordable, 1, std::min(n_stripes, kStripesAtOnce));
+    Real* partial = storage_.hold(wave * stripe_size);
+
+    // Each feature's sum is the same however the features are divided among tasks.
+    const Index slabs = std::min(ceil_div(stride_, 96), tasks_per_stripe(wave));
+    const Index slab_width = round_up(ceil_div(stride_, slabs), simd::kPadding);
+    Directions totals(active.size());
+    for (Index first = 0; first < n_stripes; first += wave) {
+      const Index count = std::min(wave, n_stripes - first);
+      workers_.parallel_for(count * slabs, [&](Index task, int worker) {
+        const Index begin = task % slabs * slab_width;
+        if (begin >= x_.n_features) return;
+        accumulate_stripe(first + task / slabs, n_active, begin,
+                          std::min(begin + slab_width, x_.n_features),
+                          partial + task / slabs * stripe_size, worker);
+      });
+      workers_.parallel_for(n_active, [&](Index slot, int) {
+        Vector& total = totals[slot];
+        if (first == 0) total.setZero(x_.n_features);
+        for (Index stripe = 0; stripe < count; ++stripe) {
+          const Real* sum = partial + stripe * stripe_size + slot * stride_;
+          total.array() += as_array(sum, x_.n_features).template cast<double>();
+        }
+        if (first + count < n_stripes) return;
+        total.array() *= as_array(roster_.scalings[active[slot]]->scale);
+        sink(active[slot], total);
+        total.resize(0);
+      });
+    }
+  }
+
+  void project(const Active& active, const Directions& directions) override {
+    activate(active);
+    const auto n_active = static_cast<Index>(active.size());
+    Real* packed = storage_.hold(n_active * stride_);
+    std::vector<Real> offsets(active.size());
+    workers_.parallel_for(n_active, [&](Index slot, int) {
+      offsets[slot] =
+          pack(directions[active[slot]], *roster_.scalings[active[slot]], packed + slot * stride_);
+    });
+
+    const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
+    const Index parts = tasks_per_stripe(n_stripes);
+    workers_.parallel_for(n_stripes * parts, [&](Index task, int worker) {
+      const Index begin = stripe_starts_[task / parts], part = task % parts;
+      const Index size = stripe_starts_[task / parts + 1] - begin;
+      visit(begin + size * part / parts, begin + size * (part + 1) / parts, packed, worker,
+            [&](const auto& loops, const auto* rows, const Piece& piece, const Member* members,
+                int n_members, Real* const* vectors, Real* tile) {
+              loops.project(rows, piece.count, vectors, n_members, x_.n_features, tile);
+              for (int m = 0; m < n_members; ++m) {
+                roster_.scatter(members[m], piece.first, piece.count, tile + m * kTileRows, 1,
+                                offsets[slots_[members[m].problem]]);
+              }
+            });
+    });
+  }
+
+ private:
+  const Real* shift() const { return shift_.empty() ? nullptr : shift_.data(); }
+
+  // A stripe has sums of its own, so it must hold many rows for each problem; it is summed in Real,
+  // so it must not hold too many. Powers of two divide evenly among threads.
+  Index count_stripes() const {
+    Index uses = 0;
+    for (const RowVectors<Real>& vectors : roster_.vectors) uses += vectors.n;
+    const auto n_problems = static_cast<Index>(roster_.vectors.size());
+    const Index rows_per_problem = uses / n_problems;
+    const Index wanted = std::min(rows_per_problem / 512, uses * x_.n_features / (1 << 17));
+    Index n_stripes = 1;
+    while (2 * n_stripes <= std::min(wanted, kStripesAtOnce)) n_stripes *= 2;
+    return n_stripes * ceil_div(std::max<Index>(1, rows_per_problem), 4096 * n_stripes);
+  }
+
+  // A block holds enough rows of each class to fill the registers.
+  Index block_rows() const {
+    const Index row_bytes = x_.n_features * Index{sizeof(Real)};
+    const bool in_place = DenseReader<In>::in_place(x_, shift());
+    const Index least = DenseReader<In>::staged_rows(x_);
+    const Index most = std::max(least, (Index{in_place ? 64 : 16} << 20) / row_bytes);
+    return std::clamp<Index>((in_place ? kTileRows : 16) * Index{roster_.most_classes}, least,
+                             most);
+  }
+
+  void cut_pieces() {
+    const Index n_stripes = count_stripes(), step = block_rows();
+    std::vector<Index> done(roster_.groups.size());
+    for (Index stripe = 0; stripe < n_stripes; ++stripe) {
+      stripe_starts_.push_back(static_cast<Index>(pieces_.size()));
+      const Index stripe_end = x_.n_rows * (stripe + 1) / n_stripes;
+      for (Index begin = x_.n_rows * stripe / n_stripes; begin < stripe_end; begin += step) {
+        const Index end = std::min(begin + step, stripe_end);
+        for (int index = 0; index < static_cast<int>(done.size()); ++index) {
+          const Group& group = roster_.groups[index];
+          if (group.members.empty()) continue;
+          const Index last =
+              std::lower_bound(group.rows + done[index], group.rows + group.n_rows, end) -
+              group.rows;
+          for (Index first = done[index]; first < last; first += kTileRows) {
+            const auto count = static_cast<int>(std::min<Index>(kTileRows, last - first));
+            pieces_.push_back({index, count, first, begin, end});
+          }
+          done[index] = last;
+        }
+      }
+    }
+    stripe_starts_.push_back(static_cast<Index>(pieces_.size()));
+  }
+
+  // Packs the problems that are still active.
+  void activate(const Active& active) {
+    for (std::vector<Member>& members : members_) members.clear();
+    work_ = 0;
+    for (std::size_t slot = 0; slot < active.size(); ++slot) {
+      slots_[active[slot]] = static_cast<Index>(slot);
+      work_ += static_cast<double>(roster_.vectors[active[slot]].n * x_.n_features);
+      for (const auto& [group, member] : roster_.links[active[slot]]) {
+        members_[group].push_back(member);
+      }
+    }
+  }
+
+  Index tasks_per_stripe(Index stripes_at_once) const {
+    const double stripe_work = work_ / static_cast<double>(stripe_starts_.size() - 1);
+    return std::max(ceil_div(workers_.count(), stripes_at_once),
+                    1 + static_cast<Index>(stripe_work / kMostWorkInTask));
+  }
+
+  // Writes the direction in the units of X, and returns what centres its projections.
+  Real pack(const Vector& direction, const Scaling& scaling, Real* out) const {
+    auto packed = as_array(out, x_.n_features);
+    packed = (direction.array() * as_array(scaling.scale)).template cast<Real>();
+    const auto weights = packed.template cast<double>();
+    if (shift_.empty()) return static_cast<Real>(-(weights * as_array(scaling.mean)).sum());
+    const auto origin = as_array(shift(), x_.n_features).template cast<double>();
+    return static_cast<Real>((weights * (origin - as_array(scaling.mean))).sum());
+  }
+
+  // Calls body for each piece in [begin, end) and each chunk of its group's active problems, with
+  // their vectors within `storage`.
+  template <class Body>
+  void visit(Index begin, Index end, Real* storage, int worker, Body body) {
+    const auto next_active = [&](Index index) {
+      while (index < end && members_[pieces_[index].group].empty()) ++index;
+      return index;
+    };
+    const auto rows_of = [&](const Piece& piece) {
+      return roster_.groups[piece.group].rows + piece.first;
+    };
+    DenseReader<In>& reader = readers_[worker];
+    Real* tile = tiles_[worker].hold(kProblemsAtOnce * kTileRows);
+    Index open_block = -1;
+    for (Index index = next_active(begin); index < end;) {
+      const Piece& piece = pieces_[index];
+      index = next_active(index + 1);
+      const Piece& next = index < end ? pieces_[index] : piece;
+      if (piece.block_begin != open_block) reader.open(piece.block_begin, piece.block_end);
+      open_block = piece.block_begin;
+
+      const std::vector<Member>& members = members_[piece.group];
+      const auto row_at = [count = piece.count, own = rows_of(piece), ahead = rows_of(next)](
+                              Index i) { return Index{i < count ? own[i] : ahead[i - count]}; };
+      reader.read(piece.count, next.count, row_at, [&](const auto& loops, const auto* rows) {
+        for (std::size_t first = 0; first < members.size(); first += kProblemsAtOnce) {
+          const auto count =
+              static_cast<int>(std::min<std::size_t>(kProblemsAtOnce, members.size() - first));
+          Real* vectors[kProblemsAtOnce];
+          for (int m = 0; m < count; ++m) {
+            vectors[m] = storage + slots_[members[first + m].problem] * stride_;
+          }
+          body(loops, rows, piece, &members[first], count, vectors, tile);
+        }
+      });
+    }
+  }
+
+  void accumulate_stripe(Index stripe, Index n_active, Index begin, Index end, Real* sums,
+                         int worker) {
+    for (Index slot = 0; slot < n_active; ++slot) {
+      std::fill_n(sums + slot * stride_ + begin, round_up(end - begin, simd::kPadding), Real{0});
+    }
+    visit(stripe_starts_[stripe], stripe_starts_[stripe + 1], sums, worker,
+          [&](const auto& loops, const auto* rows, const Piece& piece, const Member* members,
+              int n_members, Real* const* vectors, Real* tile) {
+            for (int m = 0; m < n_members; ++m) {
+              roster_.gather(members[m], piece.first, piece.count, tile + m * kTileRows, 1);
+            }
+            loops.accumulate(rows, piece.count, tile, n_members, begin, end, vectors);
+          });
+  }
+
+  MatrixView x_;
+  const Roster<Real>& roster_;
+  Workers& workers_;
+  Index stride_;
+  std::vector<Real> shift_;
+  std::vector<Piece> pieces_;
+  std::vector<Index> stripe_starts_;
+
+  std::vector<std::vector<Member>> members_;  // each group's active problems
+  std::vector<Index> slots_;                  // each active problem's place in the storage
+  double work_ = 0;
+  Buffer<Real> storage_;
+  std::vector<DenseReader<In>> readers_;
+  std::vector<Buffer<Real>> tiles_;
+};
+
+}  // namespace
+
+template <class Real>
+std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const Roster<Real>& roster,
+                                                Workers& workers) {
+  if constexpr (std::is_same_v<Real, float>) {
+    if (x.scalar == Scalar::uint8) {
+      return std::make_unique<DensePasses<std::uint8_t>>(x, roster, workers);
+    }
+  }
+  return std::make_unique<DensePasses<Real>>(x, roster, workers);
+}
+
+template std::unique_ptr<Passes<float>> make_dense_passes(const MatrixView&, const Roster<float>&,
+                                                          Workers&);
+template std::unique_ptr<Passes<double>> make_dense_passes(const MatrixView&, const Roster<double>&,
+                                                           Workers&);
+
+}  // namespace centroda::detail

@@ -1,0 +1,116 @@
+#include "data/labels.hpp"
+
+#include <array>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/errors.hpp"
+#include "runtime/random.hpp"
+
+namespace centroda::detail {
+
+Census count_classes(const Target& target, Index n_rows) {
+  if (target.labels == nullptr && n_rows > 0) refuse("labels is null.");
+  Census census;
+  census.class_weights.resize(target.n_classes);
+  census.class_rows.resize(target.n_classes);
+  for (Index row = 0; row < n_rows; ++row) {
+    const double weight = weight_of(target.weights, row);
+    if (!(weight >= 0) || std::isinf(weight)) {
+      refuse("weights[", row, "]=", weight, " must be finite and at least 0.");
+    }
+    if (weight == 0) continue;
+    const std::int32_t label = target.labels[row];
+    if (label < 0 || label >= target.n_classes) {
+      refuse("labels[", row, "]=", label, " must be from 0 to ", target.n_classes - 1, ".");
+    }
+    census.class_weights[label] += weight;
+    census.class_rows[label] += 1;
+  }
+  return census;
+}
+
+void complete_census(Census& census) {
+  double weight = 0, rows = 0;
+  for (std::size_t label = 0; label < census.class_rows.size(); ++label) {
+    if (census.class_rows[label] == 0) refuse("Class ", label, " has no row of positive weight.");
+    weight += census.class_weights[label];
+    rows += census.class_rows[label];
+  }
+  if (std::isinf(weight)) refuse("The sum of the weights overflows. Scale them down.");
+  census.weight_unit = std::ldexp(1.0, std::ilogb(weight / rows));  // a power of two is exact
+}
+
+std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int fold,
+                                         bool inside_fold, std::uint32_t seed) {
+  std::vector<std::int32_t> labels(target.labels, target.labels + n_rows);
+  if (target.weights != nullptr) {
+    for (Index row = 0; row < n_rows; ++row)
+      labels[row] = target.weights[row] > 0 ? labels[row] : -1;
+  }
+  if (fold < 0) return labels;
+
+  // Each class deals its rows to the parts in turn, in a new order every round.
+  struct Dealer {
+    Index size = 0, dealt = 0;
+    std::array<int, kFolds> order{};
+  };
+  std::vector<Dealer> dealers(target.n_classes);
+  for (const std::int32_t label : labels) {
+    if (label >= 0) ++dealers[label].size;
+  }
+  Random random(seed, fold / kFolds);
+  for (std::int32_t& label : labels) {
+    if (label < 0) continue;
+    Dealer& dealer = dealers[label];
+    const Index turn = dealer.dealt++ % kFolds;
+    if (turn == 0) {
+      std::iota(dealer.order.begin(), dealer.order.end(), 0);
+      random.shuffle(dealer.order.data(), kFolds);
+    }
+    const bool inside = dealer.size > 1 && dealer.order[turn] == fold % kFolds;
+    if (inside != inside_fold) label = -1;
+  }
+  return labels;
+}
+
+Partition partition_by_class(const Target& target, const std::vector<std::int32_t>& labels) {
+  Partition partition;
+  partition.starts.resize(target.n_classes + 1);
+  partition.class_weights.resize(target.n_classes);
+  for (const std::int32_t label : labels) partition.starts[label + 1] += label >= 0;
+  std::partial_sum(partition.starts.begin(), partition.starts.end(), partition.starts.begin());
+  partition.rows.resize(partition.starts.back());
+  std::vector<Index> next = partition.starts;
+  for (std::int32_t row = 0; row < static_cast<Index>(labels.size()); ++row) {
+    if (labels[row] < 0) continue;
+    partition.rows[next[labels[row]]++] = row;
+    partition.class_weights[labels[row]] += weight_of(target.weights, row);
+  }
+  return partition;
+}
+
+std::vector<std::int32_t> sample_rows(const Target& target, const std::vector<std::int32_t>& labels,
+                                      const std::vector<double>& spacing, double phase,
+                                      LossSample& sample) {
+  std::vector<std::int32_t> rows;
+  std::vector<double> passed(spacing.size()), taken(spacing.size());
+  for (std::int32_t row = 0; row < static_cast<Index>(labels.size()); ++row) {
+    const std::int32_t label = labels[row];
+    if (label < 0) continue;
+    double weight = weight_of(target.weights, row);
+    if (const double step = spacing[label]; step > 0) {
+      passed[label] += weight;
+      if (passed[label] <= (taken[label] + phase) * step) continue;
+      const double hits = std::max(1.0, std::ceil(passed[label] / step - phase) - taken[label]);
+      taken[label] += hits;
+      weight = hits * step;
+    }
+    rows.push_back(row);
+    sample.labels.push_back(label);
+    sample.weights.push_back(weight);
+  }
+  return rows;
+}
+
+}  // namespace centroda::detail

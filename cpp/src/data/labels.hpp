@@ -1,0 +1,42 @@
+#pragma once
+
+// A target's rows: by class, by fold and as a sample.
+
+#include <cstdint>
+#include <vector>
+
+#include "centroda/cda.hpp"
+#include "data/rows.hpp"
+
+namespace centroda::detail {
+
+// Fold f is part f % kFolds of the stratified split number f / kFolds.
+constexpr int kFolds = 3;
+
+// Checks the labels and weights, and fills in the classes' totals.
+Census count_classes(const Target& target, Index n_rows);
+
+// Refuses a class without rows, and sets the unit of weight.
+void complete_census(Census& census);
+
+// The labels, with -1 for rows of weight 0 and for rows on the other side of the fold's boundary.
+// Fold -1 keeps every row. A class's only row is never in a fold.
+std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int fold,
+                                         bool inside_fold, std::uint32_t seed);
+
+// Rows sorted by class: class c has rows[starts[c]] up to rows[starts[c + 1]].
+struct Partition {
+  std::vector<std::int32_t> rows;
+  std::vector<Index> starts;
+  std::vector<double> class_weights;
+};
+
+Partition partition_by_class(const Target& target, const std::vector<std::int32_t>& labels);
+
+// Takes rows at even steps of each class's cumulative weight, starting `phase` of a step in, so
+// that a row of weight 2 is as two rows. Returns them, and fills in their labels and weights.
+std::vector<std::int32_t> sample_rows(const Target& target, const std::vector<std::int32_t>& labels,
+                                      const std::vector<double>& spacing, double phase,
+                                      LossSample& sample);
+
+}  // namespace centroda::detail

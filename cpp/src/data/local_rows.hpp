@@ -1,0 +1,42 @@
+#pragma once
+
+#include "data/roster.hpp"
+#include "data/rows.hpp"
+
+namespace centroda::detail {
+
+enum class Meaning { features, kernel };
+
+// The scaling that gives the standardised rows a total variance of 1. Its total_variance stays
+// that of the standardised rows.
+Scaling normalised_scaling(const Moments& moments, Standardize standardize, Scalar scalar);
+
+// Rows in this process: dense or CSR features, or a kernel matrix.
+template <class Real>
+class LocalRows final : public Rows<Real> {
+ public:
+  // `sample_phase` is where in its first step a sample starts; blocks of one matrix use different
+  // ones.
+  LocalRows(const MatrixView& x, Meaning meaning, Catalog& catalog, Workers& workers,
+            double sample_phase = 0.5)
+      : x_(x), meaning_(meaning), catalog_(catalog), workers_(workers), phase_(sample_phase) {}
+
+  Index n_rows() const override { return x_.n_rows; }
+  Index n_features() const override { return x_.n_features; }
+  bool allows(Space space) const override {
+    return space == Space::span || meaning_ == Meaning::features;
+  }
+
+  std::vector<Census> survey(int first, int count, Standardize standardize) override;
+  std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space) override;
+  LossSample score(const SampleRequest& request, const CdaModelView& model) override;
+
+ private:
+  MatrixView x_;
+  Meaning meaning_;
+  Catalog& catalog_;
+  Workers& workers_;
+  double phase_;
+};
+
+}  // namespace centroda::detail

@@ -1,0 +1,218 @@
+#include "data/losses.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <numeric>
+
+#include "data/bundles.hpp"
+#include "data/dense_reader.hpp"
+#include "data/moments.hpp"
+#include "data/typed.hpp"
+
+namespace centroda::detail {
+namespace {
+
+using simd::kTileRows;
+
+// The losses of a tile of rows, as problem after problem is added.
+class TileLosses {
+ public:
+  TileLosses(const CdaModelView& model, Index first, int count)
+      : model_(model),
+        first_(first),
+        count_(count),
+        losses_(static_cast<std::size_t>(model.code->n_classes + 1) * count) {}
+
+  Index first() const { return first_; }
+  int count() const { return count_; }
+
+  template <class Real>
+  void add(Index problem, const Real* products, Index stride) {
+    // The losses of a negative and of a positive class. NaN, and infinity, make one of them NaN.
+    double above[kTileRows], below[kTileRows];
+    for (int i = 0; i < count_; ++i) {
+      const double f = products[i * stride] + model_.intercept[problem];
+      above[i] = (f + std::abs(f)) / 2;
+      below[i] = above[i] - f;
+    }
+    const auto add_to = [&](Index label, const double* terms) {
+      double* losses = &losses_[label * count_];
+      for (int i = 0; i < count_; ++i) losses[i] += terms[i];
+    };
+    // Where a problem has many classes and leaves none out, charge all as negative at once.
+    const Code& code = *model_.code;
+    const Index begin = code.offsets[problem], end = code.offsets[problem + 1];
+    const bool charge_all = end - begin == code.n_classes && code.n_classes > 2;
+    if (charge_all) {
+      add_to(code.n_classes, above);
+      for (int i = 0; i < count_; ++i) below[i] -= above[i];
+    }
+    for (Index entry = begin; entry < end; ++entry) {
+      if (code.signs[entry] > 0) {
+        add_to(code.classes[entry], below);
+      } else if (!charge_all) {
+        add_to(code.classes[entry], above);
+      }
+    }
+  }
+
+  // Returns whether all were finite.
+  bool hand_over(const LossSink& sink) const {
+    const int n_classes = model_.code->n_classes;
+    std::vector<double> row(n_classes);
+    for (int i = 0; i < count_; ++i) {
+      double total = 0;
+      for (Index label = 0; label < n_classes; ++label) {
+        total += row[label] = losses_[label * count_ + i] + losses_[Index{n_classes} * count_ + i];
+      }
+      if (!std::isfinite(total)) return false;
+      sink(first_ + i, row.data());
+    }
+    return true;
+  }
+
+ private:
+  const CdaModelView& model_;
+  Index first_;
+  int count_;
+  std::vector<double> losses_;  // classes by rows, then what every class shares
+};
+
+// Rows [first, first + count) of the coefficients as Real: in place, or converted into `copy`.
+template <class Real>
+const Real* coef_rows(const MatrixView& coef, Index first, Index count, Buffer<Real>& copy) {
+  return with_values(coef, [&](auto* values) -> const Real* {
+    values += first * coef.n_features;
+    if constexpr (std::is_same_v<decltype(values), const Real*>) {
+      return values;
+    } else {
+      std::copy_n(values, count * coef.n_features, copy.hold(count * coef.n_features));
+      return copy.data();
+    }
+  });
+}
+
+template <class In>
+bool score_dense(const MatrixView& x, const In* /*values*/, RowList rows, const CdaModelView& model,
+                 Workers& workers, const LossSink& sink) {
+  using Real = simd::RealFor<In>;
+  constexpr Index kProblemsAtOnce = 45;
+  const Index n_problems = model.coef.n_rows;
+  // A large model takes fewer rows at a time, so that Ctrl-C is prompt.
+  const Index most_rows =
+      std::clamp<Index>((Index{1} << 32) / stored_values(model.coef) / 24 * 24, 24, kTileRows);
+  const Index widest =
+      DenseReader<In>::in_place(x, nullptr) ? x.n_rows : 8 * DenseReader<In>::staged_rows(x);
+  std::vector<Index> starts{0};
+  for (Index place = 1; place <= rows.size; ++place) {
+    if (place == rows.size || place - starts.back() == most_rows ||
+        rows[place] - rows[starts.back()] >= widest) {
+      starts.push_back(place);
+    }
+  }
+
+  struct Scratch {
+    DenseReader<In> reader;
+    Buffer<Real> tile, coef;
+  };
+  std::vector<Scratch> scratches;
+  scratches.reserve(workers.count());
+  for (int worker = 0; worker < workers.count(); ++worker) {
+    scratches.push_back({DenseReader<In>(x), {}, {}});
+  }
+  std::atomic<bool> finite{true};
+  workers.parallel_for(static_cast<Index>(starts.size()) - 1, [&](Index task, int worker) {
+    Scratch& scratch = scratches[worker];
+    TileLosses losses(model, starts[task], static_cast<int>(starts[task + 1] - starts[task]));
+    Real* tile = scratch.tile.hold(kProblemsAtOnce * kTileRows);
+    const auto score_tile = [&](const auto& loops, const auto* pointers) {
+      for (Index first = 0; first < n_problems; first += kProblemsAtOnce) {
+        const auto count = static_cast<int>(std::min(kProblemsAtOnce, n_problems - first));
+        const Real* coef = coef_rows(model.coef, first, count, scratch.coef);
+        const Real* directions[kProblemsAtOnce];
+        for (int k = 0; k < count; ++k) directions[k] = coef + k * x.n_features;
+        loops.project(pointers, losses.count(), directions, count, x.n_features, tile);
+        for (int k = 0; k < count; ++k) losses.add(first + k, tile + k * kTileRows, 1);
+      }
+    };
+    scratch.reader.open(rows[starts[task]], rows[starts[task + 1] - 1] + 1);
+    scratch.reader.read(
+        losses.count(), 0, [&](Index i) { return rows[losses.first() + i]; }, score_tile);
+    if (!losses.hand_over(sink)) finite = false;
+  });
+  return finite;
+}
+
+// Problems [first, first + count) as a table of features by lanes.
+template <class Real>
+const Real* coef_table(const MatrixView& coef, Index first, Index count, int lanes,
+                       Buffer<Real>& table, Workers& workers) {
+  if (lanes == 1) return coef_rows(coef, first, 1, table);
+  constexpr Index kStep = 4096;
+  Real* out = table.hold(coef.n_features * lanes);
+  workers.parallel_for(ceil_div(coef.n_features, kStep), [&](Index task, int) {
+    with_values(coef, [&](auto* values) {
+      for (Index j = task * kStep; j < std::min((task + 1) * kStep, coef.n_features); ++j) {
+        for (Index lane = 0; lane < lanes; ++lane) {
+          const Index problem = first + std::min(lane, count - 1);
+          out[j * lanes + lane] = static_cast<Real>(values[problem * coef.n_features + j]);
+        }
+      }
+    });
+  });
+  return out;
+}
+
+template <class In, class I>
+bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
+                  const CdaModelView& model, Workers& workers, const LossSink& sink) {
+  using Real = simd::RealFor<In>;
+  const Index n_problems = model.coef.n_rows;
+  // A table pays only if there are more values to score than features to copy.
+  const double n_values = static_cast<double>(x.n_values) * rows.size / x.n_rows;
+  const Index width = n_values > x.n_features ? most_lanes(x.n_features) : 1;
+  const Index step =
+      kTileRows * std::max<Index>(workers.count(), (1 << 15) / model.code->n_classes);
+  Buffer<Real> storage;
+  std::atomic<bool> finite{true};
+  for (Index top = 0; top < rows.size; top += step) {
+    std::vector<TileLosses> tiles;
+    for (Index place = top; place < std::min(top + step, rows.size); place += kTileRows) {
+      tiles.emplace_back(model, place,
+                         static_cast<int>(std::min<Index>(kTileRows, rows.size - place)));
+    }
+    for (Index first = 0; first < n_problems; first += width) {
+      const Index count = std::min(width, n_problems - first);
+      const int lanes = Bundle::lanes_for(count);
+      const Real* table = coef_table(model.coef, first, count, lanes, storage, workers);
+      workers.parallel_for(static_cast<Index>(tiles.size()), [&](Index task, int) {
+        TileLosses& losses = tiles[task];
+        std::int32_t list[kTileRows];
+        for (int i = 0; i < losses.count(); ++i) {
+          list[i] = static_cast<std::int32_t>(rows[losses.first() + i]);
+        }
+        Real tile[kTileRows * simd::kMostLanes];
+        simd::sparse_kernels<In, I>().project(csr, list, losses.count(), lanes, table, tile);
+        for (Index lane = 0; lane < count; ++lane) losses.add(first + lane, tile + lane, lanes);
+        if (first + count == n_problems && !losses.hand_over(sink)) finite = false;
+      });
+    }
+  }
+  return finite;
+}
+
+}  // namespace
+
+void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
+                   const LossSink& sink) {
+  const bool finite = with_values(x, [&](auto* values) {
+    if (x.layout != Layout::csr) return score_dense(x, values, rows, model, workers, sink);
+    return with_csr(x, values,
+                    [&](auto csr) { return score_sparse(x, csr, rows, model, workers, sink); });
+  });
+  if (!finite) refuse_non_finite(x);
+}
+
+}  // namespace centroda::detail

@@ -1,0 +1,130 @@
+#include "data/roster.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+namespace centroda::detail {
+
+template <class Real>
+Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows,
+                     Workers& workers)
+    : vectors(problems.size()), links(problems.size()) {
+  std::map<std::pair<int, int>, std::size_t> part_of;
+  for (const Problem& problem : problems) {
+    if (part_of.try_emplace({problem.target, problem.fold}, parts_.size()).second) {
+      parts_.push_back({problem.target, problem.fold, {}, 0, {}});
+    }
+  }
+  workers.parallel_for(static_cast<Index>(parts_.size()), [&](Index index, int) {
+    Part& part = parts_[index];
+    const Target& target = catalog.targets[part.target];
+    part.partition =
+        partition_by_class(target, labels_of_part(target, n_rows, part.fold, false, catalog.seed));
+  });
+  form_groups(catalog, n_rows, workers);
+  for (int k = 0; k < static_cast<int>(problems.size()); ++k) {
+    const Problem& problem = problems[k];
+    const Census& census = catalog.censuses[problem.target];
+    scalings.push_back(census.scaling.get());
+    enrol(k, parts_[part_of[{problem.target, problem.fold}]], *catalog.codes[problem.target],
+          problem.column, census.weight_unit);
+  }
+  allocate_vectors(catalog, problems, workers);
+}
+
+// A two-class target brings one problem to a row, too few to fill the registers. Several that each
+// use a good share of the rows are faster as one group, even with zeros for the rows left out.
+template <class Real>
+void Roster<Real>::form_groups(const Catalog& catalog, Index n_rows, Workers& workers) {
+  std::vector<Part*> sharing;
+  for (Part& part : parts_) {
+    const Code& code = *catalog.codes[part.target];
+    const bool plain_pair = code.n_classes == 2 && code.n_problems() == 1 && code.signs[0] < 0;
+    if (plain_pair && 4 * part.partition.starts.back() >= n_rows) sharing.push_back(&part);
+  }
+  if (sharing.size() >= 4) {
+    all_rows_.resize(n_rows);
+    std::iota(all_rows_.begin(), all_rows_.end(), 0);
+    groups.push_back({all_rows_.data(), n_rows, {}});
+    workers.parallel_for(static_cast<Index>(sharing.size()), [&](Index index, int) {
+      Part& part = *sharing[index];
+      part.positions.assign(n_rows, -1);
+      std::int32_t position = 0;
+      for (const std::int32_t row : part.partition.rows) part.positions[row] = position++;
+    });
+  }
+  for (Part& part : parts_) {
+    if (!part.positions.empty()) continue;
+    part.first_group = static_cast<int>(groups.size());
+    const std::vector<Index>& starts = part.partition.starts;
+    const int n_classes = static_cast<int>(starts.size()) - 1;
+    most_classes = std::max(most_classes, n_classes);
+    for (int label = 0; label < n_classes; ++label) {
+      groups.push_back(
+          {part.partition.rows.data() + starts[label], starts[label + 1] - starts[label], {}});
+    }
+  }
+}
+
+template <class Real>
+void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index column,
+                         double weight_unit) {
+  const auto join = [&](int group, const Member& member) {
+    groups[group].members.push_back(member);
+    links[problem].emplace_back(group, member);
+  };
+  const Partition& partition = part.partition;
+  const auto size_of = [&](int label) {
+    return partition.starts[label + 1] - partition.starts[label];
+  };
+  RowVectors<Real>& own = vectors[problem];
+  for (Index entry = code.offsets[column]; entry < code.offsets[column + 1]; ++entry) {
+    const int label = code.classes[entry], side = code.signs[entry] > 0;
+    own.n += size_of(label);
+    own.n_negative += side == 0 ? size_of(label) : 0;
+    own.side_weights[side] += partition.class_weights[label] / weight_unit;
+  }
+  if (!part.positions.empty()) return join(0, {problem, 0, part.positions.data()});
+  BySide<Index> next{0, own.n_negative};
+  for (Index entry = code.offsets[column]; entry < code.offsets[column + 1]; ++entry) {
+    const int label = code.classes[entry], side = code.signs[entry] > 0;
+    join(part.first_group + label, {problem, next[side], nullptr});
+    next[side] += size_of(label);
+  }
+}
+
+template <class Real>
+void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems,
+                                    Workers& workers) {
+  std::vector<Index> starts{0};
+  for (std::size_t k = 0; k < problems.size(); ++k) {
+    const bool weighted = catalog.targets[problems[k].target].weights != nullptr;
+    starts.push_back(starts.back() + (weighted ? 4 : 3) * round_up(vectors[k].n, simd::kPadding));
+  }
+  Real* storage = storage_.hold(starts.back());
+  workers.parallel_for(static_cast<Index>(problems.size()), [&](Index k, int) {
+    RowVectors<Real>& own = vectors[k];
+    const Index stride = round_up(own.n, simd::kPadding);
+    own.p = storage + starts[k];
+    own.q = own.p + stride;
+    own.r = own.q + stride;
+    std::fill(own.p, own.r, Real{0});
+    const double* given = catalog.targets[problems[k].target].weights;
+    if (given == nullptr) {
+      std::fill_n(own.r, own.n, Real{1});
+      return;
+    }
+    Real* weights = own.r + stride;
+    const double unit = catalog.censuses[problems[k].target].weight_unit;
+    for_each_row(static_cast<int>(k), [&](Index row, Index position) {
+      own.r[position] = weights[position] = static_cast<Real>(given[row] / unit);
+    });
+    own.weights = weights;
+  });
+}
+
+template class Roster<float>;
+template class Roster<double>;
+
+}  // namespace centroda::detail

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <vector>
+
+#include "centroda/cda.hpp"
+#include "data/labels.hpp"
+#include "data/rows.hpp"
+#include "runtime/buffer.hpp"
+
+namespace centroda::detail {
+
+// The targets of a fit, and what is known of them.
+struct Catalog {
+  std::vector<Target> targets;
+  std::vector<const Code*> codes;
+  std::vector<Census> censuses;  // filled for the targets surveyed last
+  std::uint32_t seed = 0;
+};
+
+// Where a group's rows lie in the vectors of one problem that uses them.
+struct Member {
+  int problem = 0;
+  Index offset = 0;                         // row i of the group is at offset + i,
+  const std::int32_t* positions = nullptr;  // or, with these, at positions[i] (-1: left out)
+};
+
+// Rows that take part in the same problems: a class of one target, or all the rows when many
+// two-class targets share them. A pass reads each once for all of its members.
+struct Group {
+  const std::int32_t* rows = nullptr;  // rising
+  Index n_rows = 0;
+  std::vector<Member> members;
+};
+
+// A batch's problems on this machine: their per-row vectors, and which rows those belong to.
+template <class Real>
+class Roster {
+ public:
+  Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows,
+         Workers& workers);
+
+  std::vector<Group> groups;
+  std::vector<RowVectors<Real>> vectors;
+  std::vector<const Scaling*> scalings;
+  std::vector<std::vector<std::pair<int, Member>>> links;  // each problem's groups, rising
+  int most_classes = 2;
+
+  // out[i * stride] = r of the group's row first + i, or 0.
+  void gather(const Member& member, Index first, int count, Real* out, Index stride) const {
+    const Real* r = vectors[member.problem].r;
+    if (member.positions == nullptr) {
+      for (int i = 0; i < count; ++i) out[i * stride] = r[member.offset + first + i];
+    } else {
+      const std::int32_t* positions = member.positions + first;
+      for (int i = 0; i < count; ++i) out[i * stride] = positions[i] < 0 ? 0 : r[positions[i]];
+    }
+  }
+
+  // p of the group's row first + i = in[i * stride] + offset.
+  void scatter(const Member& member, Index first, int count, const Real* in, Index stride,
+               Real offset) const {
+    Real* p = vectors[member.problem].p;
+    if (member.positions == nullptr) {
+      for (int i = 0; i < count; ++i) p[member.offset + first + i] = in[i * stride] + offset;
+    } else {
+      const std::int32_t* positions = member.positions + first;
+      for (int i = 0; i < count; ++i) {
+        if (positions[i] >= 0) p[positions[i]] = in[i * stride] + offset;
+      }
+    }
+  }
+
+  // Calls body(row, position) for each row of a problem.
+  template <class Body>
+  void for_each_row(int problem, Body body) const {
+    for (const auto& [index, member] : links[problem]) {
+      const Group& group = groups[index];
+      for (Index i = 0; i < group.n_rows; ++i) {
+        const Index position = member.positions ? member.positions[i] : member.offset + i;
+        if (position >= 0) body(group.rows[i], position);
+      }
+    }
+  }
+
+ private:
+  // The rows of one target outside one fold.
+  struct Part {
+    int target = 0, fold = -1;
+    Partition partition;
+    int first_group = 0;
+    std::vector<std::int32_t> positions;  // only where the part joins the group of all rows
+  };
+
+  void form_groups(const Catalog& catalog, Index n_rows, Workers& workers);
+  void enrol(int problem, const Part& part, const Code& code, Index column, double weight_unit);
+  void allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems,
+                        Workers& workers);
+
+  std::vector<Part> parts_;
+  std::vector<std::int32_t> all_rows_;
+  Buffer<Real> storage_;
+};
+
+}  // namespace centroda::detail

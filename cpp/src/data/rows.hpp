@@ -1,0 +1,131 @@
+#pragma once
+
+// The seam: all that the trainer knows of the data. Dense, CSR, kernel and distributed rows
+// implement it.
+//
+// The trainer works in a normalised space, where rows are centred and scaled to a total variance
+// of 1. Real is the type of the per-row vectors and of the arithmetic in the passes.
+
+#include <Eigen/Core>
+#include <array>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "centroda/cda_model.hpp"
+#include "data/scaling.hpp"
+#include "simd/kernels.hpp"
+
+namespace centroda::detail {
+
+using Vector = Eigen::VectorXd;
+using Directions = std::vector<Vector>;  // one for each problem of a batch
+using Active = std::vector<int>;         // the problems that take part in a pass, in order
+
+// Receives a problem's vector over the features, on any thread. It may take the vector.
+using VectorSink = std::function<void(int problem, Vector& features)>;
+
+template <class T>
+using BySide = std::array<T, 2>;  // the negatives, then the positives
+
+// What the rows say about one target, before any problem runs.
+struct Census {
+  std::shared_ptr<const Scaling> scaling;  // into the normalised space
+  std::vector<double> class_weights, class_rows;
+  double weight_unit = 1;  // per-row weights are held in this unit, which keeps them near 1
+};
+
+// A column of a target's code, on all of its rows or on those outside one fold.
+struct Problem {
+  int target = 0;
+  int fold = -1;
+  Index column = 0;
+};
+
+// How a direction is held.
+enum class Space {
+  features,  // as w
+  span,      // as [β; Xw], where w = Xᵀβ: shorter when rows are few, and all that a kernel allows
+};
+
+// A problem's per-row vectors, with the negative rows first.
+template <class Real>
+struct RowVectors {
+  Index n_negative = 0, n = 0;
+  BySide<double> side_weights{};
+  const Real* weights = nullptr;  // null for ones
+  Real* r = nullptr;              // what accumulate multiplies each row by; it starts as the weight
+  Real* p = nullptr;              // what project writes
+  Real* q = nullptr;              // the projections on the current direction
+
+  Index begin(int side) const { return side == 0 ? 0 : n_negative; }
+  Index size(int side) const { return side == 0 ? n_negative : n - n_negative; }
+};
+
+// The point q + step p + shift on a problem's line.
+struct Trial {
+  double step = 0, shift = 0;
+};
+
+// Moves q to `to`, and multiplies r on each side.
+struct Move {
+  Trial to;
+  BySide<double> factors{1, 1};
+};
+
+// Problems that advance together. Each call serves all the active ones in one pass.
+template <class Real>
+class Batch {
+ public:
+  virtual ~Batch() = default;
+
+  // directions[k] = Σ r_i x_i. The r of a problem must sum to 0.
+  virtual void accumulate(const Active& active, Directions& directions) = 0;
+  // p_i = ⟨x_i, directions[k]⟩
+  virtual void project(const Active& active, const Directions& directions) = 0;
+
+  virtual double inner(const Vector& a, const Vector& b) const = 0;
+  // Whether an accumulated direction is no longer than its rounding error.
+  virtual bool vanishes(int problem, const Vector& direction) const = 0;
+  // Hands over every problem's direction as weights of the normalised features. It may overwrite r.
+  virtual void to_features(Directions& directions, const VectorSink& sink) = 0;
+
+  // The vectors are null where they stay with distant rows.
+  virtual const RowVectors<Real>& vectors(int problem) const = 0;
+  // Sums for each active problem at its trial, which also leaves r = weight · σ(-margin).
+  virtual std::vector<BySide<simd::LogisticSums>> logistic_sums(
+      const Active& active, const std::vector<Trial>& trials) = 0;
+  virtual void advance(const Active& active, const std::vector<Move>& moves) = 0;
+};
+
+// Which rows of a target to score: all of them (fold -1) or those in a fold.
+struct SampleRequest {
+  int target = 0;
+  int fold = -1;
+  // For each class, one row is taken for every `spacing` of weight; 0 takes all, infinity none.
+  std::vector<double> spacing;
+};
+
+// Scored rows, each with the weight that it stands for.
+struct LossSample {
+  std::vector<std::int32_t> labels;
+  std::vector<double> weights;
+  std::vector<double> losses;  // rows by classes
+};
+
+template <class Real>
+class Rows {
+ public:
+  virtual ~Rows() = default;
+
+  virtual Index n_rows() const = 0;
+  virtual Index n_features() const = 0;
+  virtual bool allows(Space space) const = 0;
+
+  // Checks and measures the targets [first, first + count). Problems may then use those.
+  virtual std::vector<Census> survey(int first, int count, Standardize standardize) = 0;
+  virtual std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space) = 0;
+  virtual LossSample score(const SampleRequest& request, const CdaModelView& model) = 0;
+};
+
+}  // namespace centroda::detail

@@ -1,0 +1,116 @@
+#include "centroda/cda_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/losses.hpp"
+#include "data/typed.hpp"
+#include "model/code_structure.hpp"
+#include "runtime/errors.hpp"
+
+namespace centroda {
+namespace {
+
+using detail::refuse;
+
+void check(const CdaModelView& model, const MatrixView& x) {
+  if (model.code == nullptr || model.intercept == nullptr || model.priors == nullptr) {
+    refuse("The model lacks its code, intercept or priors.");
+  }
+  detail::check_structure(*model.code);
+  check(model.coef);
+  if (model.coef.layout != Layout::row_major || model.coef.n_rows != model.code->n_problems()) {
+    refuse("coef must be row-major, with a row for each of the ", model.code->n_problems(),
+           " problems.");
+  }
+  if (!(model.temperature > 0)) refuse("temperature=", model.temperature, " must be positive.");
+  for (int label = 0; label < model.code->n_classes; ++label) {
+    if (!(model.priors[label] > 0) || std::isinf(model.priors[label])) {
+      refuse("priors[", label, "]=", model.priors[label], " must be positive and finite.");
+    }
+  }
+  check(x);
+  if (x.n_features != model.coef.n_features) {
+    refuse("X has ", x.n_features, " features, but the model has ", model.coef.n_features, ".");
+  }
+}
+
+// Calls body(row, begin, end) with each row's decision function, on any thread.
+template <class Body>
+void for_each_decision(const CdaModelView& model, const MatrixView& x, const Execution& execution,
+                       Body body) {
+  if (x.n_rows == 0) return;
+  const int n_classes = model.code->n_classes;
+  std::vector<double> log_priors(n_classes);
+  std::transform(model.priors, model.priors + n_classes, log_priors.begin(),
+                 [](double prior) { return std::log(prior); });
+  const double work = static_cast<double>(detail::stored_values(x)) * model.coef.n_rows;
+  detail::Workers workers(execution, work);
+  detail::for_each_loss(x, {nullptr, x.n_rows}, model, workers, [&](Index row, double* values) {
+    for (int label = 0; label < n_classes; ++label) {
+      values[label] = log_priors[label] - values[label] / model.temperature;
+    }
+    body(row, values, values + n_classes);
+  });
+}
+
+}  // namespace
+
+CdaModelView::CdaModelView(const CdaModel& model)
+    : code(&model.code),
+      intercept(model.intercept.data()),
+      temperature(model.temperature),
+      priors(model.priors.data()) {
+  const Index n_problems = model.code.n_problems();
+  std::visit(
+      [&](const auto& values) {
+        const auto size = static_cast<Index>(values.size());
+        if (model.n_features < 1 || size % model.n_features != 0 ||
+            size / model.n_features != n_problems ||
+            static_cast<Index>(model.intercept.size()) != n_problems ||
+            static_cast<Index>(model.priors.size()) != model.code.n_classes) {
+          refuse("The sizes of the model's coef, intercept and priors do not match its ",
+                 model.code.n_classes, " classes, ", n_problems, " problems and ", model.n_features,
+                 " features.");
+        }
+        coef = dense_view(values.data(), n_problems, model.n_features);
+      },
+      model.coef);
+}
+
+std::vector<double> decision_function(const CdaModelView& model, const MatrixView& x,
+                                      const Execution& execution) {
+  check(model, x);
+  std::vector<double> decisions(x.n_rows * model.code->n_classes);
+  for_each_decision(model, x, execution, [&](Index row, double* begin, double* end) {
+    std::copy(begin, end, &decisions[row * (end - begin)]);
+  });
+  return decisions;
+}
+
+std::vector<double> predict_proba(const CdaModelView& model, const MatrixView& x,
+                                  const Execution& execution) {
+  check(model, x);
+  std::vector<double> probabilities(x.n_rows * model.code->n_classes);
+  for_each_decision(model, x, execution, [&](Index row, double* begin, double* end) {
+    const double largest = *std::max_element(begin, end);
+    double total = 0;
+    for (double* value = begin; value != end; ++value)
+      total += * value = std::exp(*value - largest);
+    std::transform(begin, end, &probabilities[row * (end - begin)],
+                   [total](double value) { return value / total; });
+  });
+  return probabilities;
+}
+
+std::vector<std::int32_t> predict(const CdaModelView& model, const MatrixView& x,
+                                  const Execution& execution) {
+  check(model, x);
+  std::vector<std::int32_t> labels(x.n_rows);
+  for_each_decision(model, x, execution, [&](Index row, double* begin, double* end) {
+    labels[row] = static_cast<std::int32_t>(std::max_element(begin, end) - begin);
+  });
+  return labels;
+}
+
+}  // namespace centroda

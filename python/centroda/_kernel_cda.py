@@ -1,0 +1,291 @@
+"""Kernel centroid discriminant analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import Tags, assert_all_finite
+
+from centroda import _core, _kernels
+from centroda import _parameters as parameters
+from centroda._cda_base import BaseCDA
+from centroda._execution import Execution
+from centroda._inputs import Matrix
+from centroda._kernels import Kernel, real_type, row_blocks, standardised
+from centroda._nystroem import Whitening
+from centroda._targets import Target
+
+_MOST_EXACT_ROWS = 10_000
+_AUTO_LANDMARKS = 2_000
+
+
+class KernelCDAClassifier(BaseCDA):
+    """CDA in the space of a kernel, exactly or on landmarks.
+
+    The arguments and attributes of `CDAClassifier` apply, with those below. Rows are scaled as
+    `standardize` says before the kernel sees them.
+
+    Parameters
+    ----------
+    alpha : float or "auto", default=0.003
+    kernel : str or callable, default="rbf"
+        A name of `sklearn.metrics.pairwise_kernels`; a function from two matrices of rows to their
+        kernel matrix; or "precomputed", where X holds kernel values against the training rows.
+    gamma : "scale", "median" or float, default="scale"
+        "scale" is 1 / total variance. "median" is 1 / (0.2 · median squared distance).
+    degree : int, default=3
+    coef0 : float, default=1.0
+    n_landmarks : "auto", None or int, default="auto"
+        Train on Nyström features of this many sampled rows, in time linear in the rows. None is
+        exact. "auto" is exact up to 10,000 rows and for a precomputed kernel, and otherwise 2,000.
+
+    Attributes
+    ----------
+    dual_coef_ : array of shape (n_problems, n_landmarks)
+        Weights of the kernel values against the landmarks.
+    landmark_indices_ : array of shape (n_landmarks,)
+        The training rows that the model keeps; in exact mode, all that have weight.
+    landmarks_ : array or sparse matrix of shape (n_landmarks, n_features), or None
+        Those rows, as (X - origin_) * scale_. None for a precomputed kernel, as are the next three.
+    scale_ : array of shape (n_features,)
+    origin_ : array of shape (n_features,) or None
+        The mean of dense rows, where subtracting it changes nothing but the rounding.
+    gamma_ : float
+    coef_ : array of shape (n_problems, n_features)
+        Only for the linear kernel: the weights of X - origin_.
+
+    Examples
+    --------
+    >>> from centroda import KernelCDAClassifier
+    >>> X, xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    >>> KernelCDAClassifier().fit(X, xor).predict(X).tolist()
+    [0, 1, 1, 0]
+    """
+
+    dual_coef_: NDArray[Any]
+    landmark_indices_: NDArray[np.intp]
+    landmarks_: Any
+    scale_: Any
+    origin_: Any
+    gamma_: Any
+
+    def __init__(
+        self,
+        weighting: str = "distance",
+        *,
+        kernel: str | Callable[[Any, Any], Any] = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        n_landmarks: int | str | None = "auto",
+        search: str = "fibonacci",
+        alpha: float | str = 0.003,
+        max_iter: int = 50,
+        tol: float = 1e-3,
+        n_folds: int = 1,
+        n_null: int = 0,
+        standardize: bool | str = "auto",
+        coding: Any = "ovo",
+        priors: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.weighting = weighting
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_landmarks = n_landmarks
+        self.search = search
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_folds = n_folds
+        self.n_null = n_null
+        self.standardize = standardize
+        self.coding = coding
+        self.priors = priors
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def coef_(self) -> NDArray[Any]:
+        if self.kernel != "linear":
+            raise AttributeError("coef_ exists only for kernel='linear'; see dual_coef_.")
+        coef = (self.dual_coef_ @ self.landmarks_) * self.scale_
+        return coef.astype(self.dual_coef_.dtype)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def _options(self) -> _core.CdaOptions:
+        if not callable(self.kernel):
+            parameters.choice("kernel", self.kernel, _kernels.KERNEL_NAMES)
+        if not (isinstance(self.gamma, str) and self.gamma in ("scale", "median")):
+            parameters.number(
+                "gamma", self.gamma, allow_zero=False, otherwise=", 'scale' or 'median'"
+            )
+        parameters.integer("degree", self.degree, 1)
+        if not isinstance(self.coef0, int | float | np.number) or not np.isfinite(self.coef0):
+            raise ValueError(f"coef0={self.coef0!r} must be a finite number.")
+        if self.n_landmarks is not None and not np.array_equal(self.n_landmarks, "auto"):
+            parameters.integer("n_landmarks", self.n_landmarks, 2, ", 'auto' or None")
+        return super()._options()
+
+    def _model_width(self, X: Matrix, weights: NDArray[np.float64] | None) -> int:
+        precomputed = self.kernel == "precomputed"
+        if precomputed and X.shape[0] != X.shape[1]:
+            assert_all_finite(X, input_name="X")
+            raise ValueError(
+                f"A precomputed kernel must be a square matrix, but X has shape {X.shape}. "
+                "Pass the kernel between the training rows and themselves."
+            )
+        n_rows = X.shape[0] if weights is None else int(np.count_nonzero(weights))
+        if isinstance(self.n_landmarks, str) and not precomputed and n_rows > _MOST_EXACT_ROWS:
+            width = min(_AUTO_LANDMARKS, _kernels.affordable_landmarks(n_rows, real_type(X)))
+        elif self.n_landmarks is None or isinstance(self.n_landmarks, str):
+            width = n_rows
+        else:
+            width = min(int(self.n_landmarks), n_rows)
+        if not precomputed or sparse.issparse(X) or width < n_rows:  # else it is read in place
+            _kernels.check_kernel_size(n_rows, width, real_type(X))
+        return width
+
+    def _train(
+        self,
+        models: Sequence[Any],
+        X: Matrix,
+        targets: list[Target],
+        options: _core.CdaOptions,
+        settings: Execution,
+    ) -> None:
+        # Scaling, gamma and landmarks depend on the weights, so only equal weights share a kernel.
+        step = len(targets) if all(t.weights is targets[0].weights for t in targets) else 1
+        for start in range(0, len(targets), step):
+            group = slice(start, start + step)
+            part = settings.part(start / len(targets), (start + step) / len(targets))
+            self._train_on_one_kernel(models[group], X, targets[group], options, part)
+
+    def _train_on_one_kernel(
+        self,
+        models: Sequence[Any],
+        X: Matrix,
+        targets: list[Target],
+        options: _core.CdaOptions,
+        settings: Execution,
+    ) -> None:
+        weights = targets[0].weights
+        rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
+        width = self._model_width(X, weights)
+        random = np.random.RandomState(options.seed)
+        exact = width == len(rows)
+        basis = models[0]
+        basis._measure(X, weights, rows, options, settings.part(0, 0))
+        basis._keep_landmarks(X, rows if exact else random.choice(rows, width, replace=False))
+
+        if exact and self.kernel == "precomputed" and not sparse.issparse(X):
+            basis._keep_landmarks(X, np.arange(len(X)))
+            values = X
+        else:
+            if not exact:
+                whitening = Whitening(basis._landmark_kernel(X))
+                basis._keep_landmarks(X, basis.landmark_indices_[whitening.order])
+            values = basis._kernel_matrix(X, rows, settings.part(0, 0.4))
+            if weights is not None:
+                kept = weights[rows]
+                targets = [t._replace(labels=t.labels[rows], weights=kept) for t in targets]
+
+        if exact:
+            if self._is_users_kernel():
+                _kernels.check_kernel_matrix(values)
+            results = _core.fit_cda(values, targets, options, settings.part(0.4, 1), True)
+        else:
+            whitening.apply(values, settings.part(0.4, 0.7))
+            unscaled = options.without_standardizing()
+            results = _core.fit_cda(values, targets, unscaled, settings.part(0.7, 1), False)
+        for model, target, result in zip(models, targets, results, strict=True):
+            for name in ("landmark_indices_", "landmarks_", "scale_", "origin_", "gamma_"):
+                setattr(model, name, getattr(basis, name))
+            model.dual_coef_ = result["coef"] if exact else whitening.dual(result["coef"])
+            model._adopt(result, target.classes)
+
+    def _is_users_kernel(self) -> bool:
+        return callable(self.kernel) or self.kernel == "precomputed"
+
+    def _measure(
+        self,
+        X: Matrix,
+        weights: NDArray[np.float64] | None,
+        rows: NDArray[np.intp],
+        options: _core.CdaOptions,
+        settings: Execution,
+    ) -> None:
+        """Check X, and choose its scaling and gamma."""
+        self.scale_ = self.origin_ = self.gamma_ = None
+        mean, scale, total_variance = _core.feature_scales(
+            X, weights, options.standardize, settings
+        )
+        if self.kernel == "precomputed":
+            return
+        self.scale_ = scale
+        if self.kernel in _kernels.CENTRED_KERNELS and not sparse.issparse(X):
+            self.origin_ = mean.astype(real_type(X))
+        if self.gamma == "scale":
+            self.gamma_ = 1 / total_variance if total_variance > 0 else 1.0
+        elif self.gamma == "median":
+            sample = np.random.RandomState(options.seed).permutation(rows)[:1000]
+            self.gamma_ = _kernels.median_gamma(standardised(X[sample], scale, self.origin_))
+        else:
+            self.gamma_ = float(self.gamma)
+
+    def _keep_landmarks(self, X: Matrix, indices: NDArray[np.intp]) -> None:
+        self.landmark_indices_ = indices
+        self.landmarks_ = None
+        if self.kernel != "precomputed":
+            self.landmarks_ = standardised(X[indices], self.scale_, self.origin_)
+
+    def _kernel_values(self, X: Matrix) -> NDArray[Any]:
+        """Between a block of the caller's rows and the landmarks."""
+        if self.kernel == "precomputed":
+            values = X[:, self.landmark_indices_]
+            values = values.toarray() if sparse.issparse(values) else values
+            return np.ascontiguousarray(values, dtype=real_type(X))
+        kernel = Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
+        return kernel.between(standardised(X, self.scale_, self.origin_), self.landmarks_)
+
+    def _block_width(self, X: Matrix) -> int:
+        stays_sparse = sparse.issparse(X) and sparse.issparse(self.landmarks_)
+        return max(len(self.landmark_indices_), 1 if stays_sparse else X.shape[1])
+
+    def _kernel_matrix(
+        self, X: Matrix, rows: NDArray[np.intp], settings: Execution
+    ) -> NDArray[Any]:
+        values = np.empty((len(rows), len(self.landmark_indices_)), dtype=real_type(X))
+        for block in row_blocks(len(rows), self._block_width(X), settings):
+            values[block] = self._kernel_values(X[rows[block]])
+        return values
+
+    def _landmark_kernel(self, X: Matrix) -> NDArray[Any]:
+        values = self._kernel_matrix(X, self.landmark_indices_, Execution(0, 1))
+        if self._is_users_kernel():
+            _kernels.check_kernel_matrix(values)
+        return values
+
+    def _apply(self, function: Callable[..., Any], X: Matrix) -> NDArray[Any]:
+        _core.check_matrix(X)
+        assert_all_finite(X, input_name="X")
+        blocks = row_blocks(X.shape[0], self._block_width(X))
+        return np.concatenate(
+            [
+                self._apply_linear(function, self._kernel_values(X[b]), self.dual_coef_)
+                for b in blocks
+            ]
+        )
