@@ -22,7 +22,7 @@ def fit_in_core(
     X: Any,
     y: Any,
 ) -> tuple[NDArray[Any], list[NDArray[Any]]]:
-    """The classes and the model's arrays, after filling in the options that both estimators have."""
+    """The classes and the model's arrays, after filling in the options that both share."""
     _read_shared_options(estimator, options)
     settings = quiet_execution(estimator.n_jobs)
     X = read_matrix(estimator, X, reset=True, accept_sparse=False)

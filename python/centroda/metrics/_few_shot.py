@@ -1,4 +1,4 @@
-"""The diagnostics of LFD-ProtoNet, from the within-class covariance V and the means' covariance P."""
+"""The diagnostics of LFD-ProtoNet, from the covariances within and between classes."""
 
 from __future__ import annotations
 

@@ -1,0 +1,104 @@
+"""Time LFDA(30).fit beside metric-learn's, with the memory and the accuracy of each.
+
+metric-learn needs an older scikit-learn, so it lives in an environment of its own:
+
+    python -m venv peer && peer/bin/pip install metric-learn 'scikit-learn<1.6'
+    python bench/lfda_speed.py --data DIR --peer-python peer/bin/python
+
+Each fit runs in a fresh process, with the same threads. Memory is read from /proc, so needs Linux.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
+
+CASES = ("20000", "20000-float64", "wide", "all")
+N_COMPONENTS = 30
+
+
+def megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def measure(library: str, file: str, repeats: str) -> None:
+    """Runs in the child, which may have only one of the two libraries."""
+    if library == "centroda":
+        from centroda import LFDA
+    else:
+        from metric_learn import LFDA
+    X, y, X_test, y_test = np.load(file).values()
+    Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
+    before, seconds = megabytes("VmRSS"), []
+    for _ in range(int(repeats)):
+        start = time.perf_counter()
+        model = LFDA(n_components=N_COMPONENTS).fit(X, y)
+        seconds.append(time.perf_counter() - start)
+    memory = megabytes("VmHWM") - before
+    neighbour = KNeighborsClassifier(1).fit(model.transform(X), y)
+    print(json.dumps([min(seconds), memory, neighbour.score(model.transform(X_test), y_test)]))
+
+
+def arrays_of(case: str, fashion: tuple) -> tuple:
+    X, y, X_test, y_test = fashion
+    if case == "wide":
+        return enlarged(X[:600]), y[:600], enlarged(X_test), y_test
+    rows, dtype = None if case == "all" else 20_000, "f8" if case.endswith("64") else "f4"
+    return X[:rows].astype(dtype), y[:rows], X_test.astype(dtype), y_test
+
+
+def enlarged(images: np.ndarray) -> np.ndarray:
+    """At 64 x 64, with a little noise so that no feature repeats another."""
+    source = np.arange(64) * 28 // 64
+    large = images.reshape(-1, 28, 28)[:, source][:, :, source].reshape(-1, 4096)
+    return large + 0.05 * np.random.default_rng(len(images)).standard_normal(large.shape, "f4")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", required=True, help="the folder that holds suite.py")
+    parser.add_argument("--peer-python", help="an interpreter with metric-learn; else no peer")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3, help="the best is shown")
+    args = parser.parse_args()
+    sys.path.insert(0, args.data)
+    from suite import load
+
+    fashion = load("fashion_mnist")
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(args.threads))
+    pythons = {"centroda": sys.executable, "metric-learn": args.peer_python}
+    print("| X | library | seconds | ratio | MB above the data | 1-NN accuracy |")
+    print("| --- " * 6 + "|")
+    for case in args.cases:
+        with tempfile.TemporaryDirectory() as folder:
+            file, arrays, times = f"{folder}/case.npz", arrays_of(case, fashion), []
+            np.savez(file, *arrays)
+            X = arrays[0]
+            for library, python in pythons.items():
+                if python is None:
+                    continue
+                command = [python, __file__, "--measure", library, file, str(args.repeats)]
+                answer = subprocess.check_output(command, env=os.environ | threads)
+                seconds, memory, accuracy = json.loads(answer)
+                times.append(seconds)
+                print(
+                    f"| {len(X):,} x {X.shape[1]:,} {X.dtype} | {library} | {seconds:.2f} "
+                    f"| {seconds / times[0]:.1f} | {memory:.0f} | {100 * accuracy:.1f} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--measure"]:
+        measure(*sys.argv[2:])
+    else:
+        main()
