@@ -40,10 +40,7 @@ Lapack scipy_lapack() {
   const py::dict blas = py::module_::import("scipy.linalg.cython_blas").attr("__pyx_capi__");
   const py::dict lapack = py::module_::import("scipy.linalg.cython_lapack").attr("__pyx_capi__");
   Lapack table;
-  fill(table.sgemm, blas, "sgemm");
   fill(table.dgemm, blas, "dgemm");
-  fill(table.ssyr2k, blas, "ssyr2k");
-  fill(table.dsyr2k, blas, "dsyr2k");
   fill(table.dsyrk, blas, "dsyrk");
   fill(table.dtrsm, blas, "dtrsm");
   fill(table.dposv, lapack, "dposv");

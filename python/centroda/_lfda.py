@@ -45,9 +45,8 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Divide each feature by its standard deviation; with ``"auto"``, only when a few features
         hold the variance, as in a table of mixed units.
     n_jobs : int, optional
-        The library's own threads; by default, every core that the process may use. It does not
-        change the result. The matrix products of `fit` run on the threads of SciPy's BLAS, which
-        threadpoolctl or ``OMP_NUM_THREADS`` limits.
+        Threads; by default, every core that the process may use. It does not change the result.
+        The eigensolver runs on the threads of SciPy's LAPACK, which threadpoolctl limits.
 
     Attributes
     ----------

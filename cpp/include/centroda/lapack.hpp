@@ -8,15 +8,8 @@ namespace centroda {
 /// integers and no string lengths. They are called on the calling thread, and use whatever threads
 /// their own library is set to.
 struct Lapack {
-  template <class T>
-  using Gemm = void (*)(char*, char*, int*, int*, int*, T*, T*, int*, T*, int*, T*, T*, int*);
-  template <class T>
-  using Syr2k = void (*)(char*, char*, int*, int*, T*, T*, int*, T*, int*, T*, T*, int*);
-
-  Gemm<float> sgemm = nullptr;
-  Gemm<double> dgemm = nullptr;
-  Syr2k<float> ssyr2k = nullptr;
-  Syr2k<double> dsyr2k = nullptr;
+  void (*dgemm)(char*, char*, int*, int*, int*, double*, double*, int*, double*, int*, double*,
+                double*, int*) = nullptr;
   void (*dsyrk)(char*, char*, int*, int*, double*, double*, int*, double*, double*, int*) = nullptr;
   void (*dtrsm)(char*, char*, char*, char*, int*, int*, double*, double*, int*, double*,
                 int*) = nullptr;

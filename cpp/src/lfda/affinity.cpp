@@ -4,85 +4,113 @@
 #include <cmath>
 
 #include "lfda/neighbors.hpp"
+#include "lfda/products.hpp"
 #include "simd/dispatch.hpp"
 
 namespace centroda::detail {
 namespace {
 
-constexpr Index kPanelRows = 256;
+constexpr Index kPanelRows = simd::kTileRows;
 constexpr Index kPairsPerTask = 1 << 15;
 
 Index chunk_rows(Index n_features) {
-  const Index rows = kWorkPerCall / (4 * kPanelRows * n_features);
+  const Index rows = (Index{1} << 22) / n_features;
   return std::clamp<Index>(rows / kPanelRows, 1, 16) * kPanelRows;
 }
+
+// Of a chunk's rows, against a whole panel.
+Index rows_per_task(Index n_features) { return n_features > 128 ? kGroup : simd::kTileRows; }
 
 Index kept_products(Index n_rows, const ScatterOptions& options, Index budget) {
   if (options.affinity != Affinity::local) return 0;
   return std::min(n_rows * std::min(n_rows, n_rows / 2 + kPanelRows), budget);
 }
 
-// The part of [0, n) that a task takes.
-Interval share(Index task, Index step, Index n) {
-  return {task * step, std::min((task + 1) * step, n)};
-}
-
 }  // namespace
 
 template <class Real>
 Affinities<Real>::Affinities(const Rows& rows, Index largest_class, const ScatterOptions& options,
-                             const Lapack& lapack, Workers& workers)
+                             Workers& workers)
     : rows_(rows),
       options_(options),
-      lapack_(lapack),
       workers_(workers),
-      chunk_(rows.x.n_features + 1, std::min(largest_class, chunk_rows(rows.x.n_features))),
-      panel_(chunk_.rows(), std::min(largest_class, kPanelRows)),
-      pulls_(chunk_.rows(), chunk_.cols()),
+      stride_(round_up(rows.x.n_features, simd::kPadding)),
+      chunk_rows_(std::min(largest_class, chunk_rows(rows.x.n_features))),
+      chunk_(chunk_rows_ * stride_),
+      panel_(std::min(largest_class, kPanelRows) * stride_),
+      pulls_(chunk_rows_ * stride_),
       lengths_(largest_class),
       n_kept_(kept_products(
           largest_class, options,
           std::min<Index>(workers.memory_budget() / 4, 128 << 20) / Index{sizeof(Real)})),
       kept_(n_kept_),
-      scratch_(chunk_.cols() * panel_.cols()) {
-  chunk_.template bottomRows<1>().setOnes();
-  panel_.template bottomRows<1>().setOnes();
+      scratch_(chunk_rows_ * std::min(largest_class, kPanelRows)) {}
+
+template <class Real>
+void Affinities<Real>::load(Interval positions, Real* block) {
+  const Index first = members_.range.begin;
+  rows_.copy({{first + positions.begin, first + positions.end}, members_.list},
+             rows_.all_features(), mean_, block, stride_, workers_);
+  for (Index i = 0; i < positions.size(); ++i) {
+    lengths_[positions.begin + i] = row_of(block, i).square().sum();
+  }
 }
 
 template <class Real>
-void Affinities<Real>::load(Interval positions, Dense<Real>& block) {
-  const Index first = members_.range.begin;
-  rows_.copy({{first + positions.begin, first + positions.end}, members_.list},
-             rows_.all_features(), mean_, block.data(), block.rows(), workers_);
-  for (Index i = 0; i < positions.size(); ++i) {
-    lengths_[positions.begin + i] = block.col(i).head(rows_.x.n_features).squaredNorm();
-  }
+void Affinities<Real>::find_products(Tile& tile) {
+  const auto project = simd::matrix_kernels<Real>().dense.project;
+  const Index width = tile.chunk.size(), height = tile.panel.size();
+  const Index step = rows_per_task(rows_.x.n_features);
+  const auto panel = row_pointers(tile.panel_rows, height, stride_);
+  workers_.parallel_for(ceil_div(width, step), [&](Index task, int) {
+    const Interval part = share(task, step, width);
+    const auto rows = row_pointers(chunk_.data() + part.begin * stride_, part.size(), stride_);
+    GroupTile<Real> dots;
+    for (Index top = 0; top < height; top += kGroup) {
+      const Index count = std::min(kGroup, height - top);
+      project(rows.data(), part.size(), &panel[top], count, rows_.x.n_features, dots.data());
+      tile.products.block(part.begin, top, part.size(), count) =
+          -2 * dots.topLeftCorner(part.size(), count);
+    }
+  });
+}
+
+template <class Real>
+void Affinities<Real>::add_pulls(const Tile& tile) {
+  const Index width = tile.chunk.size(), step = rows_per_task(rows_.x.n_features);
+  const Eigen::Map<const Dense<Real>> panel(tile.panel_rows, stride_, tile.panel.size());
+  workers_.parallel_for(ceil_div(width, step), [&](Index task, int) {
+    const Interval part = share(task, step, width);
+    const auto affinities = tile.products.middleRows(part.begin, part.size());
+    add_product<Real>(panel.topRows(rows_.x.n_features), affinities,
+                      pulls_.data() + part.begin * stride_, stride_);
+    Values<Real> degrees = Values<Real>::Zero(part.size());
+    for (const auto& pairs : affinities.colwise()) degrees += pairs.array();
+    degrees_.segment(tile.chunk.begin + part.begin, part.size()) += degrees.template cast<double>();
+  });
 }
 
 // Covers the pairs on and below the diagonal, and those above it whose rows share a panel.
 template <class Real>
 template <class OnTile, class OnChunk>
 void Affinities<Real>::sweep(bool products_are_kept, OnTile on_tile, OnChunk on_chunk) {
-  const Index n = members_.range.size(), n_features = rows_.x.n_features;
+  const Index n = members_.range.size();
   Index offset = 0;
-  for (Index left = 0; left < n; left += chunk_.cols()) {
-    const Interval chunk{left, std::min<Index>(left + chunk_.cols(), n)};
-    if (!products_are_kept || n > chunk_.cols()) load(chunk, chunk_);
+  for (Index left = 0; left < n; left += chunk_rows_) {
+    const Interval chunk{left, std::min(left + chunk_rows_, n)};
+    if (!products_are_kept || n > chunk_rows_) load(chunk, chunk_.data());
     for (Index top = left; top < n; top += kPanelRows) {
       const Interval panel{top, std::min(top + kPanelRows, n)};
       const bool inside = top < chunk.end;
-      if (!inside) load(panel, panel_);
+      if (!inside) load(panel, panel_.data());
       const Index width = std::min(chunk.end, panel.end) - left, size = width * panel.size();
       const bool kept = offset + size <= n_kept_;
       Tile tile{{left, left + width},
                 panel,
                 {kept ? kept_.data() + offset : scratch_.data(), width, panel.size()},
-                {inside ? &chunk_(0, top - left) : panel_.data(), n_features + 1, panel.size()}};
+                inside ? chunk_.data() + (top - left) * stride_ : panel_.data()};
       offset += size;
-      if (!(kept && products_are_kept)) {
-        multiply(lapack_, -2, chunk_.topLeftCorner(n_features, width), 'T',
-                 tile.panel_rows.topRows(n_features), 'N', 0, tile.products);
-      }
+      if (!(kept && products_are_kept)) find_products(tile);
       on_tile(tile);
     }
     on_chunk(chunk);
@@ -143,7 +171,7 @@ template <class Real>
 void Affinities<Real>::visit(Selection members, const double* mean, const Sink& sink) {
   members_ = members;
   mean_ = mean;
-  const Index n = members.range.size(), n_features = rows_.x.n_features;
+  const Index n = members.range.size();
   const bool local = options_.affinity == Affinity::local;
   if (local) {
     find_local_scales();
@@ -152,18 +180,17 @@ void Affinities<Real>::visit(Selection members, const double* mean, const Sink& 
     inverse_scales_.setConstant(n, std::sqrt(std::min(options_.gamma, kLargestGamma)));
   }
   degrees_.setZero(n);
-  pulls_.leftCols(std::min<Index>(n, pulls_.cols())).setZero();
-  const auto add_pulls = [&](Tile& tile) {
+  std::fill_n(pulls_.data(), std::min(n, chunk_rows_) * stride_, Real{0});
+  const auto on_tile = [&](Tile& tile) {
     turn_into_affinities(tile);
-    multiply(lapack_, 1, tile.panel_rows, 'N', tile.products, 'T', 1,
-             pulls_.leftCols(tile.chunk.size()));
+    add_pulls(tile);
   };
-  sweep(local, add_pulls, [&](Interval chunk) {
+  sweep(local, on_tile, [&](Interval chunk) {
     for (Index j = 0; j < chunk.size(); ++j) {
-      sink(chunk_.col(j).head(n_features).array(), pulls_.col(j).head(n_features).array(),
-           static_cast<Real>(degrees_[chunk.begin + j] + pulls_(n_features, j)));
+      sink(row_of(chunk_.data(), j), row_of(pulls_.data(), j),
+           static_cast<Real>(degrees_[chunk.begin + j]));
     }
-    if (chunk.end < n) pulls_.setZero();
+    if (chunk.end < n) std::fill_n(pulls_.data(), chunk_rows_ * stride_, Real{0});
   });
 }
 

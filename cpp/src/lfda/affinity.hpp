@@ -21,40 +21,44 @@ constexpr double kEpsilon = 1e-6;
 template <class Real>
 class Affinities {
  public:
-  using Column = Eigen::Ref<const Values<Real>>;
+  using Column = Eigen::Map<const Values<Real>>;
   // Takes a row of Z, that row of Tᵀ Z, and that entry of A 1.
   using Sink = std::function<void(const Column& row, const Column& pull, Real degree)>;
 
   Affinities(const Rows& rows, Index largest_class, const ScatterOptions& options,
-             const Lapack& lapack, Workers& workers);
+             Workers& workers);
 
   // Calls the sink for each member in turn.
   void visit(Selection members, const double* mean, const Sink& sink);
 
  private:
-  using Block = Eigen::Map<Dense<Real>>;
-
   // products(j, i) = -2 z_j · z_i for j in `chunk` and i in `panel`, as positions in the class.
   struct Tile {
     Interval chunk, panel;
-    Block products, panel_rows;
+    Eigen::Map<Dense<Real>> products;
+    const Real* panel_rows;
   };
 
   template <class OnTile, class OnChunk>
   void sweep(bool products_are_kept, OnTile on_tile, OnChunk on_chunk);
-  void load(Interval positions, Dense<Real>& block);
+  void load(Interval positions, Real* block);
+  void find_products(Tile& tile);
   void find_local_scales();
   void turn_into_affinities(Tile& tile);
+  void add_pulls(const Tile& tile);
+
+  Column row_of(const Real* block, Index i) const {
+    return Column(block + i * stride_, rows_.x.n_features);
+  }
 
   const Rows& rows_;
   ScatterOptions options_;
-  const Lapack& lapack_;
   Workers& workers_;
 
   Selection members_{};
   const double* mean_ = nullptr;
-  // Loaded rows end in a 1, so that the product that gives Tᵀ Z gives Tᵀ 1 too.
-  Dense<Real> chunk_, panel_, pulls_;
+  Index stride_, chunk_rows_;
+  Buffer<Real> chunk_, panel_, pulls_;
   Values<Real> lengths_, inverse_scales_;
   Values<double> degrees_;
   // The first tiles of the search for neighbours are kept for the affinities.

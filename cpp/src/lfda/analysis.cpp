@@ -37,7 +37,7 @@ void check_neighbor_count(const ScatterOptions& options, Index largest_class) {
 // Roughly, in the largest parallel loop.
 double parallel_work(const MatrixView& x) {
   const auto n = static_cast<double>(x.n_rows);
-  return n * (n + static_cast<double>(x.n_features)) / 20;
+  return n * (n + static_cast<double>(x.n_features)) / 100;
 }
 
 }  // namespace

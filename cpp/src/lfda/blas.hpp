@@ -4,7 +4,6 @@
 
 #include <Eigen/Core>
 #include <algorithm>
-#include <type_traits>
 
 #include "centroda/lapack.hpp"
 #include "centroda/matrix_view.hpp"
@@ -43,32 +42,12 @@ Size stride(const Block& block) {
   return Size(std::max<Index>(1, block.outerStride()));
 }
 
-template <class Real, class Single, class Double>
-auto routine_for(Single single, Double twice) {
-  if constexpr (std::is_same_v<Real, float>) {
-    return single;
-  } else {
-    return twice;
-  }
-}
-
-// c = alpha op(a) op(b) + beta c, where op is 'N' or 'T'.
+// c = alpha op(a) b, where op is 'N' or 'T'.
 template <class A, class B, class C>
-void multiply(const Lapack& lapack, double alpha, const A& a, char op_a, const B& b, char op_b,
-              double beta, C&& c) {
-  using Real = typename A::Scalar;
-  routine_for<Real>(lapack.sgemm, lapack.dgemm)(
-      Flag(op_a), Flag(op_b), Size(c.rows()), Size(c.cols()),
-      Size(op_a == 'N' ? a.cols() : a.rows()), ByAddress<Real>(alpha), entries(a), stride(a),
-      entries(b), stride(b), ByAddress<Real>(beta), c.data(), stride(c));
-}
-
-// The lower triangle of c = a bᵀ + b aᵀ + beta c.
-template <class A, class B, class Real>
-void symmetric_product(const Lapack& lapack, const A& a, const B& b, double beta, Dense<Real>& c) {
-  routine_for<Real>(lapack.ssyr2k, lapack.dsyr2k)(
-      Flag('L'), Flag('N'), Size(c.rows()), Size(a.cols()), ByAddress<Real>(1), entries(a),
-      stride(a), entries(b), stride(b), ByAddress<Real>(beta), c.data(), stride(c));
+void multiply(const Lapack& lapack, double alpha, const A& a, char op, const B& b, C&& c) {
+  lapack.dgemm(Flag(op), Flag('N'), Size(c.rows()), Size(c.cols()), Size(b.rows()),
+               ByAddress<double>(alpha), entries(a), stride(a), entries(b), stride(b),
+               ByAddress<double>(0), c.data(), stride(c));
 }
 
 // The lower triangle of c += op(a) op(a)ᵀ.

@@ -21,8 +21,8 @@ LfdProtoModel fit_mean_prototypes(Analysis& analysis, Index count, const Lapack&
   } else {
     const Dense<double> vectors = analysis.eigenpairs(count).vectors;
     Dense<double> embedded(count, means.cols());
-    detail::multiply(lapack, 1, vectors, 'T', means, 'N', 0, embedded);
-    detail::multiply(lapack, 1, vectors, 'N', embedded, 'N', 0, images);
+    detail::multiply(lapack, 1, vectors, 'T', means, embedded);
+    detail::multiply(lapack, 1, vectors, 'N', embedded, images);
   }
   LfdProtoModel model;
   for (Index c = 0; c < means.cols(); ++c) {
@@ -70,7 +70,7 @@ LfdProtoModel fit_local_prototypes(Analysis& analysis, Index count, const Lapack
   const Index step = std::clamp<Index>(detail::kWorkPerCall / vectors.size(), 32, 4096);
   for (Index top = 0; top < n_rows; top += step) {
     auto block = support.middleCols(top, std::min(step, n_rows - top));
-    detail::multiply(lapack, std::sqrt(analysis.variance()), vectors, 'T', block, 'N', 0,
+    detail::multiply(lapack, std::sqrt(analysis.variance()), vectors, 'T', block,
                      embedded.middleCols(top, block.cols()));
     for (auto row : block.colwise()) {
       model.biases.push_back(-row.squaredNorm() / bandwidth);

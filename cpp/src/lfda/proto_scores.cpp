@@ -5,7 +5,8 @@
 #include <numeric>
 
 #include "centroda/lfda_proto.hpp"
-#include "lfda/projector.hpp"
+#include "lfda/products.hpp"
+#include "lfda/queries.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {

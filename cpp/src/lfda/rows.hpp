@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -12,6 +13,11 @@ struct Interval {
   Index begin, end;
   Index size() const { return end - begin; }
 };
+
+// The part of [0, n) that a task takes.
+inline Interval share(Index task, Index step, Index n) {
+  return {task * step, std::min((task + 1) * step, n)};
+}
 
 // Some rows of a matrix: list[range], or the range itself if there is no list.
 struct Selection {

@@ -9,9 +9,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <type_traits>
+#include <utility>
 
 #include "lfda/affinity.hpp"
+#include "lfda/products.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -59,36 +60,51 @@ Sums sum_without_pairs(const ScatterInput& input, const Lapack& lapack, Workers&
   return sums;
 }
 
-// Each sum is Σ z hᵀ + h zᵀ over the rows. They wait in a batch, so that small classes share a
-// product. Batches are multiplied in Real and added up in double.
+// The lower triangle of sum += a bᵀ + b aᵀ, over the first `count` columns. The products are in
+// Real. A task owns some columns of the sum, and takes them in pieces that stay in the cache.
 template <class Real>
-Sums sum_pairs(const ScatterInput& input, const Lapack& lapack, Workers& workers) {
+void add_symmetric_product(const Dense<Real>& a, const Dense<Real>& b, Index count,
+                           Dense<double>& sum, Workers& workers) {
+  constexpr Index kHeight = 768;
+  const Index size = sum.rows();
+  workers.parallel_for(ceil_div(size, kGroup), [&](Index task, int) {
+    const Interval columns = share(task, kGroup, size);
+    Dense<Real> piece(round_up(std::min(kHeight, size), simd::kPadding), columns.size());
+    for (Index top = columns.begin; top < size; top += kHeight) {
+      const Index height = std::min(kHeight, size - top);
+      piece.setZero();
+      for (Index i = 0; i < count; i += simd::kTileRows) {
+        const Index n = std::min<Index>(simd::kTileRows, count - i);
+        for (const auto& [left, right] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+          add_product<Real>(left->block(top, i, height, n),
+                            right->block(columns.begin, i, columns.size(), n), piece.data(),
+                            piece.rows());
+        }
+      }
+      sum.block(top, columns.begin, height, columns.size()) +=
+          piece.topRows(height).template cast<double>();
+    }
+  });
+}
+
+// Each sum is Σ z hᵀ + h zᵀ over the rows, which wait in a batch that small classes share.
+template <class Real>
+Sums sum_pairs(const ScatterInput& input, Workers& workers) {
   const MatrixView& x = input.rows.x;
   Sums sums = zero_sums(input);
-  Dense<Real> rows(x.n_features, batch_rows(x)), within(rows.rows(), rows.cols());
-  Dense<Real> between(rows.rows(), rows.cols()), product;
+  const Index batch = std::min<Index>(x.n_rows, 2 * simd::kTileRows);
+  Dense<Real> rows(x.n_features, batch), within(x.n_features, batch), between(x.n_features, batch);
   Index waiting = 0, done = 0;
-
-  const auto add_batch = [&](const Dense<Real>& halves, Dense<double>& sum) {
-    if constexpr (std::is_same_v<Real, double>) {
-      symmetric_product(lapack, rows.leftCols(waiting), halves.leftCols(waiting), 1, sum);
-    } else {
-      product.resize(sum.rows(), sum.cols());
-      symmetric_product(lapack, rows.leftCols(waiting), halves.leftCols(waiting), 0, product);
-      for (Index j = 0; j < sum.cols(); ++j) {
-        sum.col(j).tail(sum.rows() - j) +=
-            product.col(j).tail(sum.rows() - j).template cast<double>();
-      }
+  const auto flush = [&] {
+    add_symmetric_product(rows, within, waiting, sums.pencil.metric, workers);
+    if (input.needs_between) {
+      add_symmetric_product(rows, between, waiting, sums.pencil.between, workers);
     }
+    waiting = 0;
     report(workers, done, x);
   };
-  const auto flush = [&] {
-    add_batch(within, sums.pencil.metric);
-    if (input.needs_between) add_batch(between, sums.pencil.between);
-    waiting = 0;
-  };
 
-  Affinities<Real> affinities(input.rows, input.classes.largest(), input.options, lapack, workers);
+  Affinities<Real> affinities(input.rows, input.classes.largest(), input.options, workers);
   for (Index c = 0; c < input.classes.count(); ++c) {
     const auto size = static_cast<double>(input.classes.size(c));
     if (size == 1) continue;
@@ -116,7 +132,7 @@ double rho_of(double within_trace, const ScatterInput& input) {
 
 // Products in float take half the time. They are used for data that has no more precision itself,
 // when there are enough pairs to matter, and only if their rounding is small beside ρ.
-Sums sum_in_enough_precision(const ScatterInput& input, const Lapack& lapack, Workers& workers) {
+Sums sum_in_enough_precision(const ScatterInput& input, Workers& workers) {
   constexpr double kMuchWork = 1e9;
   constexpr double kRoundingOverRho = 5 * std::numeric_limits<float>::epsilon();
   const MatrixView& x = input.rows.x;
@@ -127,11 +143,11 @@ Sums sum_in_enough_precision(const ScatterInput& input, const Lapack& lapack, Wo
   const bool may_hold =
       kRoundingOverRho * 2 * static_cast<double>(x.n_rows) < input.options.shrinkage;
   if (x.scalar != Scalar::float64 && work > kMuchWork && may_hold) {
-    Sums sums = sum_pairs<float>(input, lapack, workers);
+    Sums sums = sum_pairs<float>(input, workers);
     const double rho = rho_of(sums.pencil.metric.trace(), input);
     if (kRoundingOverRho * sums.uncancelled_trace < rho) return sums;
   }
-  return sum_pairs<double>(input, lapack, workers);
+  return sum_pairs<double>(input, workers);
 }
 
 void add_class_means(const ScatterInput& input, const Lapack& lapack, Workers& workers,
@@ -150,10 +166,10 @@ void add_class_means(const ScatterInput& input, const Lapack& lapack, Workers& w
 }  // namespace
 
 Pencil measure_scatter(const ScatterInput& input, const Lapack& lapack, Workers& workers) {
-  Pencil pencil = (input.options.affinity == Affinity::uniform
-                       ? sum_without_pairs(input, lapack, workers)
-                       : sum_in_enough_precision(input, lapack, workers))
-                      .pencil;
+  Pencil pencil =
+      (input.options.affinity == Affinity::uniform ? sum_without_pairs(input, lapack, workers)
+                                                   : sum_in_enough_precision(input, workers))
+          .pencil;
   if (input.needs_between) add_class_means(input, lapack, workers, pencil.between);
   pencil.metric *= 1 / rho_of(pencil.metric.trace(), input);
   pencil.metric.diagonal().array() += 1;

@@ -90,9 +90,8 @@ std::optional<Eigenpairs> by_bisection(Pencil& pencil, Index count, const Lapack
 }  // namespace
 
 void check_routines(const Lapack& lapack) {
-  if (lapack.sgemm && lapack.dgemm && lapack.ssyr2k && lapack.dsyr2k && lapack.dsyrk &&
-      lapack.dtrsm && lapack.dposv && lapack.dpstrf && lapack.dgeqrf && lapack.dorgqr &&
-      lapack.dsygvd && lapack.dsygvx) {
+  if (lapack.dgemm && lapack.dsyrk && lapack.dtrsm && lapack.dposv && lapack.dpstrf &&
+      lapack.dgeqrf && lapack.dorgqr && lapack.dsygvd && lapack.dsygvx) {
     return;
   }
   refuse("The Lapack table has a null routine. Fill in every one, or pass system_lapack().");

@@ -49,7 +49,7 @@ Dense<double> Span::lift(Dense<double> vectors) const {
                 stride(vectors));
   for_each_block(rows_, {{0, rank()}, factor_.order.data()}, workers_,
                  [&](Interval features, const auto& block) {
-                   multiply(lapack_, 1, block, 'N', vectors, 'N', 0,
+                   multiply(lapack_, 1, block, 'N', vectors,
                             lifted.middleRows(features.begin, features.size()));
                  });
   return lifted;

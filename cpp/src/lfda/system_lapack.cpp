@@ -7,14 +7,8 @@ using Length = std::size_t;
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
-void sgemm_(char*, char*, int*, int*, int*, float*, float*, int*, float*, int*, float*, float*,
-            int*, Length, Length);
 void dgemm_(char*, char*, int*, int*, int*, double*, double*, int*, double*, int*, double*, double*,
             int*, Length, Length);
-void ssyr2k_(char*, char*, int*, int*, float*, float*, int*, float*, int*, float*, float*, int*,
-             Length, Length);
-void dsyr2k_(char*, char*, int*, int*, double*, double*, int*, double*, int*, double*, double*,
-             int*, Length, Length);
 void dsyrk_(char*, char*, int*, int*, double*, double*, int*, double*, double*, int*, Length,
             Length);
 void dtrsm_(char*, char*, char*, char*, int*, int*, double*, double*, int*, double*, int*, Length,
@@ -35,10 +29,7 @@ namespace centroda {
 
 Lapack system_lapack() {
   Lapack lapack;
-  lapack.sgemm = [](auto... arguments) { sgemm_(arguments..., 1, 1); };
   lapack.dgemm = [](auto... arguments) { dgemm_(arguments..., 1, 1); };
-  lapack.ssyr2k = [](auto... arguments) { ssyr2k_(arguments..., 1, 1); };
-  lapack.dsyr2k = [](auto... arguments) { dsyr2k_(arguments..., 1, 1); };
   lapack.dsyrk = [](auto... arguments) { dsyrk_(arguments..., 1, 1); };
   lapack.dtrsm = [](auto... arguments) { dtrsm_(arguments..., 1, 1, 1, 1); };
   lapack.dposv = [](auto... arguments) { dposv_(arguments..., 1); };

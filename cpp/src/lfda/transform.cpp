@@ -1,5 +1,6 @@
 #include "centroda/lfda_model.hpp"
-#include "lfda/projector.hpp"
+#include "lfda/products.hpp"
+#include "lfda/queries.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {
