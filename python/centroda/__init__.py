@@ -1,10 +1,19 @@
 """Centroid-based discriminant analysis."""
 
+from centroda import gda, metrics
 from centroda._cda import CDAClassifier
 from centroda._fit_many import fit_many
 from centroda._kernel_cda import KernelCDAClassifier
 from centroda._lfd_proto import LFDProtoClassifier
 from centroda._lfda import LFDA
 
-__all__ = ["LFDA", "CDAClassifier", "KernelCDAClassifier", "LFDProtoClassifier", "fit_many"]
+__all__ = [
+    "LFDA",
+    "CDAClassifier",
+    "KernelCDAClassifier",
+    "LFDProtoClassifier",
+    "fit_many",
+    "gda",
+    "metrics",
+]
 __version__ = "0.1.0"
