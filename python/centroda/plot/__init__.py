@@ -1,5 +1,9 @@
 """Plots. They need matplotlib: ``pip install 'centroda[plot]'``."""
 
 from centroda.plot._embedding import plot_embedding
+from centroda.plot._projections import plot_projections
+from centroda.plot._rotations import plot_rotations
+from centroda.plot._scores import plot_scores
+from centroda.plot._weights import plot_weights
 
-__all__ = ["plot_embedding"]
+__all__ = ["plot_embedding", "plot_projections", "plot_rotations", "plot_scores", "plot_weights"]
