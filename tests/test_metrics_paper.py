@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -10,7 +8,9 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from centroda import CDAClassifier, metrics
 
-both_sided_aupr = partial(metrics.label_aupr, both_sides=True)
+
+def both_sided_aupr(truth, guess, sample_weight=None):
+    return metrics.label_aupr(truth, guess, sample_weight=sample_weight, both_sides=True)
 
 
 def recalls(truth, guess):
