@@ -46,6 +46,9 @@ target_sources(centroda PRIVATE
   src/data/roster.cpp
   src/data/scaling.cpp
   src/data/span_batch.cpp
+  src/distributed/remote_batch.cpp
+  src/distributed/remote_rows.cpp
+  src/distributed/shard.cpp
   src/model/cda_model.cpp
   src/model/code.cpp
   src/runtime/buffer.cpp

@@ -7,6 +7,7 @@
 #include "cda.hpp"
 #include "centroda/execution.hpp"
 #include "centroda/standardize.hpp"
+#include "distributed.hpp"
 #include "lfda.hpp"
 
 PYBIND11_MODULE(_core, module) {
@@ -29,6 +30,7 @@ PYBIND11_MODULE(_core, module) {
       .value("always", Standardize::always)
       .value("never", Standardize::never);
   bind_cda(module);
+  bind_distributed(module);
   module.def("default_thread_count", &default_thread_count);
   module.def("check_matrix", [](const py::handle& x) { check(Matrix(x).view()); });
   bind_lfda(module);

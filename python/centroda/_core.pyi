@@ -90,3 +90,18 @@ def operating_point(values: Any, positive: Any, weights: Any, /) -> tuple[float,
 def feature_scales(
     x: Any, weights: Any, standardize: Standardize, execution: Any, /
 ) -> tuple[Any, Any, float]: ...
+
+class Shard:
+    def __init__(self, x: Any, target: Any, index: int, n_threads: int, /) -> None: ...
+    def serve(self, shared: bytes, own: bytes, /) -> tuple[Any, bytes]: ...
+
+def fit_distributed(
+    exchange: Any,
+    shape: tuple[int, int],
+    most_rows: int,
+    example: Any,
+    target: Any,
+    options: CdaOptions,
+    execution: Any,
+    /,
+) -> dict[str, Any]: ...

@@ -51,16 +51,21 @@ def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
         classes = np.flatnonzero(present).astype(labels.dtype)
         encoded = (np.cumsum(present, dtype=np.int32) - 1).take(small)
     else:
-        classes = _classes_of(labels)
+        classes = classes_of(labels)
         encoded = np.searchsorted(classes, labels).astype(np.int32)
+    check_two_classes(classes)
+    return classes, encoded
+
+
+def check_two_classes(classes: NDArray[Any]) -> None:
     if len(classes) < 2:
         raise ValueError(
             f"y has only one class, {classes.tolist()[0]!r}. A classifier needs two or more."
         )
-    return classes, encoded
 
 
-def _classes_of(labels: NDArray[Any]) -> NDArray[Any]:
+def classes_of(labels: NDArray[Any]) -> NDArray[Any]:
+    """The sorted distinct labels, once they are known to be class labels."""
     advice = "Drop those rows or give them weight 0."
     if labels.dtype.kind == "O":
         kinds = set(labels)
@@ -72,7 +77,7 @@ def _classes_of(labels: NDArray[Any]) -> NDArray[Any]:
                 f"Unknown label type: y holds {names}. Labels must be all text or all whole "
                 f"numbers. Are some missing (NaN or None)? {advice}"
             )
-        return _classes_of(np.array(list(kinds))).astype(object)
+        return classes_of(np.array(list(kinds))).astype(object)
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold class labels.")
     classes = np.unique(labels)

@@ -4,12 +4,9 @@
 
 namespace centroda::detail {
 
-// The sample's weights, scaled so that the classes in it weigh the same and all sum to 1.
-std::vector<double> balanced_weights(const LossSample& sample, int n_classes);
-
 struct Calibration {
   double temperature = 1;
-  double log_loss = 0;
+  double brier_score = 0;  // of the sample at that temperature, with classes weighted equally
 };
 
 // The T for which softmax(-loss / T) has the least cross-entropy, with classes weighted equally and

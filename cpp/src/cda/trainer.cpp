@@ -50,7 +50,8 @@ auto Trainer<Real>::plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const
   const bool margin = options_.weighting == Weighting::margin;
   const double direction_bytes = 8.0 * (margin ? kMarginDirections : kDistanceDirections);
   const auto n_features = static_cast<double>(rows_.n_features());
-  const auto n_rows = static_cast<double>(rows_.n_rows());
+  const auto n_rows = static_cast<double>(rows_.rows_held());
+  const double share_held = n_rows / static_cast<double>(rows_.n_rows());
   // A quarter is left for the passes' partial sums and the targets' moments.
   const double budget = 0.75 * static_cast<double>(workers_.memory_budget());
   double in_features = rows_.allows(Space::features) ? 0 : kNever;
@@ -63,7 +64,7 @@ auto Trainer<Real>::plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const
     const Index begin = code.offsets[next.column], end = code.offsets[next.column + 1];
     double own_rows = 0;
     for (Index entry = begin; entry < end; ++entry) {
-      own_rows += catalog_.censuses[job.target].class_rows[code.classes[entry]];
+      own_rows += share_held * catalog_.censuses[job.target].class_rows[code.classes[entry]];
     }
     const bool new_part = plan.problems.empty() || plan.problems.back().target != job.target ||
                           plan.problems.back().fold != job.fold;

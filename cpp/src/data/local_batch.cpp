@@ -91,12 +91,7 @@ std::vector<BySide<simd::LogisticSums>> LocalBatch<Real>::logistic_sums(
 template <class Real>
 void LocalBatch<Real>::advance(const Active& active, const std::vector<Move>& moves) {
   for_each_run(cut_runs(active), [&](Index, const Run& run) {
-    const RowVectors<Real>& own = roster_.vectors[active[run.slot]];
-    const Move& move = moves[run.slot];
-    as_array(own.q + run.begin, run.size) +=
-        as_array(own.p + run.begin, run.size) * static_cast<Real>(move.to.step) +
-        static_cast<Real>(move.to.shift);
-    as_array(own.r + run.begin, run.size) *= static_cast<Real>(move.factors[run.side]);
+    advance_rows(roster_.vectors[active[run.slot]], run.side, run.begin, run.size, moves[run.slot]);
   });
 }
 

@@ -12,6 +12,16 @@ template <class Real>
 constexpr double kRoundingLength =
     64.0 * std::numeric_limits<Real>::epsilon() * std::numeric_limits<Real>::epsilon();
 
+// Applies a move to `size` rows of one side.
+template <class Real>
+void advance_rows(const RowVectors<Real>& rows, int side, Index begin, Index size,
+                  const Move& move) {
+  as_array(rows.q + begin, size) +=
+      as_array(rows.p + begin, size) * static_cast<Real>(move.to.step) +
+      static_cast<Real>(move.to.shift);
+  as_array(rows.r + begin, size) *= static_cast<Real>(move.factors[side]);
+}
+
 // Problems on rows in this process, with directions over the features.
 template <class Real>
 class LocalBatch : public Batch<Real> {

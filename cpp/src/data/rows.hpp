@@ -111,6 +111,12 @@ struct LossSample {
   std::vector<std::int32_t> labels;
   std::vector<double> weights;
   std::vector<double> losses;  // rows by classes
+
+  void append(const LossSample& more) {
+    labels.insert(labels.end(), more.labels.begin(), more.labels.end());
+    weights.insert(weights.end(), more.weights.begin(), more.weights.end());
+    losses.insert(losses.end(), more.losses.begin(), more.losses.end());
+  }
 };
 
 template <class Real>
@@ -120,6 +126,8 @@ class Rows {
 
   virtual Index n_rows() const = 0;
   virtual Index n_features() const = 0;
+  // The most rows whose per-row vectors one process holds.
+  virtual Index rows_held() const { return n_rows(); }
   virtual bool allows(Space space) const = 0;
 
   // Checks and measures the targets [first, first + count). Problems may then use those.

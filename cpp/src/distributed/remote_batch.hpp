@@ -1,0 +1,31 @@
+#pragma once
+
+#include "centroda/detail/distributed.hpp"
+#include "data/rows.hpp"
+#include "distributed/messages.hpp"
+
+namespace centroda::detail {
+
+// Operations without a reply wait here, and travel with the next one that has a reply.
+class Outbox {
+ public:
+  explicit Outbox(const Cluster& cluster) : cluster_(cluster) {}
+
+  Writer& add(Operation operation) { return pending_.put(operation); }
+  Reply send(std::vector<std::string> own = {}) {
+    return cluster_.exchange({pending_.take(), std::move(own)});
+  }
+  Index n_features() const { return cluster_.n_features; }
+
+ private:
+  const Cluster& cluster_;
+  Writer pending_;
+};
+
+// Problems on distant rows. The per-row vectors stay with them, unless `gathered`: the operating
+// point needs a problem's projections in one place.
+template <class Real>
+std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
+                                               bool gathered);
+
+}  // namespace centroda::detail

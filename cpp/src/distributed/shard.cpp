@@ -1,0 +1,163 @@
+// The far side of the seam: runs the driver's operations on one block of local rows.
+
+#include <cmath>
+
+#include "centroda/detail/distributed.hpp"
+#include "data/local_rows.hpp"
+#include "data/passes.hpp"
+#include "distributed/messages.hpp"
+
+namespace centroda::detail {
+
+class Shard::Server {
+ public:
+  virtual ~Server() = default;
+  virtual Reply serve(Reader& in, Reader& own) = 0;
+};
+
+namespace {
+
+template <class Real>
+class TypedServer final : public Shard::Server {
+ public:
+  // Samples start at phases that the golden ratio spreads out, so small blocks get their share.
+  TypedServer(const MatrixView& x, const Target& target, int index, const Execution& execution)
+      : x_(x),
+        index_(index),
+        workers_(execution),
+        catalog_{{target}, {&code_}, {Census{}}, 0},
+        rows_(x, Meaning::features, catalog_, workers_, std::fmod(0.5 + index * 0.6180339887, 1)) {}
+
+  Reply serve(Reader& in, Reader& own) override {
+    sum_.clear();
+    while (!in.done()) run(in.get<Operation>(), in, own);
+    return {std::move(sum_), {out_.take()}};
+  }
+
+ private:
+  void run(Operation operation, Reader& in, Reader& own) {
+    if (operation == Operation::survey) return survey();
+    if (operation == Operation::adopt) return adopt(in);
+    if (operation == Operation::open) return open(in);
+    if (operation == Operation::score) return score(in);
+    if (!batch_) throw std::runtime_error("The shard has no open batch.");
+    const Active active = in.get_vector<int>();
+    if (operation == Operation::advance) return batch_->advance(active, in.get_vector<Move>());
+    if (operation == Operation::project) return project(active, in);
+    if (operation == Operation::logistic_sums) return logistic_sums(active, in);
+    if (operation == Operation::accumulate) return accumulate(active);
+    for (const int problem : active) {
+      const RowVectors<Real>& vectors = batch_->vectors(problem);
+      if (operation == Operation::take_row_weights) own.get(vectors.r, vectors.n);
+      if (operation == Operation::give_projections) out_.put(vectors.p, vectors.n);
+    }
+  }
+
+  void survey() {
+    const Target& target = catalog_.targets[0];
+    const Census census = count_classes(target, x_.n_rows);
+    const Moments moments = measure_moments(x_, {target.weights}, workers_).front();
+    sum_ = census.class_weights;
+    sum_.insert(sum_.end(), census.class_rows.begin(), census.class_rows.end());
+    out_.put(moments.weight).put(moments.mean).put(moments.variance);
+  }
+
+  void adopt(Reader& in) {
+    catalog_.censuses[0].scaling = std::make_shared<const Scaling>(Scaling{
+        in.get_vector<double>(), in.get_vector<double>(), in.get<double>(), in.get<bool>()});
+    catalog_.censuses[0].weight_unit = in.get<double>();
+    catalog_.seed = in.get<std::uint32_t>() + index_;
+    code_ = {catalog_.targets[0].n_classes, in.get_vector<Index>(), in.get_vector<std::int32_t>(),
+             in.get_vector<std::int8_t>()};
+  }
+
+  void open(Reader& in) {
+    const std::vector<Problem> problems = in.get_vector<Problem>();
+    const bool gathered = in.get<bool>();
+    batch_.reset();
+    batch_ = rows_.open(problems, Space::features);
+    n_problems_ = problems.size();
+    for (int problem = 0; problem < static_cast<int>(problems.size()); ++problem) {
+      const RowVectors<Real>& vectors = batch_->vectors(problem);
+      sum_.insert(sum_.end(), vectors.side_weights.begin(), vectors.side_weights.end());
+      if (!gathered) continue;
+      for (const int side : {0, 1}) {
+        const Real* weights = vectors.weights ? vectors.weights + vectors.begin(side) : nullptr;
+        out_.put(vectors.size(side));
+        out_.put(std::vector<Real>(weights, weights ? weights + vectors.size(side) : nullptr));
+      }
+    }
+  }
+
+  void project(const Active& active, Reader& in) {
+    Directions directions(n_problems_);
+    std::vector<Real> direction(x_.n_features);
+    for (const int problem : active) {
+      in.get(direction.data(), x_.n_features);
+      directions[problem] = as_array(direction.data(), x_.n_features).template cast<double>();
+    }
+    batch_->project(active, directions);
+  }
+
+  void logistic_sums(const Active& active, Reader& in) {
+    const auto sums = batch_->logistic_sums(active, in.get_vector<Trial>());
+    sum_.resize(sums.size() * sizeof sums[0] / sizeof(double));
+    std::memcpy(sum_.data(), sums.data(), sum_.size() * sizeof(double));
+  }
+
+  void accumulate(const Active& active) {
+    Directions directions(n_problems_);
+    batch_->accumulate(active, directions);
+    sum_.reserve(active.size() * x_.n_features);
+    for (const int problem : active) {
+      sum_.insert(sum_.end(), directions[problem].data(),
+                  directions[problem].data() + x_.n_features);
+    }
+  }
+
+  void score(Reader& in) {
+    batch_.reset();
+    const SampleRequest request{0, in.get<int>(), in.get_vector<double>()};
+    std::vector<Real> coef(code_.n_problems() * x_.n_features);
+    std::vector<double> intercept(code_.n_problems());
+    in.get(coef.data(), static_cast<Index>(coef.size()));
+    in.get(intercept.data(), code_.n_problems());
+    CdaModelView model;
+    model.coef = dense_view(coef.data(), code_.n_problems(), x_.n_features);
+    model.code = &code_;
+    model.intercept = intercept.data();
+    const LossSample sample = rows_.score(request, model);
+    out_.put(sample.labels).put(sample.weights).put(sample.losses);
+  }
+
+  MatrixView x_;
+  int index_;
+  Workers workers_;
+  Code code_;
+  Catalog catalog_;
+  LocalRows<Real> rows_;
+  std::unique_ptr<Batch<Real>> batch_;
+  std::size_t n_problems_ = 0;
+  std::vector<double> sum_;
+  Writer out_;
+};
+
+}  // namespace
+
+Shard::Shard(const MatrixView& x, const Target& target, int index, const Execution& execution) {
+  check(x);
+  if (x.scalar == Scalar::float64) {
+    server_ = std::make_unique<TypedServer<double>>(x, target, index, execution);
+  } else {
+    server_ = std::make_unique<TypedServer<float>>(x, target, index, execution);
+  }
+}
+
+Shard::~Shard() = default;
+
+Reply Shard::serve(const std::string& shared, const std::string& own) {
+  Reader shared_in(shared), own_in(own);
+  return server_->serve(shared_in, own_in);
+}
+
+}  // namespace centroda::detail

@@ -1,0 +1,176 @@
+import os
+import pickle
+import signal
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import make_classification
+
+import centroda
+
+da = pytest.importorskip("dask.array", reason="the dask extra is not installed")
+distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+
+from centroda.dask import CDAClassifier  # noqa: E402
+from centroda.dask._cluster import Cluster  # noqa: E402
+
+X, y = make_classification(900, 12, n_informative=8, n_classes=4, random_state=0)
+WEIGHTINGS = pytest.mark.parametrize("weighting", ["distance", "margin"])
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with distributed.Client(cluster) as client:
+        client.wait_for_workers(2, timeout=60)
+        yield client
+
+
+def in_blocks(rows, chunks=(100, 0, 350, 1, 449)):
+    return da.from_array(rows, chunks=(chunks, *rows.shape[1:]), asarray=False)
+
+
+def assert_same_model(model, local):
+    assert_array_equal(model.classes_, local.classes_)
+    assert_array_equal(model.n_iter_, local.n_iter_)
+    assert_allclose(model.coef_, local.coef_, rtol=1e-6, atol=1e-8)
+    assert_allclose(model.intercept_, local.intercept_, rtol=1e-6, atol=1e-8)
+    assert model.temperature_ == pytest.approx(local.temperature_)
+
+
+@WEIGHTINGS
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("coding", ["ovo", "ovr"])
+def test_model_equals_the_local_one(client, weighting, as_rows, coding):
+    model = CDAClassifier(weighting, coding=coding).fit(in_blocks(as_rows(X)), in_blocks(y))
+    assert_same_model(model, centroda.CDAClassifier(weighting, coding=coding).fit(X, y))
+
+
+@WEIGHTINGS
+def test_blocks_may_lack_classes_and_weight(client, weighting):
+    order = np.argsort(y, kind="stable")
+    rows, labels = X[order] + 1e4, np.array(["a", "b", "c", "é"])[y[order]]
+    weights = np.random.default_rng(0).integers(0, 4, len(y)).astype(float)
+    weights[:100] = 0
+    model = CDAClassifier(weighting, priors="empirical").fit(in_blocks(rows), labels, weights)
+    local = centroda.CDAClassifier(weighting, priors="empirical").fit(rows, labels, weights)
+    assert_same_model(model, local)
+    assert_allclose(model.priors_, local.priors_)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.int16])
+def test_narrow_types_and_column_chunks(client, dtype):
+    rows = np.clip(X * 10 + 128, 0, 255).astype(dtype)
+    model = CDAClassifier("margin").fit(da.from_array(rows, chunks=(250, 5)), y)
+    assert model.coef_.dtype == np.float32
+    local = centroda.CDAClassifier("margin").fit(rows, y)
+    assert np.mean(model.predict(rows) == local.predict(rows)) > 0.99
+
+
+def test_alpha_is_cross_validated_on_the_workers(client):
+    noise = np.random.default_rng(0).normal(size=(len(y), 300))
+    rows = np.hstack([X / X.std(axis=0), noise])
+    model = CDAClassifier("margin", alpha="auto").fit(in_blocks(rows), y)
+    assert model.alpha_ >= 0.3
+    assert_same_model(model, centroda.CDAClassifier("margin", alpha=model.alpha_).fit(rows, y))
+
+
+@pytest.mark.parametrize("labels", [y, y > 1])
+@pytest.mark.parametrize(
+    "method", ["predict", "decision_function", "predict_proba", "predict_log_proba"]
+)
+def test_prediction_is_lazy_and_equals_the_local_one(client, method, labels):
+    model = CDAClassifier("margin").fit(X, labels)
+    lazy = getattr(model, method)(in_blocks(X))
+    expected = getattr(pickle.loads(pickle.dumps(model.to_local())), method)(X)
+    assert isinstance(lazy, da.Array)
+    assert (lazy.shape, lazy.dtype) == (expected.shape, expected.dtype)
+    assert_allclose(lazy.compute(), expected)
+
+
+def test_data_frames_keep_their_column_names(client):
+    dd = pytest.importorskip("dask.dataframe")
+    frame = pytest.importorskip("pandas").DataFrame(X).add_prefix("x").assign(label=y)
+    frame = dd.from_pandas(frame, npartitions=3)
+    features = frame.drop(columns="label")
+    model = CDAClassifier("margin").fit(features, frame["label"])
+    assert model.feature_names_in_[3] == "x3"
+    local = centroda.CDAClassifier("margin").fit(X, y)
+    assert_array_equal(model.predict(features).compute(), local.predict(X))
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(features[list(features.columns[::-1])])
+
+
+def test_margin_traffic_does_not_grow_with_the_rows_and_x_stays_put(client, monkeypatch):
+    sizes = []
+    exchange = Cluster.exchange
+
+    def recording(self, shared, own):
+        total, replies = exchange(self, shared, own)
+        sizes.append(len(shared) + sum(map(len, own + replies)) + total.nbytes)
+        return total, replies
+
+    monkeypatch.setattr(Cluster, "exchange", recording)
+    rows = da.random.default_rng(0).normal(size=(200_000, 10), chunks=(25_000, 10)).persist()
+    blocks = distributed.futures_of(rows)
+    distributed.wait(blocks)
+    holders = client.who_has(blocks)
+    CDAClassifier("margin").fit(rows, (rows[:, 0] > 0).compute())
+    assert max(sizes[:-1]) < 4000  # the last carries the calibration sample
+    assert client.who_has(blocks) == holders
+
+
+def test_bad_input_is_named(client):
+    holed = X.copy()
+    holed[105, 3] = np.nan
+    model = CDAClassifier()
+    with pytest.raises(ValueError, match=r"block 2: X contains NaN in row 5, feature 3"):
+        model.fit(in_blocks(holed), y)
+    with pytest.raises(ValueError, match="one class"):
+        model.fit(in_blocks(X), np.zeros(len(y)))
+    with pytest.raises(ValueError, match="continuous"):
+        model.fit(in_blocks(X), X[:, 0])
+    with pytest.raises(ValueError, match="900 rows"):
+        model.fit(in_blocks(X), y[1:])
+    with pytest.raises(ValueError, match="at least 0"):
+        model.fit(in_blocks(X), y, -np.ones(len(y)))
+    with pytest.raises(ValueError, match="all zero"):
+        model.fit(in_blocks(X), y, np.zeros(len(y)))
+    assert not hasattr(model, "n_features_in_")
+
+
+def test_a_fit_without_a_client_says_what_to_do():
+    with pytest.raises(ValueError, match=r"distributed\.Client"):
+        CDAClassifier().fit(in_blocks(X), y)
+
+
+@WEIGHTINGS
+def test_a_killed_worker_gives_a_clear_error_and_the_next_fit_works(client, monkeypatch, weighting):
+    exchange = Cluster.exchange
+
+    def killing(self, shared, own):
+        if self._served == 5:
+            address = self._addresses[0]
+            os.kill(
+                client.run(os.getpid, workers=[address])[address],
+                signal.SIGTERM if os.name == "nt" else signal.SIGKILL,
+            )
+        return exchange(self, shared, own)
+
+    model = CDAClassifier(weighting)
+    with monkeypatch.context() as patch:
+        patch.setattr(Cluster, "exchange", killing)
+        with pytest.raises(RuntimeError, match="worker was lost"):
+            model.fit(in_blocks(X), y)
+    assert not hasattr(model, "coef_")
+    client.wait_for_workers(2, timeout=60)
+    assert_same_model(model.fit(in_blocks(X), y), centroda.CDAClassifier(weighting).fit(X, y))
