@@ -1,0 +1,88 @@
+"""Time and memory on a ladder of rows and of features, beside LDA and LinearSVC.
+
+Larger matrices repeat Fashion-MNIST with fresh noise. A peer leaves a ladder after a fit of more
+than --patience seconds. Needs 8 GB.
+"""
+
+from functools import partial
+
+import matplotlib.pyplot as plt
+import numpy as np
+from sklearn.base import clone
+
+from centroda import CDAClassifier
+from measuring import (
+    best_seconds,
+    duration,
+    fit_and_score,
+    header,
+    parser_for,
+    peak_megabytes,
+    row,
+    start,
+)
+from peers import WEIGHTINGS, ours, peers
+
+FACTORS = (0.03, 0.1, 0.3, 1, 3, 10)
+ROTATIONS = 8
+
+
+def resized(X: np.ndarray, n_rows: int, n_features: int) -> np.ndarray:
+    columns = np.arange(n_features) * X.shape[1] // n_features
+    noise = 0.2 * np.random.default_rng(n_rows).standard_normal(10**6 + n_features, np.float32)
+    starts = np.random.default_rng(n_features).integers(10**6, size=n_rows)
+    wide = np.empty((n_rows, n_features), np.float32)
+    for index, first in enumerate(starts):
+        np.add(X[index % len(X)][columns], noise[first : first + n_features], out=wide[index])
+    return wide
+
+
+def rotation_cost(weighting: str, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """Seconds for a rotation, and peak megabytes. With tol=0 only a perfect problem drops out."""
+    long, short = (CDAClassifier(weighting, max_iter=n, tol=0) for n in (ROTATIONS, 0))
+    memory = peak_megabytes(partial(long.fit, X, y))
+    extra = best_seconds(partial(long.fit, X, y), 1.5) - best_seconds(partial(short.fit, X, y), 0.5)
+    return extra / ROTATIONS, memory
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--patience", type=float, default=5)
+    parser.add_argument("--chart", default="scaling.png")
+    args = parser.parse_args()
+    X, y, X_test, y_test = start(args).load("fashion_mnist")
+    figure, axes = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
+    for axis, (ax, name) in enumerate(zip(axes, ("rows", "features"), strict=True)):
+        models = ours() | {peer: peers(args.threads)[peer] for peer in ("LDA", "LinearSVC")}
+        curves: dict[str, list[tuple[int, float]]] = {model: [] for model in models}
+        header(name, *(f"{w}: a rotation, memory" for w in WEIGHTINGS), *models)
+        for factor in FACTORS:
+            shape = list(X.shape)
+            shape[axis] = round(shape[axis] * factor)
+            data = (
+                resized(X, *shape),
+                np.resize(y, shape[0]),
+                resized(X_test, len(X_test), shape[1]),
+                y_test,
+            )
+            costs = [rotation_cost(weighting, *data[:2]) for weighting in WEIGHTINGS]
+            cells = [f"{duration(seconds)}, {memory:.0f} MB" for seconds, memory in costs]
+            for model, curve in curves.items():
+                if model not in ours() and curve and curve[-1][1] > args.patience:
+                    cells.append("")
+                    continue
+                seconds, accuracy = fit_and_score(clone(models[model]), data, 0.3)
+                curve.append((shape[axis], seconds))
+                cells.append(f"{duration(seconds)}, {accuracy:.3f}")
+            row(f"{shape[axis]:,}", *cells)
+        for model, curve in curves.items():
+            ax.loglog(*zip(*curve, strict=True), marker="o", label=model)
+        ax.set(xlabel=f"{name}, at {X.shape[1 - axis]:,} {('features', 'rows')[axis]}")
+        ax.grid(alpha=0.25)
+    axes[0].set(ylabel="seconds to fit")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.savefig(args.chart, dpi=100)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""Fashion-MNIST on a Dask cluster of one-thread workers on this machine, beside the local fit."""
+
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import dask.array as da
+import numpy as np
+from distributed import Client, wait
+
+import centroda
+import centroda.dask
+from centroda.dask._cluster import Cluster
+from measuring import best_seconds, duration, header, parser_for, row, start
+from peers import WEIGHTINGS
+
+
+def traffic(fit: Any, n_workers: int) -> tuple[int, int]:
+    """The exchanges of a fit, and the bytes that they carry to and from all the workers."""
+    sizes, exchange = [], Cluster.exchange
+
+    def counted(cluster: Cluster, shared: bytes, own: list[bytes]) -> Any:
+        total, replies = exchange(cluster, shared, own)
+        sizes.append(n_workers * (len(shared) + total.nbytes) + sum(map(len, own + replies)))
+        return total, replies
+
+    with patch.object(Cluster, "exchange", counted):
+        fit()
+    return len(sizes), sum(sizes)
+
+
+def main() -> None:
+    args = parser_for(__doc__).parse_args()
+    X, y, X_test, y_test = start(args).load("fashion_mnist")
+    with Client(
+        n_workers=args.threads, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        parts = zip(np.array_split(X, args.threads), client.nthreads(), strict=True)
+        rows = da.concatenate(
+            [da.from_delayed(client.scatter(p, [worker]), p.shape, p.dtype) for p, worker in parts]
+        ).persist()
+        wait(rows)
+        header("weighting", "local", "Dask", "ratio", "same predictions", "a full rotation")
+        for weighting in WEIGHTINGS:
+            local, remote = (
+                centroda.CDAClassifier(weighting),
+                centroda.dask.CDAClassifier(weighting),
+            )
+            times = (
+                best_seconds(partial(local.fit, X, y)),
+                best_seconds(partial(remote.fit, rows, y), 4),
+            )
+            probes = (centroda.dask.CDAClassifier(weighting, max_iter=n, tol=0) for n in (2, 4))
+            short, long = (traffic(partial(probe.fit, rows, y), args.threads) for probe in probes)
+            exchanges, size = np.subtract(long, short) / 2
+            row(
+                weighting,
+                *(
+                    f"{duration(seconds)}, {model.score(X_test, y_test):.3f}"
+                    for seconds, model in zip(times, (local, remote), strict=True)
+                ),
+                f"{times[1] / times[0]:.1f}",
+                f"{np.mean(local.predict(X_test) == remote.predict(X_test)):.2%}",
+                f"{size / 1e6:.2f} MB in {exchanges:g} exchanges",
+            )
+
+
+if __name__ == "__main__":
+    main()
