@@ -51,6 +51,11 @@ target_sources(centroda PRIVATE
   src/distributed/shard.cpp
   src/model/cda_model.cpp
   src/model/code.cpp
+  src/model/crc32.cpp
+  src/model/entry_reader.cpp
+  src/model/entry_writer.cpp
+  src/model/load_model.cpp
+  src/model/save_model.cpp
   src/runtime/buffer.cpp
   src/runtime/cores.cpp
   src/runtime/workers.cpp
@@ -92,4 +97,6 @@ endif()
 
 if(CENTRODA_PYTHON)
   add_subdirectory(bindings)
+elseif(CENTRODA_INSTALL)
+  include(cmake/install.cmake)
 endif()

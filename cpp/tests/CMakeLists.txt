@@ -10,3 +10,5 @@ if(CENTRODA_PYTHON)
 endif()
 centroda_warnings(centroda_tests)
 add_test(NAME centroda_tests COMMAND centroda_tests)
+set_source_files_properties(model_file_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS CENTRODA_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

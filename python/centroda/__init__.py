@@ -6,6 +6,7 @@ from centroda._fit_many import fit_many
 from centroda._kernel_cda import KernelCDAClassifier
 from centroda._lfd_proto import LFDProtoClassifier
 from centroda._lfda import LFDA
+from centroda._model_file import load, save
 
 __all__ = [
     "LFDA",
@@ -14,6 +15,8 @@ __all__ = [
     "LFDProtoClassifier",
     "fit_many",
     "gda",
+    "load",
     "metrics",
+    "save",
 ]
 __version__ = "0.1.0"

@@ -19,7 +19,7 @@ function(centroda_link_lapack target)
   if(LAPACK_FOUND)
     target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/system_lapack.cpp)
     target_compile_definitions(${target} PUBLIC CENTRODA_HAS_LAPACK)
-    target_link_libraries(${target} PRIVATE ${LAPACK_LINKER_FLAGS} ${LAPACK_LIBRARIES})
+    target_link_libraries(${target} PRIVATE LAPACK::LAPACK)
   endif()
 endfunction()
 

@@ -1,0 +1,106 @@
+"""Saving and loading fitted estimators. docs/model-file.md specifies the format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from centroda._model_file.container import Entries, read_entries, write_entries
+from centroda._model_file.estimators import read_estimator, write_estimator
+from centroda._model_file.values import Section
+
+
+class Contents(NamedTuple):
+    models: list[Any]
+    label_names: list[str | None]  # the column that each model predicts, where it is known
+    is_list: bool
+    first_index: int | None = None  # of the svmlight file that they were trained on
+
+
+def save(estimator: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator to a model file, which Python, C++ and the command line read.
+
+    The file holds no pickle. It replaces an older file only once it is whole.
+
+    Parameters
+    ----------
+    estimator : a fitted estimator of centroda, or a list of them as `fit_many` returns
+    path : str or path
+
+    Raises
+    ------
+    TypeError
+        For what cannot be stored: a callable kernel, a pipeline, a subclass.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from centroda import CDAClassifier, load, save
+    >>> model = CDAClassifier().fit([[0], [1], [4], [5]], ["a", "a", "b", "b"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, pathlib.Path(folder, "model.cda"))
+    ...     load(pathlib.Path(folder, "model.cda")).predict([[4.5]]).tolist()
+    ['b']
+    """
+    is_list = isinstance(estimator, list | tuple)
+    models = list(estimator) if is_list else [estimator]
+    if not models:
+        raise ValueError("The list of estimators is empty, so there is nothing to save.")
+    write_contents(Contents(models, [None] * len(models), is_list), path)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model file. Nothing in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    The fitted estimator that was saved, or the list of them.
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, altered, of a newer format or no model file.
+    """
+    contents = read_contents(path)
+    return contents.models if contents.is_list else contents.models[0]
+
+
+def write_contents(contents: Contents, path: str | os.PathLike[str]) -> None:
+    entries: Entries = {}
+    if contents.is_list:
+        Section(entries).put("n_models", len(contents.models), "i8")
+    Section(entries).put("first_index", contents.first_index, "i8")
+    sections = _sections(entries, len(contents.models))
+    for section, model, label_name in zip(
+        sections, contents.models, contents.label_names, strict=True
+    ):
+        write_estimator(section, model)
+        section.put("label_name", label_name)
+    write_entries(entries, path)
+
+
+def read_contents(path: str | os.PathLike[str]) -> Contents:
+    path = os.fspath(path)
+    try:
+        entries = read_entries(path)
+        is_list = "n_models" in entries
+        n_models = Section(entries).scalar("n_models", "i8") if is_list else 1
+        if not 1 <= n_models <= len(entries):
+            raise ValueError(f"It has {len(entries)} entries, but claims {n_models} models.")
+        sections = _sections(entries, n_models)
+        names = [s.scalar("label_name", "tx") if "label_name" in s else None for s in sections]
+        first = Section(entries).scalar("first_index", "i8") if "first_index" in entries else None
+        return Contents([read_estimator(section) for section in sections], names, is_list, first)
+    except ValueError as error:
+        raise ValueError(f"Cannot load {path}: {error}") from None
+
+
+def _sections(entries: Entries, n_models: int) -> Sequence[Section]:
+    if "n_models" not in entries:
+        return [Section(entries)]
+    return [Section(entries, f"{position}/") for position in range(n_models)]
