@@ -1,0 +1,185 @@
+"""centroda predict and centroda evaluate"""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.metrics import precision_recall_fscore_support
+from tqdm.auto import tqdm
+
+from centroda import LFDA
+from centroda._cli.arrays import SVMLIGHT_LABEL
+from centroda._cli.request import Data, listing
+from centroda._cli.sources import format_of, read_data
+from centroda._inputs import as_matrix
+from centroda._model_file import Contents, read_contents
+from centroda._model_file.estimators import label_text
+
+_BLOCK_ROWS = 4096
+_PLAIN_WORDS = re.compile(r"(?!(true|false)$)[^\W\d_]([^\W\d]|[ -])*", re.IGNORECASE)
+
+
+def predict(arguments: Namespace) -> None:
+    contents = read_contents(arguments.model)
+    models, names = contents.models, _column_names(contents)
+    if arguments.probabilities:
+        _require_classifiers(contents, "--probabilities")
+    X = _read_rows(arguments, [], contents).X
+    escape = _for_spreadsheet if arguments.spreadsheet else str
+
+    header: list[str] = []
+    for model, name in zip(models, names, strict=True):
+        is_embedding = isinstance(model, LFDA)
+        header += [f"{name}:{k}" for k in range(len(model.components_))] if is_embedding else [name]
+    if arguments.probabilities:
+        for model, name in zip(models, names, strict=True):
+            header += [f"P({name}={label_text(label)})" for label in model.classes_]
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for start, block in _blocks(X, quiet=sys.stdout.isatty()):
+        columns: list[Any] = []
+        for model in models:
+            if isinstance(model, LFDA):
+                columns += np.asarray(model.transform(block)).T.tolist()
+            else:
+                columns.append([escape(label_text(label)) for label in model.predict(block)])
+        if arguments.probabilities:
+            columns += [column for m in models for column in m.predict_proba(block).T.tolist()]
+        if start == 0:
+            sys.stdout.write("\N{BYTE ORDER MARK}" * arguments.spreadsheet)
+            writer.writerow(name if name.startswith("P(") else escape(name) for name in header)
+        writer.writerows(zip(*columns, strict=True))
+
+
+def evaluate(arguments: Namespace) -> None:
+    contents = read_contents(arguments.model)
+    _require_classifiers(contents, "evaluate")
+    stored = [SVMLIGHT_LABEL] if format_of(arguments) == "svmlight" else contents.label_names
+    labels = arguments.label or [name for name in stored if name is not None]
+    if len(labels) != len(contents.models):
+        raise ValueError(
+            f"Pass --label for each of the {len(contents.models)} model(s) in {arguments.model}."
+        )
+    data = _read_rows(arguments, labels, contents)
+    reports = [
+        _report(name, model, data.X, truth)
+        for name, model, truth in zip(labels, contents.models, data.labels, strict=True)
+    ]
+    if arguments.json:
+        print(json.dumps(reports, indent=2, ensure_ascii=False))
+    else:
+        print("\n\n".join(map(_as_text, reports)))
+
+
+def _column_names(contents: Contents) -> list[str]:
+    return [
+        name or (f"label{position}" if len(contents.models) > 1 else "label")
+        for position, name in enumerate(contents.label_names)
+    ]
+
+
+def _require_classifiers(contents: Contents, purpose: str) -> None:
+    if any(isinstance(model, LFDA) for model in contents.models):
+        raise ValueError(f"{purpose} needs a classifier, but LFDA is an embedding.")
+
+
+def _read_rows(arguments: Namespace, labels: list[str], contents: Contents) -> Data:
+    features = {
+        (model.n_features_in_, *getattr(model, "feature_names_in_", ()))
+        for model in contents.models
+    }
+    if len(features) > 1:
+        raise ValueError(f"The models in {arguments.model} differ in features. Save each alone.")
+    data = read_data(arguments, labels, contents)
+    for model in contents.models:  # the columns are now in its order
+        vars(model).pop("feature_names_in_", None)
+    return data._replace(X=as_matrix(data.X))
+
+
+def _blocks(X: Any, *, quiet: bool = False) -> Iterator[tuple[int, Any]]:
+    """Blocks of rows, with a progress bar on a terminal. Bad values stop it before the first."""
+    starts = range(0, X.shape[0], _BLOCK_ROWS)
+    for start in starts if X.dtype.kind == "f" else ():
+        block = X[start : start + _BLOCK_ROWS]
+        if not np.isfinite(block.data if sparse.issparse(X) else block).all():
+            cells = sparse.coo_array(block)
+            bad = np.argmin(np.isfinite(cells.data))
+            raise ValueError(
+                f"X[{start + cells.row[bad]}, {cells.col[bad]}] is {cells.data[bad]}. "
+                "Fill it in, or remove the row."
+            )
+    with tqdm(total=X.shape[0], unit="row", leave=False, disable=quiet or None) as bar:
+        for start in starts:
+            block = X[start : start + _BLOCK_ROWS]
+            yield start, block
+            bar.update(block.shape[0])
+
+
+def _for_spreadsheet(text: str) -> str:
+    return text if _PLAIN_WORDS.fullmatch(text) else f"'{text}"
+
+
+def _report(name: str, model: Any, X: Any, labels: NDArray[Any]) -> dict[str, Any]:
+    truth = _as_class_names(labels, model.classes_)
+    known = {label_text(label) for label in model.classes_}
+    present = sorted(set(truth))
+    if unknown := [label for label in present if label not in known]:
+        message = f"{name} holds {listing(unknown)}, but the model knows {listing(sorted(known))}."
+        if unknown == present:
+            raise ValueError(f"{message} Name the right column with --label.")
+        warnings.warn(f"{message} Those rows count as errors.", stacklevel=1)
+    predicted = [label_text(label) for _, block in _blocks(X) for label in model.predict(block)]
+    precision, recall, f1, counts = precision_recall_fscore_support(
+        truth, predicted, labels=present, zero_division=0
+    )
+    return {
+        "label": name,
+        "rows": len(truth),
+        "accuracy": float(np.average(recall, weights=counts)),
+        "balanced_accuracy": float(recall.mean()),
+        "macro_f1": float(f1.mean()),
+        "classes": {
+            label: {"rows": int(counts[k]), "precision": precision[k], "recall": recall[k]}
+            for k, label in enumerate(present)
+        },
+    }
+
+
+def _as_class_names(labels: NDArray[Any], classes: NDArray[Any]) -> list[str]:
+    """Labels as text. Unless both sides are text, 1 is the class 1.0 and TRUE the class True."""
+    names = {label_text(label): label_text(label) for label in classes}
+    texts = [label_text(label) for label in labels]
+    if all(isinstance(side[0], str | bytes) for side in (labels, classes)):
+        return texts
+    by_value = {_value(name): name for name in names}
+    names |= {text: by_value.get(_value(text), text) for text in set(texts) - names.keys()}
+    return [names[text] for text in texts]
+
+
+def _value(text: str) -> Any:
+    try:
+        return float({"true": "1", "false": "0"}.get(text.lower(), text))
+    except ValueError:
+        return text
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    width = max(map(len, ["class", *report["classes"]]))
+    lines = [f"label: {report['label']}", f"rows: {report['rows']}"]
+    lines += [f"{key}: {report[key]:.4f}" for key in ("accuracy", "balanced_accuracy", "macro_f1")]
+    lines.append(f"{'class':{width}}  {'rows':>9}  precision  recall")
+    lines += [
+        f"{label:{width}}  {one['rows']:9}  {one['precision']:9.4f}  {one['recall']:6.4f}"
+        for label, one in report["classes"].items()
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,57 @@
+"""centroda inspect"""
+
+from __future__ import annotations
+
+import json
+from argparse import Namespace
+from collections import Counter
+from typing import Any
+
+from scipy import sparse
+
+from centroda._cli.request import listing
+from centroda._model_file import read_contents
+from centroda._model_file.estimators import label_text
+
+
+def inspect(arguments: Namespace) -> None:
+    contents = read_contents(arguments.model)
+    reports = list(map(_describe, contents.models, contents.label_names))
+    if arguments.json:
+        print(json.dumps(reports, indent=2, ensure_ascii=False, default=_as_lists))
+    else:
+        print("\n\n".join("\n".join(map(_line, report.items())) for report in reports))
+
+
+def _describe(model: Any, label_name: str | None) -> dict[str, Any]:
+    report = {"estimator": type(model).__name__, "label": label_name}
+    if hasattr(model, "classes_"):
+        report["classes"] = [label_text(label) for label in model.classes_]
+    report["n_features"] = model.n_features_in_
+    if hasattr(model, "feature_names_in_"):
+        report["features"] = model.feature_names_in_.tolist()
+    for name, attribute in (
+        ("n_problems", "intercept_"),
+        ("n_landmarks", "landmark_indices_"),
+        ("n_components", "components_"),
+    ):
+        if hasattr(model, attribute):
+            report[name] = len(getattr(model, attribute))
+    if hasattr(model, "history_"):
+        report["mean_rotations"] = round(float(model.n_iter_.mean()) - 1, 1)
+        report["stop_reasons"] = Counter(problem.stop_reason for problem in model.history_)
+    report["parameters"] = model.get_params()
+    return {name: value for name, value in report.items() if value is not None}
+
+
+def _as_lists(array: Any) -> Any:
+    return (array.toarray() if sparse.issparse(array) else array).tolist()
+
+
+def _line(item: tuple[str, Any]) -> str:
+    name, value = item
+    if isinstance(value, list):
+        value = listing(value, 20)
+    elif isinstance(value, dict):
+        value = ", ".join(f"{key}={' '.join(repr(one).split())}" for key, one in value.items())
+    return f"{name}: {value}"
