@@ -1,0 +1,55 @@
+"""Compare the C++ examples with Python: python .ci/compare_examples.py FOLDER_OF_PROGRAMS"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_wine
+
+import centroda
+
+
+def compare(programs: Path, folder: Path) -> None:
+    X, y = load_wine(return_X_y=True)
+    y = np.array(["007", "Barbera", "rosé"])[y]
+    table, path = folder / "wine.txt", folder / "model.cda"
+    table.write_text("\n".join(map(" ".join, np.column_stack([y, X]))), encoding="utf-8")
+
+    def check(program: str, model: Any) -> None:
+        printed = subprocess.check_output([programs / program, table, path], encoding="utf-8")
+        cells = np.array([line.split() for line in printed.splitlines()])
+        if isinstance(model, centroda.LFDA):
+            labels, values = y, model.transform(X)
+        elif isinstance(model, centroda.LFDProtoClassifier):
+            labels, values = model.predict(X), model.decision_function(X)
+        else:
+            labels, values = model.predict(X), model.predict_proba(X)
+        assert_array_equal(cells[:, 0], labels.astype(str))
+        assert_allclose(cells[:, 1:].astype(float), values, rtol=1e-5, atol=1e-6)
+        print(f"{program} agrees with {model}")
+
+    for program, model in [
+        ("train_cda", centroda.CDAClassifier("margin")),
+        ("embed_lfda", centroda.LFDA(2)),
+    ]:
+        check(program, model.fit(X, y))
+        check("predict", centroda.load(path))  # Python reads what C++ wrote
+
+    for model in [
+        centroda.CDAClassifier(priors="empirical").fit(X, y),
+        centroda.CDAClassifier(coding="ovr").fit(X.astype(np.float32), np.char.str_len(y)),
+        centroda.LFDA(5).fit(X, y),
+        centroda.LFDProtoClassifier(standardize=True).fit(X, y),
+        centroda.LFDProtoClassifier(4, prototypes="local", standardize=True).fit(X, y),
+    ]:
+        centroda.save(model, path)
+        check("predict", model)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(Path(sys.argv[1]).resolve(), Path(scratch))
