@@ -24,7 +24,7 @@ def inspect(arguments: Namespace) -> None:
 
 
 def _describe(model: Any, label_name: str | None) -> dict[str, Any]:
-    report = {"estimator": type(model).__name__, "label": label_name}
+    report: dict[str, Any] = {"estimator": type(model).__name__, "label": label_name}
     if hasattr(model, "classes_"):
         report["classes"] = [label_text(label) for label in model.classes_]
     report["n_features"] = model.n_features_in_

@@ -222,7 +222,7 @@ def _read_lfd_proto(section: Section, model: Any) -> None:
 
 
 _FRAME_LIBRARIES = ("pandas", "polars")
-_KINDS = {
+_KINDS: dict[str, tuple[Any, Any, Any]] = {
     "CDAClassifier": (CDAClassifier, _write_cda, _read_cda),
     "KernelCDAClassifier": (KernelCDAClassifier, _write_kernel_cda, _read_kernel_cda),
     "LFDA": (LFDA, _write_lfda, _read_lfda),
