@@ -39,12 +39,12 @@ def measure(library: str, file: str, repeats: str) -> None:
     Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
     before, seconds = megabytes("VmRSS"), []
     for _ in range(int(repeats)):
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         model = LFDA(n_components=N_COMPONENTS).fit(X, y)
-        seconds.append(time.perf_counter() - start)
+        seconds.append((time.perf_counter() - start, time.process_time() - cpu_start))
     memory = megabytes("VmHWM") - before
     neighbour = KNeighborsClassifier(1).fit(model.transform(X), y)
-    print(json.dumps([min(seconds), memory, neighbour.score(model.transform(X_test), y_test)]))
+    print(json.dumps([*min(seconds), memory, neighbour.score(model.transform(X_test), y_test)]))
 
 
 def arrays_of(case: str, fashion: tuple) -> tuple:
@@ -76,8 +76,8 @@ def main() -> None:
     fashion = load("fashion_mnist")
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(args.threads))
     pythons = {"centroda": sys.executable, "metric-learn": args.peer_python}
-    print("| X | library | seconds | ratio | MB above the data | 1-NN accuracy |")
-    print("| --- " * 6 + "|")
+    print("| X | library | seconds | ratio | CPU seconds | MB above the data | 1-NN accuracy |")
+    print("| --- " * 7 + "|")
     for case in args.cases:
         with tempfile.TemporaryDirectory() as folder:
             file, arrays, times = f"{folder}/case.npz", arrays_of(case, fashion), []
@@ -88,11 +88,12 @@ def main() -> None:
                     continue
                 command = [python, __file__, "--measure", library, file, str(args.repeats)]
                 answer = subprocess.check_output(command, env=os.environ | threads)
-                seconds, memory, accuracy = json.loads(answer)
+                seconds, cpu, memory, accuracy = json.loads(answer)
                 times.append(seconds)
                 print(
                     f"| {len(X):,} x {X.shape[1]:,} {X.dtype} | {library} | {seconds:.2f} "
-                    f"| {seconds / times[0]:.1f} | {memory:.0f} | {100 * accuracy:.1f} |",
+                    f"| {seconds / times[0]:.1f} | {cpu:.2f} | {memory:.0f} "
+                    f"| {100 * accuracy:.1f} |",
                     flush=True,
                 )
 
