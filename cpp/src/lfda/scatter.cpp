@@ -60,24 +60,36 @@ Sums sum_without_pairs(const ScatterInput& input, const Lapack& lapack, Workers&
   return sums;
 }
 
+// A matrix whose columns start on cache lines, which the loops read and write fastest.
+template <class Real>
+struct Aligned {
+  Aligned(Index n_rows, Index n_columns)
+      : storage(round_up(n_rows, simd::kPadding) * n_columns),
+        matrix(storage.data(), n_rows, n_columns, round_up(n_rows, simd::kPadding)) {}
+
+  Buffer<Real> storage;
+  Eigen::Map<Dense<Real>, 0, Eigen::OuterStride<>> matrix;
+};
+
 // The lower triangle of sum += a bᵀ + b aᵀ, over the first `count` columns. The products are in
 // Real. A task owns some columns of the sum, and takes them in pieces that stay in the cache.
 template <class Real>
-void add_symmetric_product(const Dense<Real>& a, const Dense<Real>& b, Index count,
+void add_symmetric_product(const Aligned<Real>& a, const Aligned<Real>& b, Index count,
                            Dense<double>& sum, Workers& workers) {
   constexpr Index kHeight = 768;
   const Index size = sum.rows();
   workers.parallel_for(ceil_div(size, kGroup), [&](Index task, int) {
     const Interval columns = share(task, kGroup, size);
-    Dense<Real> piece(round_up(std::min(kHeight, size), simd::kPadding), columns.size());
+    Aligned<Real> scratch(round_up(std::min(kHeight, size), simd::kPadding), columns.size());
+    auto& piece = scratch.matrix;
     for (Index top = columns.begin; top < size; top += kHeight) {
       const Index height = std::min(kHeight, size - top);
       piece.setZero();
       for (Index i = 0; i < count; i += simd::kTileRows) {
         const Index n = std::min<Index>(simd::kTileRows, count - i);
         for (const auto& [left, right] : {std::pair(&a, &b), std::pair(&b, &a)}) {
-          add_product<Real>(left->block(top, i, height, n),
-                            right->block(columns.begin, i, columns.size(), n), piece.data(),
+          add_product<Real>(left->matrix.block(top, i, height, n),
+                            right->matrix.block(columns.begin, i, columns.size(), n), piece.data(),
                             piece.rows());
         }
       }
@@ -93,7 +105,8 @@ Sums sum_pairs(const ScatterInput& input, Workers& workers) {
   const MatrixView& x = input.rows.x;
   Sums sums = zero_sums(input);
   const Index batch = std::min<Index>(x.n_rows, 2 * simd::kTileRows);
-  Dense<Real> rows(x.n_features, batch), within(x.n_features, batch), between(x.n_features, batch);
+  Aligned<Real> rows(x.n_features, batch), within(x.n_features, batch),
+      between(x.n_features, batch);
   Index waiting = 0, done = 0;
   const auto flush = [&] {
     add_symmetric_product(rows, within, waiting, sums.pencil.metric, workers);
@@ -111,12 +124,12 @@ Sums sum_pairs(const ScatterInput& input, Workers& workers) {
     const auto inverse = static_cast<Real>(1 / size);
     const auto others = static_cast<Real>(1 - size / static_cast<double>(x.n_rows));
     const auto add_row = [&](const auto& row, const auto& pull, Real degree) {
-      rows.col(waiting) = row;
-      within.col(waiting) = (row * (degree / 2) - pull) * inverse;
-      between.col(waiting) = (row * Real{0.5} - within.col(waiting).array()) * others;
+      rows.matrix.col(waiting) = row;
+      within.matrix.col(waiting) = (row * (degree / 2) - pull) * inverse;
+      between.matrix.col(waiting) = (row * Real{0.5} - within.matrix.col(waiting).array()) * others;
       sums.uncancelled_trace += degree * inverse * row.square().sum();
       ++done;
-      if (++waiting == rows.cols()) flush();
+      if (++waiting == batch) flush();
     };
     affinities.visit(input.classes.members(c), input.means.col(c).data(), add_row);
   }
