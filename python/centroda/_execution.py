@@ -32,7 +32,8 @@ def thread_count(n_jobs: int | None) -> int:
         return 0
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs={n_jobs!r} must be None or an integer other than 0.")
-    return int(n_jobs if n_jobs > 0 else max(1, _core.default_thread_count() + 1 + n_jobs))
+    count = int(n_jobs) if n_jobs > 0 else _core.default_thread_count() + 1 + int(n_jobs)
+    return min(max(1, count), 2**31 - 1)
 
 
 def quiet_execution(n_jobs: int | None) -> Execution:
