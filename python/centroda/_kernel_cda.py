@@ -53,7 +53,8 @@ class KernelCDAClassifier(BaseCDA):
         Those rows, as (X - origin_) * scale_. None for a precomputed kernel, as are the next three.
     scale_ : array of shape (n_features,)
     origin_ : array of shape (n_features,) or None
-        The mean of dense rows, where subtracting it changes nothing but the rounding.
+        The mean, where subtracting it changes nothing but the rounding. Of sparse rows, only in
+        the columns where it dwarfs the spread.
     gamma_ : float
     coef_ : array of shape (n_problems, n_features)
         Only for the linear kernel: the weights of X - origin_.
@@ -236,8 +237,13 @@ class KernelCDAClassifier(BaseCDA):
         if self.kernel == "precomputed":
             return
         self.scale_ = scale
-        if self.kernel in _kernels.CENTRED_KERNELS and not sparse.issparse(X):
-            self.origin_ = mean.astype(real_type(X))
+        if self.kernel in _kernels.CENTRED_KERNELS:
+            # A sparse column whose mean dwarfs the spread has few zeros to lose.
+            centred = np.abs(mean * scale) > 32 * np.sqrt(total_variance)
+            if not sparse.issparse(X):
+                self.origin_ = mean.astype(real_type(X))
+            elif centred.any():
+                self.origin_ = (mean * centred).astype(real_type(X))
         if self.gamma == "scale":
             self.gamma_ = 1 / total_variance if total_variance > 0 else 1.0
         elif self.gamma == "median":

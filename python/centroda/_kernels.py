@@ -29,10 +29,13 @@ def standardised(X: Matrix, scale: NDArray[Any], origin: NDArray[Any] | None) ->
     """A copy of the rows, as the kernel sees them."""
     real = real_type(X)
     if sparse.issparse(X):
-        if origin is not None:
+        if origin is not None and 2 * np.count_nonzero(origin) > len(origin):
             return standardised(X.toarray(), scale, origin)
         rows = sparse.csr_array(X, dtype=real, copy=True)
         rows.sum_duplicates()
+        if origin is not None:
+            ones = sparse.csr_array(np.ones((X.shape[0], 1), dtype=real))
+            rows = rows - ones @ sparse.csr_array(origin[None], dtype=real)
         rows.data *= scale[rows.indices]
         return rows
     rows = np.array(X, dtype=real, order="C")
