@@ -1,5 +1,6 @@
 #include "centroda/operating_point.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -38,7 +39,8 @@ OperatingPoint operating_point(const double* values, const std::uint8_t* positiv
   rows.weights = weights ? kept_weights.data() : nullptr;
   rows.n = static_cast<Index>(kept.size());
   rows.range = detail::range_of(rows.values, rows.n);
-  return detail::CutFinder<double>().find(rows, totals, 0).value_or(OperatingPoint{});
+  const auto point = detail::CutFinder<double>().find(rows, totals, 0).value_or(OperatingPoint{});
+  return {point.threshold, std::min(point.score, 1.0)};  // sums of weights are rounded
 }
 
 }  // namespace centroda

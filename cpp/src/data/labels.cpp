@@ -77,7 +77,6 @@ std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int
 Partition partition_by_class(const Target& target, const std::vector<std::int32_t>& labels) {
   Partition partition;
   partition.starts.resize(target.n_classes + 1);
-  partition.class_weights.resize(target.n_classes);
   for (const std::int32_t label : labels) partition.starts[label + 1] += label >= 0;
   std::partial_sum(partition.starts.begin(), partition.starts.end(), partition.starts.begin());
   partition.rows.resize(partition.starts.back());
@@ -85,7 +84,6 @@ Partition partition_by_class(const Target& target, const std::vector<std::int32_
   for (std::int32_t row = 0; row < static_cast<Index>(labels.size()); ++row) {
     if (labels[row] < 0) continue;
     partition.rows[next[labels[row]]++] = row;
-    partition.class_weights[labels[row]] += weight_of(target.weights, row);
   }
   return partition;
 }

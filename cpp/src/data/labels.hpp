@@ -28,7 +28,6 @@ std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int
 struct Partition {
   std::vector<std::int32_t> rows;
   std::vector<Index> starts;
-  std::vector<double> class_weights;
 };
 
 Partition partition_by_class(const Target& target, const std::vector<std::int32_t>& labels);

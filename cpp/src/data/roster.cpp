@@ -28,7 +28,7 @@ Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problem
     const Census& census = catalog.censuses[problem.target];
     scalings.push_back(census.scaling.get());
     enrol(k, parts_[part_of[{problem.target, problem.fold}]], *catalog.codes[problem.target],
-          problem.column, census.weight_unit);
+          problem.column);
   }
   allocate_vectors(catalog, problems, workers);
 }
@@ -68,8 +68,7 @@ void Roster<Real>::form_groups(const Catalog& catalog, Index n_rows, Workers& wo
 }
 
 template <class Real>
-void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index column,
-                         double weight_unit) {
+void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index column) {
   const auto join = [&](int group, const Member& member) {
     groups[group].members.push_back(member);
     links[problem].emplace_back(group, member);
@@ -83,7 +82,6 @@ void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index 
     const int label = code.classes[entry], side = code.signs[entry] > 0;
     own.n += size_of(label);
     own.n_negative += side == 0 ? size_of(label) : 0;
-    own.side_weights[side] += partition.class_weights[label] / weight_unit;
   }
   if (!part.positions.empty()) return join(0, {problem, 0, part.positions.data()});
   BySide<Index> next{0, own.n_negative};
@@ -113,12 +111,15 @@ void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Pr
     const double* given = catalog.targets[problems[k].target].weights;
     if (given == nullptr) {
       std::fill_n(own.r, own.n, Real{1});
+      own.side_weights = {static_cast<double>(own.size(0)), static_cast<double>(own.size(1))};
       return;
     }
     Real* weights = own.r + stride;
     const double unit = catalog.censuses[problems[k].target].weight_unit;
     for_each_row(static_cast<int>(k), [&](Index row, Index position) {
       own.r[position] = weights[position] = static_cast<Real>(given[row] / unit);
+      // Of the rounded weights, so that a cut without errors has a score of 1.
+      own.side_weights[position >= own.n_negative] += weights[position];
     });
     own.weights = weights;
   });

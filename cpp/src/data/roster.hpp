@@ -92,7 +92,7 @@ class Roster {
   };
 
   void form_groups(const Catalog& catalog, Index n_rows, Workers& workers);
-  void enrol(int problem, const Part& part, const Code& code, Index column, double weight_unit);
+  void enrol(int problem, const Part& part, const Code& code, Index column);
   void allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems,
                         Workers& workers);
 
