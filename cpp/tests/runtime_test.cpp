@@ -1,0 +1,83 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "runtime/cores.hpp"
+#include "runtime/workers.hpp"
+
+namespace {
+
+using namespace centroda;
+
+int cores_with(const std::map<std::string, std::string>& files) {
+  namespace fs = std::filesystem;
+  const fs::path root =
+      fs::temp_directory_path() / ("centroda-cgroup-" + std::to_string(std::random_device()()));
+  fs::create_directories(root / "cpu");
+  for (const auto& [name, text] : files) std::ofstream(root / name) << text;
+  const int cores = detail::cgroup_cores(root.string());
+  fs::remove_all(root);
+  return cores;
+}
+
+Execution on_threads(int n_threads) {
+  Execution execution;
+  execution.n_threads = n_threads;
+  return execution;
+}
+
+}  // namespace
+
+TEST_CASE("a cgroup's quota is rounded up to whole cores") {
+  CHECK(cores_with({{"cpu.max", "200000 100000\n"}}) == 2);
+  CHECK(cores_with({{"cpu.max", "250000 100000\n"}}) == 3);
+  CHECK(cores_with({{"cpu.max", "1000 100000\n"}}) == 1);
+  CHECK(cores_with({{"cpu/cpu.cfs_quota_us", "150000\n"}, {"cpu/cpu.cfs_period_us", "50000\n"}}) ==
+        3);
+}
+
+TEST_CASE("a missing, unlimited or malformed quota is no limit") {
+  CHECK(cores_with({}) == 0);
+  for (const char* text : {"max 100000\n", "", "200000", "200000 0", "two cores"}) {
+    CHECK(cores_with({{"cpu.max", text}}) == 0);
+  }
+  CHECK(cores_with({{"cpu/cpu.cfs_quota_us", "-1\n"}, {"cpu/cpu.cfs_period_us", "100000\n"}}) == 0);
+}
+
+TEST_CASE("a parallel loop runs each task once, and no worker twice at a time") {
+  for (const int n_threads : {1, 2, 7}) {
+    detail::Workers workers(on_threads(n_threads));
+    REQUIRE(workers.count() == n_threads);
+    for (const Index n_tasks : {0, 1, 3, 1000}) {
+      std::vector<std::atomic<int>> runs(n_tasks), busy(n_threads);
+      std::atomic<int> clashes{0};
+      workers.parallel_for(n_tasks, [&](Index task, int worker) {
+        clashes += busy.at(worker)++;
+        ++runs.at(task);
+        --busy[worker];
+      });
+      CHECK(std::count(runs.begin(), runs.end(), 1) == n_tasks);
+      CHECK(clashes == 0);
+    }
+  }
+}
+
+TEST_CASE("an exception leaves a parallel loop, and the workers go on") {
+  for (const int n_threads : {1, 3}) {
+    detail::Workers workers(on_threads(n_threads));
+    const auto fail = [](Index task, int) {
+      if (task >= 5) throw std::bad_alloc();
+    };
+    CHECK_THROWS_AS(workers.parallel_for(100, fail), std::bad_alloc);
+    std::atomic<Index> sum{0};
+    workers.parallel_for(100, [&](Index task, int) { sum += task; });
+    CHECK(sum == 4950);
+  }
+}
