@@ -13,6 +13,7 @@ from sklearn.base import clone
 from centroda._cda_base import BaseCDA, Model
 from centroda._execution import execution, quiet_execution
 from centroda._inputs import read_matrix, read_weights
+from centroda._labels import as_labels
 from centroda._targets import Target
 
 
@@ -92,7 +93,7 @@ def _columns(table: Any, name: str, n_rows: int) -> tuple[Sequence[Any], Callabl
     if sparse.issparse(table):
         table = table.tocsc()
     elif not is_frame:
-        table = np.asarray(table)
+        table = as_labels(table)
         table = table[:, None] if table.ndim == 1 else table
     if len(table.shape) != 2 or table.shape[0] != n_rows or table.shape[1] == 0:
         raise ValueError(
@@ -103,7 +104,7 @@ def _columns(table: Any, name: str, n_rows: int) -> tuple[Sequence[Any], Callabl
     if sparse.issparse(table):
         return names, lambda column: table[:, [column]].toarray().ravel()
     by_position = getattr(table, "iloc", table)
-    return names, lambda column: np.ascontiguousarray(by_position[:, column])
+    return names, lambda column: np.require(as_labels(by_position[:, column]), None, "C")
 
 
 def _weight_columns(sample_weight: Any, n_rows: int, n_models: int) -> Callable[[int], Any]:

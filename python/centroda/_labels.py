@@ -10,13 +10,28 @@ from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 
+def as_labels(y: Any) -> NDArray[Any]:
+    """y as an array in which missing labels still show.
+
+    NumPy would drop a mask, and turn a NaN or a number in a list of text into text.
+    """
+    if isinstance(y, np.ma.MaskedArray):
+        return y
+    labels = np.asarray(y)
+    if isinstance(y, list | tuple) and labels.dtype.kind == "U":
+        given = np.asarray(y, dtype=object)
+        if not all(isinstance(label, str) for label in given.flat):
+            return given
+    return labels
+
+
 def read_labels(y: Any, n_rows: int) -> NDArray[Any]:
     """y as a vector of one label for each row, in the type that it was given in."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
         raise TypeError("y is sparse. Pass one label for each row, or use fit_many for columns.")
-    labels = np.asarray(y)
+    labels = as_labels(y)
     if labels.ndim == 2 and labels.shape[1] > 1:
         raise ValueError(
             f"y should be a 1d array, but has shape {labels.shape}. "
@@ -44,6 +59,9 @@ def encode_labels(
 
 
 def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    if np.ma.is_masked(labels):
+        raise ValueError("y has masked labels. Drop those rows or give them weight 0.")
+    labels = np.asarray(labels)
     if labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < 2**16:
         # Counting is much faster than sorting.
         small = labels.astype(np.intp, copy=False)
