@@ -27,7 +27,8 @@ struct Projections {
 template <class Real>
 class CutFinder {
  public:
-  // `totals` is the weight of each side. Returns nothing if no cut scores at least `floor`.
+  // `totals` is the weight of each side, and sums of the weights must be exact: see
+  // round_for_exact_sums. Returns nothing if no cut scores at least `floor`.
   std::optional<OperatingPoint> find(const Projections<Real>& rows, BySide<double> totals,
                                      double floor);
 

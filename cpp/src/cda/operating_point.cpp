@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cda/cut_finder.hpp"
+#include "data/exact_sums.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {
@@ -38,9 +39,12 @@ OperatingPoint operating_point(const double* values, const std::uint8_t* positiv
   rows.values = kept.data();
   rows.weights = weights ? kept_weights.data() : nullptr;
   rows.n = static_cast<Index>(kept.size());
+  if (weights != nullptr) {
+    totals = detail::round_for_exact_sums(kept_weights.data(), rows.n_negative, rows.n);
+  }
   rows.range = detail::range_of(rows.values, rows.n);
   const auto point = detail::CutFinder<double>().find(rows, totals, 0).value_or(OperatingPoint{});
-  return {point.threshold, std::min(point.score, 1.0)};  // sums of weights are rounded
+  return {point.threshold, std::min(point.score, 1.0)};  // its three terms are rounded
 }
 
 }  // namespace centroda

@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 
+#include "data/exact_sums.hpp"
+
 namespace centroda::detail {
 
 template <class Real>
@@ -117,10 +119,10 @@ void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Pr
     Real* weights = own.r + stride;
     const double unit = catalog.censuses[problems[k].target].weight_unit;
     for_each_row(static_cast<int>(k), [&](Index row, Index position) {
-      own.r[position] = weights[position] = static_cast<Real>(given[row] / unit);
-      // Of the rounded weights, so that a cut without errors has a score of 1.
-      own.side_weights[position >= own.n_negative] += weights[position];
+      weights[position] = static_cast<Real>(given[row] / unit);
     });
+    own.side_weights = round_for_exact_sums(weights, own.n_negative, own.n);
+    std::copy_n(weights, own.n, own.r);
     own.weights = weights;
   });
 }

@@ -1,5 +1,6 @@
 #include "distributed/remote_batch.hpp"
 
+#include "data/exact_sums.hpp"
 #include "data/local_batch.hpp"
 
 namespace centroda::detail {
@@ -87,6 +88,10 @@ class GatheredBatch final : public RemoteBatch<Real> {
           own.weights.insert(own.weights.end(), weights.begin(), weights.end());
         }
         own.starts[side].push_back(vectors.n);
+      }
+      if (!own.weights.empty()) {
+        vectors.side_weights =
+            round_for_exact_sums(own.weights.data(), vectors.n_negative, vectors.n);
       }
       own.r = own.weights;
       own.r.resize(vectors.n, 1);
