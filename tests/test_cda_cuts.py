@@ -66,10 +66,17 @@ def test_threshold_is_the_midpoint_of_the_middle_best_cut(rows):
     assert operating_point(q * 1.0, positive, counts * 1.0) == approx(expected)
 
 
-def test_rounding_never_lifts_a_score_above_one():
-    q = np.arange(2000.0)
-    for weights in np.exp(3 * np.random.default_rng(0).normal(size=(20, 2000))):
-        assert 1 - 1e-6 < operating_point(q, q >= 1999, weights)[1] <= 1
+@pytest.mark.parametrize("lightness", [1, 1e-6, 1e-20])
+def test_rounding_never_hides_a_clean_cut_beside_a_light_class(lightness):
+    random = np.random.default_rng(0)
+    positive = np.arange(2000) < 3
+    for _ in range(20):
+        q = random.random(2000) + 2 * positive
+        weights = np.exp(3 * random.normal(size=2000)) * np.where(positive, lightness, 1)
+        assert operating_point(q, positive, weights)[1] == 1
+        model = CDAClassifier().fit(q[:, None], positive, weights)
+        assert model.history_[0].stop_reason == "perfect_score"
+        assert model.score(q[:, None], positive) == 1
 
 
 def test_equal_values_are_all_called_negative():

@@ -107,6 +107,20 @@ def test_frames_keep_their_names_and_each_columns_type(library):
         fit_many(CDAClassifier(), frame, gaps)
 
 
+def test_masked_labels_need_weight_zero():
+    X, Y = panel()
+    masked = np.ma.masked_array(Y, np.random.default_rng(0).random(Y.shape) < 0.2)
+    assert_equal_to_separate_fits(CDAClassifier("margin"), X, masked, ~masked.mask)
+    with pytest.raises(ValueError, match=r"Column 0 .* masked"):
+        fit_many(CDAClassifier(), X, masked)
+
+
+def test_a_list_of_rows_keeps_numbers_apart_from_text():
+    X, y = blobs()
+    models = fit_many(CDAClassifier(), X, [["abc"[label], label] for label in y.tolist()])
+    assert [model.classes_.tolist() for model in models] == [["a", "b", "c"], [0, 1, 2]]
+
+
 def test_sparse_labels_equal_dense_ones():
     X, Y = panel()
     fits = [fit_many(CDAClassifier(), X, labels) for labels in (sparse.csr_matrix(Y), Y)]
