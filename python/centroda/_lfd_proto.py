@@ -107,7 +107,8 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         options.prototypes = getattr(_core.Prototypes, prototypes)
         with unchanged_on_failure(self):
             self.classes_, arrays = fit_in_core(self, _core.fit_lfd_proto, options, X, y)
-            vars(self).update(zip(MODEL_ARRAYS, arrays, strict=True))
+            for name, array in zip(MODEL_ARRAYS, arrays, strict=True):
+                setattr(self, name, array)
         return self
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -157,5 +158,5 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self, "classes_")
         X = read_matrix(self, X, reset=False, accept_sparse=False)
-        arrays = [np.require(getattr(self, name), requirements="CA") for name in MODEL_ARRAYS]
-        return _core.prototype_scores(X, *arrays, quiet_execution(self.n_jobs))
+        arrays = [np.require(getattr(self, name), requirements=["C", "A"]) for name in MODEL_ARRAYS]
+        return _core.prototype_scores(*[X, *arrays, quiet_execution(self.n_jobs)])

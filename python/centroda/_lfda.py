@@ -124,7 +124,8 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self, "components_")
         X = read_matrix(self, X, reset=False, accept_sparse=False)
-        mean, components = (np.require(a, np.float64, "CA") for a in (self.mean_, self.components_))
+        arrays = self.mean_, self.components_
+        mean, components = (np.require(array, np.float64, ["C", "A"]) for array in arrays)
         return _core.lfda_transform(X, mean, components, quiet_execution(self.n_jobs))
 
     @property
