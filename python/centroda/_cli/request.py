@@ -35,6 +35,7 @@ def listing(names: Sequence[str], most: int = 8) -> str:
 
 
 def not_found(kind: str, name: str, names: Sequence[str]) -> ValueError:
-    close = get_close_matches(name, names, n=1)
+    close = [other for other in names if other.casefold() == name.casefold()]
+    close = close or get_close_matches(name, names, n=1)
     advice = f" Did you mean {close[0]!r}?" if close else ""
     return ValueError(f"It has no {kind} {name!r}, only {listing(names)}.{advice}")

@@ -73,10 +73,10 @@ def _database() -> Iterator[Any]:
 
 def _cause(message: str) -> str:
     """DuckDB's message, less its advice on options that the command lacks."""
-    if "unicode" in message.lower() or "utf-16" in message.lower():
-        return "It is not in the encoding expected. Save it as UTF-8, or pass --encoding."
     if "sniffing" in message:
         return _CANNOT_SPLIT
+    if "invalid unicode" in message.lower():
+        return "It is not in the encoding expected. Save it as UTF-8, or pass --encoding."
     lines = takewhile(lambda line: not line.startswith("Possible"), message.splitlines())
     return " ".join(line[:200] for line in lines if line.strip())
 
@@ -113,8 +113,9 @@ class _Table:
         labels = self._find(self._request.labels)
         features = self._features(labels)
         unnamed = [column for column, name in enumerate(self._names) if not name]
+        may_have_blank_rows = self._start > 0  # CSV, unlike Parquet
         expressions = [
-            self._any_text(range(len(self._names))),
+            self._any_text(range(len(self._names))) if may_have_blank_rows else "true",
             *(self._any_text([column]) for column in unnamed),
             *map(self._label, labels),
             *map(self._number, features),
@@ -156,9 +157,8 @@ class _Table:
         return self._find(names)
 
     def _any_text(self, columns: Iterable[int]) -> str:
-        """SQL for whether any of these cells of a row is filled. It stops at the first."""
-        texts = (f"nullif(trim({self._columns[column]}::VARCHAR), '')" for column in columns)
-        return f"coalesce({', '.join(texts)}) IS NOT NULL"
+        """SQL for whether any of these cells of a row is filled."""
+        return f"trim(concat({', '.join(self._columns[column] for column in columns)})) != ''"
 
     def _label(self, column: int) -> str:
         kind, cell = self._types[column], self._columns[column]
