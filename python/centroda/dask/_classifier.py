@@ -87,14 +87,14 @@ class CDAClassifier(centroda.CDAClassifier):
     def to_local(self) -> centroda.CDAClassifier:
         """The same model as a `centroda.CDAClassifier`, which can be used without Dask."""
         model = centroda.CDAClassifier()
-        vars(model).update(vars(self))
+        model.__dict__.update(vars(self))
         return model
 
     def _by_blocks(self, method: str, X: Any) -> Any:
         if not dask.is_dask_collection(X):
             return getattr(super(), method)(X)
         model = self.to_local()
-        vars(model).pop("feature_names_in_", None)  # checked once, not for each block
+        model.__dict__.pop("feature_names_in_", None)  # checked once, not for each block
         example = getattr(model, method)(np.zeros((1, getattr(self, "n_features_in_", 1))))[:0]
         X = self._read_rows(X, reset=False)
         return da.blockwise(

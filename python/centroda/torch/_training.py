@@ -338,7 +338,7 @@ def _shapes(module: nn.Module) -> dict[str, list[int]]:
 
 def _default_optimizer(backbone: nn.Module, head: nn.Module) -> Optimizer:
     # Decay would pull a temperature towards 1, which is no simpler than any other value.
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": list(backbone.parameters()), "weight_decay": 5e-4},
         {"params": list(head.parameters())},
     ]
