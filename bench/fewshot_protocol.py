@@ -110,14 +110,14 @@ def draw(losses: dict[str, list[float]], ratios: dict[tuple[str, str], np.ndarra
         window = max(1, len(loss) // 20)
         smooth = np.convolve(loss, np.ones(window) / window, "valid")
         axes[0].plot(np.arange(window, len(loss) + 1), smooth, label=name)
-    axes[0].set(xlabel="episode", ylabel="training loss (running mean)", yscale="log")
+    axes[0].set(xlabel="episode", ylabel="training loss (running mean)")
     axes[0].legend()
     for (side, stage), values in ratios.items():
         color, line = "C0" if side == "support" else "C1", "--" if stage == "before" else "-"
         axes[1].plot(MIXUP_SHARES, values, color + line, label=f"{side}, {stage} projection")
     if ratios:
         axes[1].set(xlabel="share of the other image", ylabel="covariance ratio", yscale="log")
-        axes[1].legend()
+        axes[1].legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
     return figure
 
 
