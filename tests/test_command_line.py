@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -217,6 +218,8 @@ def test_bad_numpy_files_are_refused(run):
     np.save("wide.npy", np.hstack([X, X]))
     np.save("late.npy", np.vstack([np.ones((5000, 3)), [1, np.nan, 1]]))
     np.savez("two.npz", train=X, test=X)
+    np.savez("wild.npz", format="csr", shape=(2, 3), data=[1.0], indices=[9**9], indptr=[0, 1, 1])
+    assert "out of range" in run.error("predict", "model", "wild.npz")
     assert "objects" in run.error("predict", "model", "objects.npy")
     assert "6 features, but the model has 3" in run.error("predict", "model", "wide.npy")
     assert "X[5000, 1] is nan" in run.error("predict", "model", "late.npy")
@@ -312,6 +315,14 @@ def test_mistakes_in_the_command_change_nothing(run):
     assert Path("model").read_bytes() == whole
     Path("model").write_bytes(whole[:-9])
     assert "truncated" in run.error("inspect", "model")
+
+
+def test_the_commands_of_the_manual_run(run):
+    page = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
+    exec(blocks["python"], {})
+    outputs = [run(*line.split(">")[0].split()[1:]) for line in blocks["sh"].splitlines()]
+    assert outputs[1].startswith("grape,P(grape=class_0),")
 
 
 def test_progress_shows_only_on_a_terminal(run, monkeypatch):

@@ -155,6 +155,13 @@ def test_a_list_comes_back_as_a_list(n_models, path):
         assert_same(back, model)
 
 
+def test_a_dask_model_comes_back_as_an_ordinary_one(path):
+    pytest.importorskip("distributed")
+    from centroda.dask import CDAClassifier as DaskClassifier
+
+    assert_same(reloaded(DaskClassifier().fit(X, y), path), CDAClassifier().fit(X, y))
+
+
 def test_what_cannot_be_stored_is_refused_by_name(path):
     class Mine(CDAClassifier):
         pass

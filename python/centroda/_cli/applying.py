@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.metrics import precision_recall_fscore_support
 from tqdm.auto import tqdm
 
-from centroda import LFDA
+from centroda import LFDA, _core
 from centroda._cli.arrays import SVMLIGHT_LABEL
 from centroda._cli.request import Data, listing
 from centroda._cli.sources import format_of, read_data
@@ -103,7 +103,9 @@ def _read_rows(arguments: Namespace, labels: list[str], contents: Contents) -> D
     data = read_data(arguments, labels, contents)
     for model in contents.models:  # the columns are now in its order
         vars(model).pop("feature_names_in_", None)
-    return data._replace(X=as_matrix(data.X))
+    X = as_matrix(data.X)
+    _core.check_matrix(X)  # SciPy trusts the indices when it slices
+    return data._replace(X=X)
 
 
 def _blocks(X: Any, *, quiet: bool = False) -> Iterator[tuple[int, Any]]:

@@ -22,7 +22,8 @@ from centroda._parameters import seed
 
 def write_estimator(section: Section, model: Any) -> None:
     name = type(model).__name__
-    if name not in _KINDS or type(model) is not _KINDS[name][0]:
+    # centroda.dask's classifier is stored as the ordinary one. Users' subclasses may hold more.
+    if name not in _KINDS or not type(model).__module__.startswith("centroda."):
         raise TypeError(
             f"A {name} cannot be stored. A model file holds one of centroda's "
             f"{', '.join(_KINDS)}; save such a step on its own, or use pickle."
