@@ -41,12 +41,22 @@ CENTRODA_INLINE void for_each_chunk(int n_problems, Body body) {
 
 CENTRODA_INLINE void prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
-// R rows by P directions. Rows past n_rows are lookahead: computed, but not stored.
+// out[i] = the sum of the lanes of vectors[i]. Inlined, its shuffle patterns would take registers
+// from the caller's loop.
+template <int N, class Real>
+__attribute__((noinline)) void sum_lanes(const Vec<Real>* vectors, Real* out) {
+  constexpr int W = kWidth<Real>, kWhole = N / W * W;
+  for (int v = 0; v < kWhole; v += W) store(out + v, sum_each<Real, W>(vectors + v));
+  if constexpr (N > kWhole) store(out + kWhole, sum_each<Real, N - kWhole>(vectors + kWhole));
+}
+
+// R rows by P directions, over the features [begin, end); all but the first slab add to the tile.
+// Rows past n_rows are lookahead, and land in the tile's spare entries.
 template <int P, class In, class Real>
 void project_rows(const In* const* rows, int n_rows, const Real* const* directions,
-                  Index n_features, Real* tile) {
+                  Index begin, Index end, Real* tile) {
   constexpr int R = kDepth<P>, W = kWidth<Real>;
-  const Index whole = n_features / W * W;
+  const Index whole = end / W * W;
   for (int i = 0; i < n_rows; i += R) {
     Vec<Real> sums[P * R] = {};
     const auto add_products = [&](Index j, auto load_at) __attribute__((always_inline)) {
@@ -54,28 +64,30 @@ void project_rows(const In* const* rows, int n_rows, const Real* const* directio
       CENTRODA_UNROLL
       for (int r = 0; r < R; ++r) {
         x[r] = load_at(rows[i + r] + j);
-        prefetch(rows[i + r + 2 * R] + j);
+        prefetch(rows[i + r + 3 * R] + j);
       }
       CENTRODA_UNROLL
       for (int k = 0; k < P; ++k) {
-        const Vec<Real> w = load_at(directions[k] + j);
+        const Vec<Real> w = in_register(load_at(directions[k] + j));
         CENTRODA_UNROLL
         for (int r = 0; r < R; ++r) sums[k * R + r] = multiply_add(x[r], w, sums[k * R + r]);
       }
     };
-    for (Index j = 0; j < whole; j += W) add_products(j, [](auto* at) { return load<Real>(at); });
-    if (const int rest = static_cast<int>(n_features - whole)) {
+    for (Index j = begin; j < whole; j += W) add_products(j, [](auto* at) { return load<Real>(at); });
+    if (const int rest = static_cast<int>(end - whole)) {
       add_products(whole, [rest](auto* at) { return load_first<Real>(at, rest); });
     }
 
-    constexpr int kFull = P * R / W, kLeft = P * R % W;
-    Real dots[(kFull + 1) * W];
+    Vec<Real> finished[P * R];
     CENTRODA_UNROLL
-    for (int v = 0; v < kFull; ++v) store(dots + v * W, sum_each<Real, W>(sums + v * W));
-    if constexpr (kLeft > 0) store(dots + kFull * W, sum_each<Real, kLeft>(sums + kFull * W));
+    for (int v = 0; v < P * R; ++v) finished[v] = sums[v];
+    Real dots[P * R + W];
+    sum_lanes<P * R>(finished, dots);
     CENTRODA_UNROLL
     for (int k = 0; k < P; ++k) {
-      __builtin_memcpy(tile + k * kTileRows + i, dots + k * R, R * sizeof(Real));
+      Real* out = tile + k * kTileRows + i;
+      CENTRODA_UNROLL
+      for (int r = 0; r < R; ++r) out[r] = begin == 0 ? dots[k * R + r] : out[r] + dots[k * R + r];
     }
   }
 }
@@ -83,18 +95,22 @@ void project_rows(const In* const* rows, int n_rows, const Real* const* directio
 template <class In, class Real>
 void project_dense(const In* const* rows, int n_rows, const Real* const* directions, int n_problems,
                    Index n_features, Real* tile) {
-  // A chunk of directions stays in the first-level cache while this many rows come from the second.
-  constexpr int kStep = 48;
-  static_assert(kTileRows % kStep == 0 && kStep % 12 == 0 && kLookahead >= 12);
-  for (int i = 0; i < n_rows; i += kStep) {
+  // A slab of a chunk's directions stays in the first-level cache, beside the rows streaming through.
+  constexpr Index kSlabBytes = 16 << 10;
+  static_assert(kTileRows % 12 == 0 && kLookahead >= 16);
+  const Index bytes = n_features * lesser(n_problems, kMostProblems) * Index{sizeof(Real)};
+  const Index n_slabs = 1 + bytes / kSlabBytes;
+  const Index width = ((n_features - 1) / n_slabs / kPadding + 1) * kPadding;
+  for (Index begin = 0; begin < n_features; begin += width) {
     for_each_chunk(n_problems, [&](int first, auto count) {
-      project_rows<decltype(count)::value>(rows + i, lesser(kStep, n_rows - i), directions + first,
-                                           n_features, tile + first * kTileRows + i);
+      project_rows<decltype(count)::value>(rows, n_rows, directions + first, begin,
+                                           lesser(begin + width, n_features), tile + first * kTileRows);
     });
   }
 }
 
-// V vectors of features by P problems, summed over the rows in registers.
+// V vectors of features by P problems, summed over the rows in registers. The next columns
+// are prefetched into the first-level cache, and as many rows again into the second.
 template <int P, int V, class In, class Real, class Load>
 CENTRODA_INLINE void accumulate_columns(const In* const* rows, int n_rows, const Real* tile,
                                         Index j, Real* const* sums, Load load_at) {
@@ -105,7 +121,9 @@ CENTRODA_INLINE void accumulate_columns(const In* const* rows, int n_rows, const
     CENTRODA_UNROLL
     for (int v = 0; v < V; ++v) {
       x[v] = load_at(rows[i] + j + v * W);
-      if (v * W * sizeof(In) % 64 == 0) prefetch(rows[i + kLookahead] + j + v * W);
+      if (v * W * sizeof(In) % 64 != 0) continue;
+      prefetch(rows[i + n_rows] + j + v * W);
+      if (sizeof(In) > 1) __builtin_prefetch(rows[i] + j + (V + v) * W);
     }
     CENTRODA_UNROLL
     for (int k = 0; k < P; ++k) {
@@ -142,7 +160,7 @@ template <class In, class Real>
 void accumulate_dense(const In* const* rows, int n_rows, const Real* tile, int n_problems,
                       Index begin, Index end, Real* const* sums) {
   // Few problems wait for memory, which likes few streams. Many wait for their sums' traffic.
-  const int step = n_problems <= kMostProblems ? kLookahead : 3 * kLookahead;
+  const int step = n_problems <= kMostProblems && sizeof(In) > 1 ? 16 : kLookahead;
   for (int i = 0; i < n_rows; i += step) {
     for_each_chunk(n_problems, [&](int first, auto count) {
       accumulate_rows<decltype(count)::value>(rows + i, lesser(step, n_rows - i),

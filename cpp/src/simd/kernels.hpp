@@ -12,7 +12,7 @@ using Index = std::int64_t;
 // Most rows in one call, and the stride of a tile: tile[problem * kTileRows + row].
 constexpr int kTileRows = 240;
 // A list of row pointers goes on for this many entries, which are only prefetched.
-constexpr int kLookahead = 16;
+constexpr int kLookahead = 40;
 // Sums are padded to a multiple of this many features.
 constexpr int kPadding = 16;
 // A sparse pass serves up to this many problems at once.

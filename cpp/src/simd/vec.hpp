@@ -13,7 +13,7 @@
 #endif
 
 #define CENTRODA_INLINE inline __attribute__((always_inline))
-#define CENTRODA_UNROLL _Pragma("GCC unroll 16")
+#define CENTRODA_UNROLL _Pragma("GCC unroll 32")
 
 namespace centroda::simd {
 namespace {
@@ -67,6 +67,15 @@ CENTRODA_INLINE void store(T* to, V value) {
 template <class Real>
 CENTRODA_INLINE Vec<Real> broadcast(Real value) {
   return value - Vec<Real>{};
+}
+
+// Stops the compiler from loading the value again for each use.
+template <class V>
+CENTRODA_INLINE V in_register(V value) {
+#if defined(__x86_64__)
+  __asm__("" : "+v"(value));
+#endif
+  return value;
 }
 
 // One vector of Real from as many values of In.
