@@ -28,7 +28,9 @@ bool LineSearch::take(const BySide<simd::LogisticSums>& sums) {
 
   const bool first = evaluations_++ == 0;
   if (first) start_ = value;
-  stalled_ = !first && !(value <= objective_);
+  // The step from w = 0 is taken even if it gains less than rounding: any model beats none.
+  const bool from_zero = setting_.ww == 0;
+  stalled_ = !first && !(value <= objective_ * (from_zero ? 1 + 8 * setting_.epsilon : 1));
   if (stalled_) {
     trial_ = {best_.step + (trial_.step - best_.step) / 4,
               best_.shift + (trial_.shift - best_.shift) / 4};
@@ -46,7 +48,8 @@ bool LineSearch::take(const BySide<simd::LogisticSums>& sums) {
   const double shift_change = -by_shift / h - centre * step_change;
   promised_ = -(by_step * step_change + by_shift * shift_change) / 2;
   trial_ = {step + step_change, trial_.shift + shift_change};
-  return promised_ > std::max(kCloseEnough * decrease(), setting_.epsilon * objective_) &&
+  const double negligible = std::max(kCloseEnough * decrease(), setting_.epsilon * objective_);
+  return (promised_ > negligible || (first && from_zero)) &&
          std::isfinite(promised_) && evaluations_ < kMostEvaluations;
 }
 

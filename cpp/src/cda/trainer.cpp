@@ -91,14 +91,20 @@ void Trainer<Real>::run(const Plan& plan, Span progress) {
   const Stage<Real> stage{*batch, plan.problems, outcomes, options_, workers_};
 
   // λ = alpha Σ var, and Σ var is 1 here. The objective is divided by the problem's weight.
-  std::vector<double> penalties(n_problems);
+  // Under a huge penalty the optimum is CDB0 shrunk by 1 / λ, and the objective moves by less than
+  // its rounding. So solve at a large one, and shrink the result by the rest.
+  constexpr double kLargestPenalty = sizeof(Real) == 4 ? 1e2 : 1e8, kLeastShrink = 1e-12;
+  const bool margin = options_.weighting == Weighting::margin;
+  std::vector<double> penalties(n_problems), shrinks(n_problems, 1);
   for (int k = 0; k < n_problems; ++k) {
     const BySide<double>& weights = batch->vectors(k).side_weights;
     const double unit = catalog_.censuses[plan.problems[k].target].weight_unit;
-    penalties[k] = plan.jobs[k]->alpha / unit / (weights[0] + weights[1]);
+    const double penalty = plan.jobs[k]->alpha / unit / (weights[0] + weights[1]);
+    penalties[k] = std::min(penalty, kLargestPenalty);
+    if (margin) shrinks[k] = std::clamp(kLargestPenalty / penalty, kLeastShrink, 1.0);
   }
   run_lockstep(stage,
-               *(options_.weighting == Weighting::margin ? make_margin_rule(stage, penalties)
+               *(margin ? make_margin_rule(stage, penalties)
                                                          : make_distance_rule(stage)),
                [&](double share) { workers_.report(progress.at(share)); });
 
@@ -110,7 +116,8 @@ void Trainer<Real>::run(const Plan& plan, Span progress) {
     }
   }
   batch->to_features(directions, [&](int k, Vector& features) {
-    store(plan.problems[k], features, outcomes[k].bias, *plan.jobs[k]);
+    if (shrinks[k] < 1) features *= shrinks[k];
+    store(plan.problems[k], features, shrinks[k] * outcomes[k].bias, *plan.jobs[k]);
   });
 }
 

@@ -1,5 +1,6 @@
 #include "data/labels.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -38,6 +39,12 @@ void complete_census(Census& census) {
     rows += census.class_rows[label];
   }
   if (std::isinf(weight)) refuse("The sum of the weights overflows. Scale them down.");
+  constexpr double kLeastShare = 1e-30;
+  const auto lightest = std::min_element(census.class_weights.begin(), census.class_weights.end());
+  if (*lightest < kLeastShare * weight) {
+    refuse("Class ", lightest - census.class_weights.begin(), " has ", *lightest / weight,
+           " of the weight, and the least is ", kLeastShare, ". Raise its weights, or make them 0.");
+  }
   census.weight_unit = std::ldexp(1.0, std::ilogb(weight / rows));  // a power of two is exact
 }
 
