@@ -49,8 +49,8 @@ bool LineSearch::take(const BySide<simd::LogisticSums>& sums) {
   promised_ = -(by_step * step_change + by_shift * shift_change) / 2;
   trial_ = {step + step_change, trial_.shift + shift_change};
   const double negligible = std::max(kCloseEnough * decrease(), setting_.epsilon * objective_);
-  return (promised_ > negligible || (first && from_zero)) &&
-         std::isfinite(promised_) && evaluations_ < kMostEvaluations;
+  return (promised_ > negligible || (first && from_zero)) && std::isfinite(promised_) &&
+         evaluations_ < kMostEvaluations;
 }
 
 }  // namespace centroda::detail

@@ -103,9 +103,7 @@ void Trainer<Real>::run(const Plan& plan, Span progress) {
     penalties[k] = std::min(penalty, kLargestPenalty);
     if (margin) shrinks[k] = std::clamp(kLargestPenalty / penalty, kLeastShrink, 1.0);
   }
-  run_lockstep(stage,
-               *(margin ? make_margin_rule(stage, penalties)
-                                                         : make_distance_rule(stage)),
+  run_lockstep(stage, *(margin ? make_margin_rule(stage, penalties) : make_distance_rule(stage)),
                [&](double share) { workers_.report(progress.at(share)); });
 
   Directions directions(n_problems);

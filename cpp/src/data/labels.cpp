@@ -43,7 +43,8 @@ void complete_census(Census& census) {
   const auto lightest = std::min_element(census.class_weights.begin(), census.class_weights.end());
   if (*lightest < kLeastShare * weight) {
     refuse("Class ", lightest - census.class_weights.begin(), " has ", *lightest / weight,
-           " of the weight, and the least is ", kLeastShare, ". Raise its weights, or make them 0.");
+           " of the weight, and the least is ", kLeastShare,
+           ". Raise its weights, or make them 0.");
   }
   census.weight_unit = std::ldexp(1.0, std::ilogb(weight / rows));  // a power of two is exact
 }

@@ -53,8 +53,8 @@ __attribute__((noinline)) void sum_lanes(const Vec<Real>* vectors, Real* out) {
 // R rows by P directions, over the features [begin, end); all but the first slab add to the tile.
 // Rows past n_rows are lookahead, and land in the tile's spare entries.
 template <int P, class In, class Real>
-void project_rows(const In* const* rows, int n_rows, const Real* const* directions,
-                  Index begin, Index end, Real* tile) {
+void project_rows(const In* const* rows, int n_rows, const Real* const* directions, Index begin,
+                  Index end, Real* tile) {
   constexpr int R = kDepth<P>, W = kWidth<Real>;
   const Index whole = end / W * W;
   for (int i = 0; i < n_rows; i += R) {
@@ -73,7 +73,8 @@ void project_rows(const In* const* rows, int n_rows, const Real* const* directio
         for (int r = 0; r < R; ++r) sums[k * R + r] = multiply_add(x[r], w, sums[k * R + r]);
       }
     };
-    for (Index j = begin; j < whole; j += W) add_products(j, [](auto* at) { return load<Real>(at); });
+    for (Index j = begin; j < whole; j += W)
+      add_products(j, [](auto* at) { return load<Real>(at); });
     if (const int rest = static_cast<int>(end - whole)) {
       add_products(whole, [rest](auto* at) { return load_first<Real>(at, rest); });
     }
@@ -95,7 +96,8 @@ void project_rows(const In* const* rows, int n_rows, const Real* const* directio
 template <class In, class Real>
 void project_dense(const In* const* rows, int n_rows, const Real* const* directions, int n_problems,
                    Index n_features, Real* tile) {
-  // A slab of a chunk's directions stays in the first-level cache, beside the rows streaming through.
+  // A slab of a chunk's directions stays in the first-level cache, beside the rows streaming
+  // through.
   constexpr Index kSlabBytes = 16 << 10;
   static_assert(kTileRows % 12 == 0 && kLookahead >= 16);
   const Index bytes = n_features * lesser(n_problems, kMostProblems) * Index{sizeof(Real)};
@@ -104,7 +106,8 @@ void project_dense(const In* const* rows, int n_rows, const Real* const* directi
   for (Index begin = 0; begin < n_features; begin += width) {
     for_each_chunk(n_problems, [&](int first, auto count) {
       project_rows<decltype(count)::value>(rows, n_rows, directions + first, begin,
-                                           lesser(begin + width, n_features), tile + first * kTileRows);
+                                           lesser(begin + width, n_features),
+                                           tile + first * kTileRows);
     });
   }
 }
