@@ -1,11 +1,14 @@
+from importlib.util import find_spec
+
 import pytest
 
 
 @pytest.fixture(autouse=True)
 def _seed_torch():
-    import torch
+    if find_spec("torch") is not None:
+        import torch
 
-    torch.manual_seed(0)
+        torch.manual_seed(0)
 
 
 @pytest.fixture
