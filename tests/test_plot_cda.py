@@ -89,7 +89,7 @@ def test_rotations_run_from_cdb0_to_the_model_beside_lda(options, ax):
     model = CDAClassifier(**options).fit(PLANE, y)
     assert plot_rotations(model, PLANE, y, ax=ax) is ax
     lines = {line.get_label(): line for line in ax.lines}
-    start = CDAClassifier(**options, max_iter=0).fit(PLANE, y)
+    start = CDAClassifier(model.weighting, alpha=model.alpha_ or 1, max_iter=0).fit(PLANE, y)
     lda = LinearDiscriminantAnalysis(solver="lsqr", priors=[0.5, 0.5])
     lda.fit(PLANE[y != "c"], y[y != "c"])
     for name, source in {"CDB0": start, "CDA": model, "LDA": lda}.items():
