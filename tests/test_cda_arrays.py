@@ -358,3 +358,38 @@ def test_the_unit_of_the_weights_does_not_move_a_distance_weighted_line(unit):
     first, second = (CDAClassifier().fit(X, y, w) for w in (weights, weights * unit))
     assert_allclose(first.coef_, second.coef_, atol=1e-8)
     assert np.mean(first.predict(X) == second.predict(X)) == 1
+
+
+@pytest.mark.parametrize("classes", [[2**70, 2**70 + 1, 0], [-1, 2**63 + 1, 2**63 + 2]], ids=str)
+def test_labels_that_floats_would_merge_are_refused(classes):
+    with pytest.raises(ValueError, match="64-bit"):
+        CDAClassifier().fit(np.eye(3), classes)
+
+
+def test_masks_are_not_dropped_from_weights_or_a_column_of_labels():
+    X, y = blobs(60, 4, 3)
+    with pytest.raises(ValueError, match="sample_weight has masked"):
+        CDAClassifier().fit(X, y, np.ma.MaskedArray(np.ones(60), y == 0))
+    with pytest.raises(ValueError, match="masked labels"), pytest.warns(match="column-vector"):
+        CDAClassifier().fit(X, np.ma.masked_equal(y, 0)[:, None])
+
+
+def test_a_frame_of_sparse_columns_is_read_as_sparse_rows():
+    X, y = blobs(60, 4, 3, density=0.5)
+    frame = pd.DataFrame(X, columns=list("abcd")).astype(pd.SparseDtype(float, 0))
+    model = CDAClassifier("margin").fit(frame, y)
+    assert_array_equal(model.coef_, CDAClassifier("margin").fit(sparse.csr_array(X), y).coef_)
+    assert model.feature_names_in_.tolist() == list("abcd")
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"size": [1.0, 2.0], "odd": pd.Categorical(["x", "y"])}),
+        pd.DataFrame({"size": [1.0, 2.0], "odd": pd.to_datetime([1, 2], unit="D")}),
+        pl.DataFrame({"size": [1.0, 2.0], "odd": ["x", "y"]}),
+    ],
+)
+def test_a_column_that_is_no_feature_is_named(frame):
+    with pytest.raises(ValueError, match="Column 'odd' of X"):
+        CDAClassifier().fit(frame, [0, 1])

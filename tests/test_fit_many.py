@@ -173,3 +173,26 @@ def test_the_estimator_is_left_unfitted_and_one_bar_is_shown(estimator, capsys):
     shown = capsys.readouterr().err
     assert "8 models: 100%" in shown
     assert shown.count("\n") == 1
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_nullable_columns_keep_their_types(library):
+    X, y = blobs(90, 4, 3)
+    columns = {"id": [None, *(2**60 + y[1:]).tolist()], "active": [None, *(y[1:] > 0).tolist()]}
+    if library == "polars":
+        Y = pl.DataFrame(columns)
+    else:
+        Y = pd.DataFrame({name: pd.array(values) for name, values in columns.items()})
+    ids, active = fit_many(CDAClassifier(), X, Y, sample_weight=np.arange(90) > 0)
+    assert ids.classes_.tolist() == [2**60, 2**60 + 1, 2**60 + 2]
+    assert active.classes_.dtype == bool
+    assert active.score(X, y > 0) > 0.6
+    with pytest.raises(ValueError, match=r"Column 'id'.*missing"):
+        fit_many(CDAClassifier(), X, Y)
+
+
+def test_weight_columns_in_another_order_are_refused():
+    X, y = blobs(90, 4, 3)
+    Y = pd.DataFrame({"a": y, "b": y > 0})
+    with pytest.raises(ValueError, match="another order"):
+        fit_many(CDAClassifier(), X, Y, sample_weight=Y.notna()[["b", "a"]])

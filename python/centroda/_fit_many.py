@@ -57,7 +57,7 @@ def fit_many(
     X = read_matrix(template, X, reset=True)
     n_rows = X.shape[0]
     names, labels_of = _columns(Y, "Y", n_rows)
-    weights_of = _weight_columns(sample_weight, n_rows, len(names))
+    weights_of = _weight_columns(sample_weight, n_rows, names)
 
     def read_target(column: int) -> Target:
         try:
@@ -107,14 +107,21 @@ def _columns(table: Any, name: str, n_rows: int) -> tuple[Sequence[Any], Callabl
     return names, lambda column: np.require(as_labels(by_position[:, column]), None, "C")
 
 
-def _weight_columns(sample_weight: Any, n_rows: int, n_models: int) -> Callable[[int], Any]:
+def _weight_columns(
+    sample_weight: Any, n_rows: int, targets: Sequence[Any]
+) -> Callable[[int], Any]:
     if sample_weight is None or np.ndim(sample_weight) < 2:
         shared = read_weights(sample_weight, n_rows)
         return lambda column: shared
     names, column_of = _columns(sample_weight, "sample_weight", n_rows)
-    if len(names) != n_models:
+    if len(names) != len(targets):
         raise ValueError(
-            f"sample_weight has {len(names)} columns, but Y has {n_models}. "
+            f"sample_weight has {len(names)} columns, but Y has {len(targets)}. "
             "Pass one weight for each row, or the shape of Y."
+        )
+    both_named = isinstance(names, list) and isinstance(targets, list)
+    if both_named and names != targets and set(names) == set(targets):
+        raise ValueError(
+            "sample_weight has the columns of Y in another order. Pass sample_weight[Y.columns]."
         )
     return lambda column: read_weights(column_of(column), n_rows)

@@ -27,7 +27,11 @@ def as_matrix(X: Any, *, accept_sparse: bool = True, estimator: Any = None) -> M
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         raise ValueError("X has masked values. Drop or impute them first.")
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _NATIVE):
-        X = check_array(X, ensure_all_finite=False, estimator=estimator, input_name="X")
+        given, X = X, _converted(X, estimator)
+        if sparse.issparse(X):  # from a pandas frame of sparse columns
+            if accept_sparse and all(dtype.fill_value == 0 for dtype in given.dtypes):
+                return _as_csr(X)
+            return as_matrix(given.sparse.to_dense(), estimator=estimator)
     dtype = _exact_dtype(X)
     if X.dtype == dtype and X.flags.aligned and (X.flags.c_contiguous or X.flags.f_contiguous):
         return X
@@ -51,6 +55,8 @@ def read_matrix(
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
+    if isinstance(sample_weight, np.ma.MaskedArray) and np.ma.is_masked(sample_weight):
+        raise ValueError("sample_weight has masked values. Pass 0 to drop a row.")
     weights = np.asarray(sample_weight, dtype=np.float64, order="C")
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
@@ -80,12 +86,30 @@ def unchanged_on_failure(estimator: BaseEstimator) -> Iterator[None]:
         raise
 
 
+def _converted(X: Any, estimator: Any) -> Matrix:
+    """X as numbers, naming the column of a data frame that has none."""
+    is_frame = hasattr(X, "columns") and hasattr(X, "dtypes")
+    try:
+        matrix = check_array(
+            X, accept_sparse=is_frame, ensure_all_finite=False, estimator=estimator, input_name="X"
+        )
+        return matrix.astype(np.float64) if matrix.dtype == object else matrix
+    except (TypeError, ValueError) as error:
+        for name in X.columns if is_frame else ():
+            column = np.asarray(X[name])
+            if column.dtype.kind in "Mm" or any(isinstance(item, str) for item in column[:100]):
+                raise ValueError(
+                    f"Column {name!r} of X holds text or times. Encode it as numbers, or drop it."
+                ) from error
+        raise
+
+
 def _exact_dtype(values: NDArray[Any]) -> np.dtype[Any]:
     """The type that the core reads `values` in: float32 where that loses nothing."""
     dtype = values.dtype.newbyteorder("=")
     if dtype in _NATIVE:
         return dtype
-    if dtype.kind not in "biufO":
+    if dtype.kind not in "biuf":
         raise ValueError(f"X holds {values.dtype} values. Convert them to real numbers first.")
     if dtype.itemsize <= 2 or not values.size:
         return _NATIVE[0]

@@ -13,7 +13,8 @@ from sklearn.utils.validation import column_or_1d
 def as_labels(y: Any) -> NDArray[Any]:
     """y as an array in which missing labels still show.
 
-    NumPy would drop a mask, and turn a NaN or a number in a list of text into text.
+    NumPy would drop a mask, turn a NaN or a number in a list of text into text, and round whole
+    numbers to floats beside a null.
     """
     if isinstance(y, np.ma.MaskedArray):
         return y
@@ -22,7 +23,26 @@ def as_labels(y: Any) -> NDArray[Any]:
         given = np.asarray(y, dtype=object)
         if not all(isinstance(label, str) for label in given.flat):
             return given
+    if isinstance(y, list | tuple) and labels.dtype.kind == "f" and (abs(labels) >= 2**53).any():
+        return np.asarray(y, dtype=object)
+    if labels.ndim == 1 and labels.dtype.kind in "fO":
+        return _with_nulls_masked(y, labels)
     return labels
+
+
+def _with_nulls_masked(column: Any, labels: NDArray[Any]) -> NDArray[Any]:
+    """A pandas or polars column in its own type, if its nulls gave `labels` another."""
+    if hasattr(column, "isna"):
+        null, drop_nulls = np.asarray(column.isna()), column.dropna
+    elif hasattr(column, "drop_nulls"):
+        null, drop_nulls = np.asarray(column.is_null()), column.drop_nulls
+    else:
+        return labels
+    if not null.any() or (present := np.asarray(drop_nulls())).dtype == labels.dtype:
+        return labels
+    values = np.zeros(len(labels), present.dtype)
+    values[~null] = present
+    return np.ma.MaskedArray(values, null)
 
 
 def read_labels(y: Any, n_rows: int) -> NDArray[Any]:
@@ -38,7 +58,8 @@ def read_labels(y: Any, n_rows: int) -> NDArray[Any]:
             "Use fit_many for a model of each column."
         )
     if labels.ndim != 1:
-        labels = column_or_1d(labels, warn=True)
+        column_or_1d(labels, warn=True)  # its result would have no mask
+        labels = labels.ravel()
     if len(labels) != n_rows:
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {n_rows} rows but {len(labels)} labels."
@@ -59,9 +80,7 @@ def encode_labels(
 
 
 def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    if np.ma.is_masked(labels):
-        raise ValueError("y has masked labels. Drop those rows or give them weight 0.")
-    labels = np.asarray(labels)
+    labels = _unmasked(labels)
     if labels.dtype.kind in "biu" and labels.min() >= 0 and labels.max() < 2**16:
         # Counting is much faster than sorting.
         small = labels.astype(np.intp, copy=False)
@@ -75,6 +94,12 @@ def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
     return classes, encoded
 
 
+def _unmasked(labels: NDArray[Any]) -> NDArray[Any]:
+    if np.ma.is_masked(labels):
+        raise ValueError("y has missing or masked labels. Drop those rows or give them weight 0.")
+    return np.asarray(labels)
+
+
 def check_two_classes(classes: NDArray[Any]) -> None:
     if len(classes) < 2:
         raise ValueError(
@@ -85,6 +110,7 @@ def check_two_classes(classes: NDArray[Any]) -> None:
 def classes_of(labels: NDArray[Any]) -> NDArray[Any]:
     """The sorted distinct labels, once they are known to be class labels."""
     advice = "Drop those rows or give them weight 0."
+    labels = _unmasked(labels)
     if labels.dtype.kind == "O":
         kinds = set(labels)
         if all(isinstance(label, str) for label in kinds):
@@ -95,7 +121,10 @@ def classes_of(labels: NDArray[Any]) -> NDArray[Any]:
                 f"Unknown label type: y holds {names}. Labels must be all text or all whole "
                 f"numbers. Are some missing (NaN or None)? {advice}"
             )
-        return classes_of(np.array(list(kinds))).astype(object)
+        numbers = np.array(list(kinds))
+        if numbers.dtype == object or len(classes := classes_of(numbers)) < len(kinds):
+            raise ValueError("y holds numbers that no one 64-bit type can hold. Pass them as text.")
+        return classes.astype(object)
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold class labels.")
     classes = np.unique(labels)
