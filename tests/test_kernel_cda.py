@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels, rbf_kerne
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from cda_cases import assert_identical, assert_same_decisions, blobs, each_weighting
-from centroda import CDAClassifier, KernelCDAClassifier
+from centroda import CDAClassifier, KernelCDAClassifier, load, save
 
 each_mode = pytest.mark.parametrize("n_landmarks", [None, 40])
 
@@ -208,3 +208,15 @@ def test_the_indefinite_sigmoid_kernel_gives_a_finite_model(weighting, n_landmar
     model = KernelCDAClassifier(weighting, kernel="sigmoid", gamma=gamma, n_landmarks=n_landmarks)
     assert np.isfinite(model.fit(X, y).decision_function(X)).all()
     assert model.score(X, y) > 0.8
+
+
+@pytest.mark.parametrize(
+    "change", [{"degree": 2}, {"coef0": 9}, {"kernel": "precomputed"}], ids=str
+)
+def test_set_params_leaves_a_fitted_model_as_it_is(change, tmp_path):
+    X, y = blobs(60, 4, 3)
+    model = KernelCDAClassifier(kernel="poly").fit(X, y)
+    expected = model.decision_function(X)
+    save(model.set_params(**change), tmp_path / "model")
+    assert_array_equal(model.decision_function(X), expected)
+    assert_array_equal(load(tmp_path / "model").decision_function(X), expected)

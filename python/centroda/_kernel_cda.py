@@ -21,6 +21,7 @@ from centroda._targets import Target
 
 _MOST_EXACT_ROWS = 10_000
 _AUTO_LANDMARKS = 2_000
+_BASIS = ("landmark_indices_", "landmarks_", "scale_", "origin_", "gamma_", "_kernel")
 
 
 class KernelCDAClassifier(BaseCDA):
@@ -73,6 +74,7 @@ class KernelCDAClassifier(BaseCDA):
     scale_: Any
     origin_: Any
     gamma_: Any
+    _kernel: Kernel  # as fitted, whatever `set_params` does later
 
     def __init__(
         self,
@@ -117,7 +119,7 @@ class KernelCDAClassifier(BaseCDA):
 
     @property
     def coef_(self) -> NDArray[Any]:
-        if self.kernel != "linear":
+        if self._kernel.function != "linear":
             raise AttributeError("coef_ exists only for kernel='linear'; see dual_coef_.")
         coef = (self.dual_coef_ @ self.landmarks_) * self.scale_
         return coef.astype(self.dual_coef_.dtype)
@@ -190,6 +192,7 @@ class KernelCDAClassifier(BaseCDA):
         exact = width == len(rows)
         basis = models[0]
         basis._measure(X, weights, rows, options, settings.part(0, 0))
+        basis._keep_kernel()
         basis._keep_landmarks(X, rows if exact else random.choice(rows, width, replace=False))
 
         if exact and self.kernel == "precomputed" and not sparse.issparse(X):
@@ -213,7 +216,7 @@ class KernelCDAClassifier(BaseCDA):
             unscaled = options.without_standardizing()
             results = _core.fit_cda(values, targets, unscaled, settings.part(0.7, 1), False)
         for model, target, result in zip(models, targets, results, strict=True):
-            for name in ("landmark_indices_", "landmarks_", "scale_", "origin_", "gamma_"):
+            for name in _BASIS:
                 setattr(model, name, getattr(basis, name))
             model.dual_coef_ = result["coef"] if exact else whitening.dual(result["coef"])
             model._adopt(result, target.classes)
@@ -252,6 +255,9 @@ class KernelCDAClassifier(BaseCDA):
         else:
             self.gamma_ = float(self.gamma)
 
+    def _keep_kernel(self) -> None:
+        self._kernel = Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
+
     def _keep_landmarks(self, X: Matrix, indices: NDArray[np.intp]) -> None:
         self.landmark_indices_ = indices
         self.landmarks_ = None
@@ -260,12 +266,11 @@ class KernelCDAClassifier(BaseCDA):
 
     def _kernel_values(self, X: Matrix) -> NDArray[Any]:
         """Between a block of the caller's rows and the landmarks."""
-        if self.kernel == "precomputed":
+        if self._kernel.function == "precomputed":
             values = X[:, self.landmark_indices_]
             values = values.toarray() if sparse.issparse(values) else values
             return np.ascontiguousarray(values, dtype=real_type(X))
-        kernel = Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
-        return kernel.between(standardised(X, self.scale_, self.origin_), self.landmarks_)
+        return self._kernel.between(standardised(X, self.scale_, self.origin_), self.landmarks_)
 
     def _block_width(self, X: Matrix) -> int:
         stays_sparse = sparse.issparse(X) and sparse.issparse(self.landmarks_)

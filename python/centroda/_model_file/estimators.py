@@ -30,7 +30,11 @@ def write_estimator(section: Section, model: Any) -> None:
         )
     check_is_fitted(model)
     section.put("estimator", name)
-    for parameter, value in model.get_params(deep=False).items():
+    parameters = model.get_params(deep=False)
+    if isinstance(model, KernelCDAClassifier):  # a loaded model predicts with these
+        fitted = model._kernel
+        parameters.update(kernel=fitted.function, degree=fitted.degree, coef0=fitted.coef0)
+    for parameter, value in parameters.items():
         if callable(value):
             raise TypeError(
                 f"{parameter}={value!r} is a callable, which cannot be stored: a model file holds "
@@ -155,7 +159,13 @@ def _read_kernel_cda(section: Section, model: Any) -> None:
         raise ValueError("Its kernel is not a name.")
     if model.kernel == "precomputed":
         check_indices("landmark_indices", model.landmark_indices_, n_features)
-        return
+    else:
+        _read_landmarks(section, model, n_landmarks)
+    model._keep_kernel()
+
+
+def _read_landmarks(section: Section, model: Any, n_landmarks: int) -> None:
+    n_features = model.n_features_in_
     if "landmarks.shape" in section:
         model.landmarks_ = section.sparse("landmarks")
         if model.landmarks_.shape != (n_landmarks, n_features):
