@@ -142,9 +142,9 @@ def test_bad_input_is_named(client):
     with pytest.raises(ValueError, match="900 rows"):
         model.fit(in_blocks(X), y[1:])
     with pytest.raises(ValueError, match="at least 0"):
-        model.fit(in_blocks(X), y, -np.ones(len(y)))
+        model.fit(in_blocks(X), y, in_blocks(-np.ones(len(y))))
     with pytest.raises(ValueError, match="all zero"):
-        model.fit(in_blocks(X), y, np.zeros(len(y)))
+        model.fit(in_blocks(X), y, in_blocks(np.zeros(len(y))))
     assert not hasattr(model, "n_features_in_")
 
 
@@ -174,3 +174,32 @@ def test_a_killed_worker_gives_a_clear_error_and_the_next_fit_works(client, monk
     assert not hasattr(model, "coef_")
     client.wait_for_workers(2, timeout=60)
     assert_same_model(model.fit(in_blocks(X), y), centroda.CDAClassifier(weighting).fit(X, y))
+
+
+def test_local_labels_and_weights_are_checked_as_in_a_local_fit(client):
+    rows, model = in_blocks(X), CDAClassifier("margin", max_iter=1)
+    with pytest.raises(ValueError, match="masked labels"):
+        model.fit(rows, np.ma.masked_equal(y, 0))
+    with pytest.raises(ValueError, match="Are some missing"):
+        model.fit(rows, [np.nan, *y[1:].astype(str).tolist()])
+    with pytest.raises(ValueError, match="all text or all whole"):
+        model.fit(rows, [*y[:100].tolist(), *y[100:].astype(str).tolist()])
+    assert model.fit(rows, np.ma.masked_equal(y, 0), y > 0).classes_.tolist() == [1, 2, 3]
+    assert_same_model(model.fit(rows, y, 2.0), model.to_local().fit(X, y, 2.0))
+
+
+def test_an_error_in_reading_labels_is_not_taken_for_a_lost_worker(client, tmp_path):
+    path = str(tmp_path / "absent.npy")
+    labels = in_blocks(y).map_blocks(lambda block: np.load(path), meta=y[:0])
+    with pytest.raises(FileNotFoundError, match="absent"):
+        CDAClassifier().fit(in_blocks(X), labels)
+
+
+def test_data_frames_are_scored(client):
+    dd = pytest.importorskip("dask.dataframe")
+    frame = pytest.importorskip("pandas").DataFrame(X).add_prefix("x")
+    model = CDAClassifier("margin").fit(frame, y)
+    lazy = dd.from_pandas(frame.assign(label=y), npartitions=3)
+    assert model.score(lazy[list(frame)], lazy["label"]) == np.mean(model.predict(frame) == y)
+    with pytest.raises(ValueError, match="rows by features"):
+        model.fit(lazy["x0"], y)

@@ -10,11 +10,13 @@ import dask
 import dask.array as da
 import numpy as np
 from distributed import get_client
+from sklearn.metrics import accuracy_score
 
 import centroda
 from centroda import _core
 from centroda._execution import execution
-from centroda._inputs import read_matrix, unchanged_on_failure
+from centroda._inputs import read_matrix, read_weights, unchanged_on_failure
+from centroda._labels import read_labels
 from centroda._targets import Target
 from centroda.dask._cluster import Cluster
 
@@ -40,6 +42,10 @@ class CDAClassifier(centroda.CDAClassifier):
         with unchanged_on_failure(self):
             options = self._options()
             X = self._read_rows(X, reset=True)
+            if not dask.is_dask_collection(y):
+                y = read_labels(y, X.shape[0])
+            if not dask.is_dask_collection(sample_weight):
+                sample_weight = read_weights(sample_weight, X.shape[0])
             y = _aligned(y, X, "y")
             weights = None if sample_weight is None else _aligned(sample_weight, X, "sample_weight")
             dtype = _precision(X.dtype)
@@ -84,6 +90,14 @@ class CDAClassifier(centroda.CDAClassifier):
         """The logarithm of `predict_proba`; lazy for a Dask collection."""
         return self._by_blocks("predict_log_proba", X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. Predictions and labels are gathered on the client; X is not."""
+        predicted, y, sample_weight = (
+            values.compute() if dask.is_dask_collection(values) else values
+            for values in (self.predict(X), y, sample_weight)
+        )
+        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
     def to_local(self) -> centroda.CDAClassifier:
         """The same model as a `centroda.CDAClassifier`, which can be used without Dask."""
         model = centroda.CDAClassifier()
@@ -112,15 +126,15 @@ class CDAClassifier(centroda.CDAClassifier):
 
     def _read_rows(self, X: Any, *, reset: bool) -> da.Array:
         """X as an array of whole rows, after recording or checking its features."""
+        if X.ndim != 2:
+            raise ValueError(f"X has {X.ndim} dimension(s); it must be rows by features.")
         if hasattr(X, "columns"):
             import pandas as pd
 
             example = pd.DataFrame(np.zeros((1, len(X.columns))), columns=X.columns)
             X = X.to_dask_array(lengths=True if reset else None)
-        elif X.ndim == 2:
-            example = np.zeros((1, X.shape[1]))
         else:
-            raise ValueError(f"X has shape {X.shape}; it must be rows by features.")
+            example = np.zeros((1, X.shape[1]))
         read_matrix(self, example, reset=reset)
         if reset and np.isnan(X.shape[0]):
             X = X.copy().compute_chunk_sizes()
@@ -134,7 +148,7 @@ def _aligned(values: Any, X: da.Array, name: str) -> da.Array:
     if hasattr(values, "to_dask_array"):
         values = values.to_dask_array(lengths=True)
     elif not isinstance(values, da.Array):
-        values = da.from_array(np.asarray(values), chunks=-1, name=False)
+        values = da.from_array(values, chunks=-1, name=False, asarray=False)
     if np.isnan(values.size):
         values = values.copy().compute_chunk_sizes()
     if values.shape not in (X.shape[:1], (X.shape[0], 1)):

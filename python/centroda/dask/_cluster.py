@@ -11,7 +11,7 @@ import numpy as np
 from distributed import Client, futures_of, wait
 from numpy.typing import NDArray
 
-from centroda._labels import check_two_classes
+from centroda._labels import check_two_classes, classes_of
 from centroda.dask._worker import Shards
 
 _PATIENCE_SECONDS = 0.25  # between checks that the workers are alive
@@ -34,8 +34,9 @@ class Cluster:
         self._creations: list[Any] = []
         blocks, labels = _persist_blocks(client, X), _persist_blocks(client, y)
         row_weights = [None] * len(blocks) if weights is None else _persist_blocks(client, weights)
-        wait(blocks)
-        for block in blocks:
+        inputs = [*blocks, *labels, *filter(None, row_weights)]
+        wait(inputs)
+        for block in inputs:  # or an OSError in reading one would pass for a lost worker
             if block.status == "error":
                 block.result()
 
@@ -77,7 +78,7 @@ class Cluster:
         present = [classes for blocks, _ in found for classes in blocks]
         if not present:
             raise ValueError("sample_weight is all zero. At least one weight must be non-zero.")
-        classes = np.unique(np.concatenate(present))
+        classes = classes_of(np.concatenate(present))
         check_two_classes(classes)
         threads = self._client.nthreads()
         self._gather(
