@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_digits, load_wine
@@ -9,7 +10,7 @@ pytest.importorskip("torch", reason="needs the torch extra")
 
 import torch
 
-from centroda import CDAClassifier, LFDProtoClassifier
+from centroda import CDAClassifier, KernelCDAClassifier, LFDProtoClassifier
 from centroda.torch import LFDHead, linear_from_cda, network_from_cda
 
 DIGITS = load_digits(return_X_y=True)
@@ -105,3 +106,18 @@ def test_the_network_can_be_built_on_cuda(cuda):
     classifier = CDAClassifier().fit(*WINE)
     logits = network_from_cda(classifier, device=cuda)(torch.tensor(WINE[0], device=cuda))
     assert logits.argmax(1).tolist() == classifier.predict(WINE[0]).tolist()
+
+
+def test_a_network_from_a_linear_kernel_has_its_probabilities():
+    X, y = WINE
+    classifier = KernelCDAClassifier("margin", kernel="linear").fit(X, y)
+    logits = network_from_cda(classifier)(torch.tensor(X)).detach()
+    np.testing.assert_allclose(logits.softmax(1), classifier.predict_proba(X), atol=1e-8)
+
+
+def test_a_series_of_labels_is_read_by_position():
+    rows, y = torch.tensor(WINE[0]), WINE[1]
+    shuffled = pd.Series(y, index=np.random.default_rng(0).permutation(len(y)))
+    assert torch.equal(LFDHead()(rows, shuffled, rows), LFDHead()(rows, y, rows))
+    with pytest.raises(TypeError, match="Pass integer labels"):
+        LFDHead()(rows, y.astype(str), rows)

@@ -38,8 +38,7 @@ def linear_from_cda(
     >>> linear_from_cda(CDAClassifier().fit(*load_iris(return_X_y=True)))
     Linear(in_features=4, out_features=3, bias=True)
     """
-    _check_linear_cda(classifier)
-    return _linear(classifier.coef_, classifier.intercept_, device, dtype)
+    return _linear(*_weights_and_biases(classifier), device, dtype)
 
 
 def network_from_cda(
@@ -76,8 +75,7 @@ def network_from_cda(
     >>> logits.argmax(1).tolist() == classifier.predict(X).tolist()
     True
     """
-    _check_linear_cda(classifier)
-    weights, biases = classifier.coef_, classifier.intercept_
+    weights, biases = _weights_and_biases(classifier)
     n_weights = 2 * len(weights) * (weights.shape[1] + len(classifier.classes_))
     if n_weights > _MOST_WEIGHTS:
         raise MemoryError(
@@ -93,12 +91,15 @@ def network_from_cda(
     return nn.Sequential(hidden, nn.ReLU(), output)
 
 
-def _check_linear_cda(classifier: Any) -> None:
+def _weights_and_biases(classifier: Any) -> tuple[np.ndarray, np.ndarray]:
     check_is_fitted(classifier)
     if not (hasattr(classifier, "coef_") and hasattr(classifier, "code_")):
         raise TypeError(
             f"A {type(classifier).__name__} has no linear CDA weights. Pass a fitted CDAClassifier."
         )
+    weights, biases = classifier.coef_, classifier.intercept_
+    origin = getattr(classifier, "origin_", None)  # a linear kernel's weights apply to X - origin_
+    return weights, biases if origin is None else biases - weights @ origin.astype(np.float64)
 
 
 def _linear(

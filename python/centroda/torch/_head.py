@@ -4,6 +4,7 @@ import math
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -95,6 +96,10 @@ def _check_features(support: Tensor, query: Tensor) -> None:
 
 
 def _checked_labels(support_labels: Any, support: Tensor) -> Tensor:
+    if hasattr(support_labels, "__array__") and not isinstance(support_labels, Tensor):
+        support_labels = np.array(support_labels)  # PyTorch would read a series by its index
+        if support_labels.dtype.kind not in "biu":
+            raise TypeError(f"support_labels has type {support_labels.dtype}. Pass integer labels.")
     labels = torch.as_tensor(support_labels, device=support.device)
     if labels.is_floating_point():
         raise TypeError(f"support_labels has type {labels.dtype}. Pass integer labels.")
