@@ -349,3 +349,8 @@ def test_the_program_writes_utf_8_and_stops_quietly_at_a_closed_pipe(run):
         assert process.stdout.read(8) == "kind\né\n".encode()
         process.stdout.close()
         assert os.name == "nt" or process.stderr.read() == b""
+
+
+def test_sparse_rows_for_lfda_are_refused_in_the_commands_terms(run):
+    dump_svmlight_file(X, y, "train.svm")
+    assert "--estimator cda" in run.error("fit", "train.svm", "-o", "model", "--estimator", "lfda")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import clone
 
 from centroda import LFDA, CDAClassifier, KernelCDAClassifier, LFDProtoClassifier, fit_many
@@ -33,6 +34,11 @@ def fit(arguments: Namespace) -> None:
     _check_output(Path(arguments.output), [arguments.data, *filter(is_label_file, labels)])
     weight = [] if arguments.weight is None else [arguments.weight]
     data = read_data(arguments, [*labels, *weight])
+    if sparse.issparse(data.X) and not isinstance(estimator, BaseCDA):
+        raise ValueError(
+            f"{arguments.estimator} needs dense rows, but {arguments.data} is sparse. "
+            "Use --estimator cda, or convert the file to npy."
+        )
     weights = _weights(arguments.weight, data.labels.pop()) if weight else None
 
     # Columns may differ in type, so they train as places among their classes.
