@@ -4,9 +4,6 @@ LFDA and PCA keep 30 components, or every feature if there are fewer; LDA keeps 
 one fewer than the classes. PCA is standardised where LFDA's default does so. Nothing is tuned.
 """
 
-import argparse
-import sys
-
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
@@ -17,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from centroda import LFDA
+from measuring import header, parser_for, row, start
 
 
 def projections(X: np.ndarray) -> dict:
@@ -31,14 +29,10 @@ def projections(X: np.ndarray) -> dict:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", required=True, help="the folder that holds suite.py")
-    sys.path.insert(0, parser.parse_args().data)
-    from suite import CELLS, NAMES, TEXT, load
-
+    suite = start(parser_for(__doc__).parse_args())
     table = []
-    for name in (name for name in NAMES if name not in CELLS + TEXT):
-        X, y, X_test, y_test = load(name)
+    for name in (name for name in suite.NAMES if name not in suite.CELLS + suite.TEXT):
+        X, y, X_test, y_test = suite.load(name)
         if sparse.issparse(X):
             continue
         scores = {}
@@ -46,12 +40,10 @@ def main() -> None:
             model = make_pipeline(projection, KNeighborsClassifier(1, algorithm="brute")).fit(X, y)
             scores[method] = 100 * balanced_accuracy_score(y_test, model.predict(X_test))
         if not table:
-            print("| set | rows x features |", " | ".join(scores), "|")
-            print("| --- " * (2 + len(scores)) + "|")
+            header("set", "rows x features", *scores)
         table.append(list(scores.values()))
-        cells = " | ".join(f"{score:.1f}" for score in table[-1])
-        print(f"| {name} | {len(X):,} x {X.shape[1]:,} | {cells} |", flush=True)
-    print("| mean | |", " | ".join(f"{score:.1f}" for score in np.mean(table, axis=0)), "|")
+        row(name, f"{len(X):,} x {X.shape[1]:,}", *(f"{score:.1f}" for score in table[-1]))
+    row("mean", "", *(f"{score:.1f}" for score in np.mean(table, axis=0)))
 
 
 if __name__ == "__main__":

@@ -4,17 +4,14 @@ Episodes are 5-way with 15 queries a class, drawn from a set's test rows. Interv
 gain is over the nearest centroid on the same episodes. Times are medians, on one thread.
 """
 
-import argparse
-import sys
 import time
-import warnings
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
-from threadpoolctl import threadpool_limits
 
 from centroda import LFDProtoClassifier
+from measuring import header, parser_for, row, start
 
 N_WAY, N_QUERIES = 5, 15
 MODELS = {
@@ -36,9 +33,9 @@ def run_episodes(X: np.ndarray, y: np.ndarray, n_shot: int, n_episodes: int) -> 
         rows = np.array([rng.choice(members[c], n_shot + N_QUERIES, replace=False) for c in ways])
         support, query = rows[:, :n_shot].ravel(), rows[:, n_shot:].ravel()
         for index, model in enumerate(MODELS.values()):
-            start = time.perf_counter()
+            begin = time.perf_counter()
             predicted = model.fit(X[support], y[support]).predict(X[query])
-            elapsed = time.perf_counter() - start
+            elapsed = time.perf_counter() - begin
             results[:, index, episode] = 100 * np.mean(predicted == y[query]), 1000 * elapsed
     return results
 
@@ -48,28 +45,19 @@ def interval(values: np.ndarray, sign: str = "") -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", required=True, help="the folder that holds suite.py")
+    parser = parser_for(__doc__)
+    parser.set_defaults(threads=1)
     parser.add_argument("--set", default="fashion_mnist")
     parser.add_argument("--episodes", type=int, default=1000)
     parser.add_argument("--shots", type=int, nargs="+", default=[5, 20])
     args = parser.parse_args()
-    sys.path.insert(0, args.data)
-    from suite import load
-
-    X, y = load(args.set)[2:]
-    # NearestCentroid remarks on every pixel that is blank in a support set.
-    warnings.filterwarnings("ignore", module="sklearn.neighbors")
-    print("| shots | classifier | accuracy | gain | ms an episode |")
-    print("| --- " * 5 + "|")
+    X, y = start(args).load(args.set)[2:]
+    header("shots", "classifier", "accuracy", "gain", "ms an episode")
     for n_shot in args.shots:
-        with threadpool_limits(1):
-            accuracies, times = run_episodes(X, y, n_shot, args.episodes)
+        accuracies, times = run_episodes(X, y, n_shot, args.episodes)
         for name, accuracy, elapsed in zip(MODELS, accuracies, times, strict=True):
             gain = "" if name == "nearest centroid" else interval(accuracy - accuracies[0], "+")
-            print(
-                f"| {n_shot} | {name} | {interval(accuracy)} | {gain} | {np.median(elapsed):.2f} |"
-            )
+            row(n_shot, name, interval(accuracy), gain, f"{np.median(elapsed):.2f}")
 
 
 if __name__ == "__main__":

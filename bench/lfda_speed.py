@@ -20,13 +20,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
+from measuring import megabytes
+
 CASES = ("20000", "20000-float64", "wide", "all")
 N_COMPONENTS = 30
-
-
-def megabytes(field: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
 def measure(library: str, file: str, repeats: str) -> None:

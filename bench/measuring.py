@@ -20,7 +20,9 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--data", required=True, help="the folder that holds suite.py and data/")
-    parser.add_argument("--threads", type=int, default=2, help="for every library (default 2)")
+    parser.add_argument(
+        "--threads", type=int, default=2, help="for every library (default %(default)s)"
+    )
     return parser
 
 
