@@ -203,3 +203,16 @@ def test_data_frames_are_scored(client):
     assert model.score(lazy[list(frame)], lazy["label"]) == np.mean(model.predict(frame) == y)
     with pytest.raises(ValueError, match="rows by features"):
         model.fit(lazy["x0"], y)
+
+
+@pytest.mark.filterwarnings("error:Dask currently has limited support")
+@pytest.mark.parametrize(("labels", "kind"), [(y, "i"), (y > 1, "b"), (y.astype(str), "O")])
+def test_nullable_labels_keep_their_type(client, labels, kind):
+    dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    column = dd.from_pandas(pd.Series(pd.array([None, *labels[1:].tolist()])), npartitions=4)
+    weights = np.arange(len(y)) > 0
+    model = CDAClassifier("margin", max_iter=2).fit(in_blocks(X), column, weights)
+    assert model.classes_.dtype.kind == kind
+    assert_same_model(model, model.to_local().fit(X, labels, weights))
+    with pytest.raises(ValueError, match="missing"):
+        model.fit(in_blocks(X), column)

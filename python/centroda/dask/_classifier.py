@@ -16,7 +16,7 @@ import centroda
 from centroda import _core
 from centroda._execution import execution
 from centroda._inputs import read_matrix, read_weights, unchanged_on_failure
-from centroda._labels import read_labels
+from centroda._labels import as_labels, read_labels
 from centroda._targets import Target
 from centroda.dask._cluster import Cluster
 
@@ -44,6 +44,9 @@ class CDAClassifier(centroda.CDAClassifier):
             X = self._read_rows(X, reset=True)
             if not dask.is_dask_collection(y):
                 y = read_labels(y, X.shape[0])
+            elif hasattr(y, "map_partitions") and y.ndim == 1:
+                # Dask's own conversion would make objects of nullable numbers and booleans.
+                y = y.map_partitions(as_labels, meta=np.empty(0, object))
             if not dask.is_dask_collection(sample_weight):
                 sample_weight = read_weights(sample_weight, X.shape[0])
             y = _aligned(y, X, "y")
