@@ -130,3 +130,9 @@ def test_a_column_of_a_code_is_the_problem_of_its_merged_classes(weighting):
 def test_a_bad_code_is_refused(estimator, coding, message):
     with pytest.raises(ValueError, match=message):
         estimator(coding=coding).fit(*blobs())
+
+
+def test_a_series_of_priors_is_read_by_class():
+    labels = pytest.importorskip("pandas").Series(list("abbbcc"))
+    model = CDAClassifier(priors=labels.value_counts()).fit(np.arange(6.0)[:, None], labels)
+    assert model.priors_ == pytest.approx([1 / 6, 3 / 6, 2 / 6])

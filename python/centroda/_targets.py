@@ -42,6 +42,8 @@ def read_priors(priors: Any, n_classes: int) -> NDArray[np.float64] | None:
         return np.full(n_classes, 1 / n_classes)
     if isinstance(priors, str) and priors == "empirical":
         return None
+    if hasattr(priors, "sort_index"):  # a Series by class, as value_counts gives
+        priors = priors.sort_index()
     values = np.asarray(priors)
     usable = values.dtype.kind in "iuf" and values.shape == (n_classes,)
     if not (usable and values.min() > 0 and np.isfinite(values).all()):

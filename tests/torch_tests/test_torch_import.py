@@ -17,4 +17,4 @@ def test_the_package_alone_does_not_import_torch():
 
 def test_without_torch_the_extra_is_named():
     result = run_python("import sys, centroda; sys.modules['torch'] = None; import centroda.torch")
-    assert "pip install 'centroda[torch]'" in result.stderr
+    assert "pip install '.[torch]'" in result.stderr

@@ -67,7 +67,7 @@ std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int
   for (const std::int32_t label : labels) {
     if (label >= 0) ++dealers[label].size;
   }
-  Random random(seed, fold / kFolds);
+  Random random(seed, 0);
   for (std::int32_t& label : labels) {
     if (label < 0) continue;
     Dealer& dealer = dealers[label];
@@ -76,7 +76,7 @@ std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int
       std::iota(dealer.order.begin(), dealer.order.end(), 0);
       random.shuffle(dealer.order.data(), kFolds);
     }
-    const bool inside = dealer.size > 1 && dealer.order[turn] == fold % kFolds;
+    const bool inside = dealer.size > 1 && dealer.order[turn] == fold;
     if (inside != inside_fold) label = -1;
   }
   return labels;

@@ -10,7 +10,7 @@
 
 namespace centroda::detail {
 
-// Fold f is part f % kFolds of the stratified split number f / kFolds.
+// The parts of the stratified split that cross-validates alpha.
 constexpr int kFolds = 3;
 
 // Checks the labels and weights, and fills in the classes' totals.

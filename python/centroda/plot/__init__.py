@@ -1,4 +1,4 @@
-"""Plots. They need matplotlib: ``pip install 'centroda[plot]'``."""
+"""Plots. They need matplotlib: ``pip install '.[plot]'``."""
 
 from centroda.plot._embedding import plot_embedding
 from centroda.plot._projections import plot_projections

@@ -17,7 +17,7 @@ def axes_or_new(ax: Axes | None) -> Axes:
         from matplotlib import pyplot
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            "centroda.plot needs matplotlib. Install it with: pip install 'centroda[plot]'",
+            "centroda.plot needs matplotlib. Install the plot extra: pip install '.[plot]'",
             name=error.name,
         ) from error
     return pyplot.subplots(layout="constrained")[1]

@@ -4,7 +4,8 @@ from importlib.util import find_spec
 
 if find_spec("torch") is None:
     raise ModuleNotFoundError(
-        "centroda.torch needs PyTorch. Install it with: pip install 'centroda[torch]'", name="torch"
+        "centroda.torch needs PyTorch. Install the torch extra: pip install '.[torch]'",
+        name="torch",
     )
 
 from ._backbones import Conv4, ResNet12
