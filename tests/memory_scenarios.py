@@ -150,7 +150,7 @@ def many_classes_stay_within_the_budget(weighting):
 
 @scenario(QUICK, WEIGHTINGS)
 def sizes_past_the_limits_are_refused_before_any_allocation(weighting):
-    wide, tall = sparse.eye_array(3000, 100_000, format="csr"), np.ones((100_000, 2))
+    wide, tall = sparse.eye(3000, 100_000, format="csr"), np.ones((100_000, 2))
     rows = np.arange(100_000)
     kernel = functools.partial(KernelCDAClassifier, weighting)
     with room_for(16):
