@@ -58,8 +58,8 @@ def room_for(megabytes):
     used = 1024 * int(re.search(r"VmSize:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     resource.setrlimit(resource.RLIMIT_AS, (used + int(megabytes * 2**20), limits[1]))
     try:
-        with pytest.raises(MemoryError):  # the cap holds
-            np.empty(int((megabytes + 2) * 2**20), np.uint8)
+        with pytest.raises(MemoryError):  # the cap holds, beyond what malloc can reuse
+            np.empty(int((megabytes + 128) * 2**20), np.uint8)
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_AS, limits)
