@@ -95,10 +95,8 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
 
     const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
     const Index parts = tasks_per_stripe(n_stripes);
-    // Where the cache holds a good share of X, each pass starts where the last one ended.
-    const bool backwards = stored_values(x_) * Index{sizeof(In)} <= Index{256} << 20;
     workers_.parallel_for(n_stripes * parts, [&](Index task, int worker) {
-      const Index stripe = backwards ? n_stripes - 1 - task / parts : task / parts;
+      const Index stripe = task / parts;
       const Index begin = stripe_starts_[stripe], part = task % parts;
       const Index size = stripe_starts_[stripe + 1] - begin;
       visit(begin + size * part / parts, begin + size * (part + 1) / parts, packed, worker,
