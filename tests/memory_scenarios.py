@@ -26,6 +26,7 @@ def run(folder, *names):
     """Writes each scenario's outcome to a file of its name."""
     os.chdir(folder)
     KernelCDAClassifier(n_landmarks=200).fit(*blobs(400, 300))  # BLAS takes its buffers
+    np.setbufsize(16)  # NumPy crashes if it cannot allocate a ufunc's buffer, so keep those tiny
     for name in names:
         Path(name).write_text("the process died")
         if os.fork() == 0:
