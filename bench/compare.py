@@ -14,6 +14,7 @@ from peers import ours, peers
 SETS = ("fashion_mnist", "hiv", "newsgroups20", "sc_mouse_bladder")
 QUICK_SETS = ("usps", "dry_bean", "reuters_r8")
 MARKERS = "ovs^DPX<>"
+PATIENCE = 10  # seconds; page faults can triple the first few fits of a peer that copies X
 
 Results = dict[str, dict[str, tuple[float, float]]]  # set -> model -> seconds, accuracy
 
@@ -64,7 +65,7 @@ def main() -> None:
         )
         for model, estimator in (ours() | peers(args.threads, sparse.issparse(data[0]))).items():
             seconds, accuracy = scores[model] = fit_and_score(
-                estimator, data, 1e-9 if args.quick else 3
+                estimator, data, 1e-9 if args.quick else PATIENCE
             )
             is_peer = model not in ours()
             ratios = (f"{seconds / scores[own][0]:.1f}" if is_peer else "" for own in ours())

@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--peer-python", help="an interpreter with metric-learn; else no peer")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=3, help="the best is shown")
+    parser.add_argument("--repeats", type=int, default=8, help="the best is shown")
     args = parser.parse_args()
     sys.path.insert(0, args.data)
     from suite import load
