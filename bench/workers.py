@@ -19,8 +19,8 @@ def traffic(fit: Any, n_workers: int) -> tuple[int, int]:
     """The exchanges of a fit, and the bytes that they carry to and from all the workers."""
     sizes, exchange = [], Cluster.exchange
 
-    def counted(cluster: Cluster, shared: bytes, own: list[bytes]) -> Any:
-        total, replies = exchange(cluster, shared, own)
+    def counted(cluster: Cluster, shared: bytes, own: list[bytes], effect: str) -> Any:
+        total, replies = exchange(cluster, shared, own, effect)
         sizes.append(n_workers * (len(shared) + total.nbytes) + sum(map(len, own + replies)))
         return total, replies
 

@@ -55,6 +55,7 @@ target_sources(centroda PRIVATE
   src/model/entry_reader.cpp
   src/model/entry_writer.cpp
   src/model/load_model.cpp
+  src/model/names.cpp
   src/model/save_model.cpp
   src/runtime/buffer.cpp
   src/runtime/cores.cpp

@@ -114,8 +114,8 @@ def test_margin_traffic_does_not_grow_with_the_rows_and_x_stays_put(client, monk
     sizes = []
     exchange = Cluster.exchange
 
-    def recording(self, shared, own):
-        total, replies = exchange(self, shared, own)
+    def recording(self, shared, own, effect):
+        total, replies = exchange(self, shared, own, effect)
         sizes.append(len(shared) + sum(map(len, own + replies)) + total.nbytes)
         return total, replies
 
@@ -157,14 +157,14 @@ def test_a_fit_without_a_client_says_what_to_do():
 def test_a_killed_worker_gives_a_clear_error_and_the_next_fit_works(client, monkeypatch, weighting):
     exchange = Cluster.exchange
 
-    def killing(self, shared, own):
+    def killing(self, shared, own, effect):
         if self._served == 5:
             address = self._addresses[0]
             os.kill(
                 client.run(os.getpid, workers=[address])[address],
                 signal.SIGTERM if os.name == "nt" else signal.SIGKILL,
             )
-        return exchange(self, shared, own)
+        return exchange(self, shared, own, effect)
 
     model = CDAClassifier(weighting)
     with monkeypatch.context() as patch:

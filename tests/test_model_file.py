@@ -223,8 +223,8 @@ def test_truncations_and_changed_bytes_are_refused(path):
 
 def test_a_newer_format_says_to_upgrade(path):
     whole = (FIXTURES / "cda.cda").read_bytes()
-    path.write_bytes(whole[:8] + struct.pack("<Q", 2) + whole[16:])
-    with pytest.raises(ValueError, match=r"modèle.cda.*format 2.*Upgrade"):
+    path.write_bytes(whole[:8] + struct.pack("<Q", 3) + whole[16:])
+    with pytest.raises(ValueError, match=r"modèle.cda.*format 3.*Upgrade"):
         load(path)
 
 

@@ -2,6 +2,8 @@
 
 #include <pybind11/stl.h>
 
+#include <array>
+
 #include "arrays.hpp"
 #include "cda.hpp"
 #include "centroda/detail/distributed.hpp"
@@ -42,7 +44,12 @@ class BoundShard {
   detail::Shard shard_;
 };
 
-// `exchange(shared, own)` returns the summed array and each shard's bytes.
+const char* name_of(detail::Effect effect) {
+  constexpr std::array kNames{"setup", "open", "step", "none"};
+  return kNames.at(static_cast<std::size_t>(effect));
+}
+
+// `exchange(shared, own, effect)` returns the summed array and each shard's bytes.
 py::dict fit(const py::handle& exchange, std::pair<Index, Index> shape, Index most_rows,
              const py::handle& example, const py::handle& target, const CdaOptions& options,
              const py::handle& settings) {
@@ -50,7 +57,7 @@ py::dict fit(const py::handle& exchange, std::pair<Index, Index> shape, Index mo
     const py::gil_scoped_acquire gil;
     py::list own;
     for (const std::string& message : request.own) own.append(py::bytes(message));
-    const py::tuple reply = exchange(py::bytes(request.shared), own);
+    const py::tuple reply = exchange(py::bytes(request.shared), own, name_of(request.effect));
     const auto size = static_cast<Index>(py::len(reply[0]));
     const auto* sum = data_of<double>(reply[0], size, "sum");
     return Reply{{sum, sum + size}, reply[1].cast<std::vector<std::string>>()};

@@ -19,7 +19,9 @@ class RemoteBatch : public Batch<Real> {
   void accumulate(const Active& active, Directions& directions) override {
     std::vector<std::string> row_weights = prepare_row_weights(active);
     outbox_.add(Operation::accumulate).put(active);
-    const Reply reply = outbox_.send(std::move(row_weights));
+    // Row weights that come with the request are needed by no later one.
+    const Effect effect = row_weights.empty() ? Effect::step : Effect::none;
+    const Reply reply = outbox_.send(effect, std::move(row_weights));
     const Index size = outbox_.n_features();
     for (std::size_t slot = 0; slot < active.size(); ++slot) {
       directions[active[slot]] = as_array(&reply.sum.at(slot * size), size);
@@ -49,7 +51,7 @@ class RemoteBatch : public Batch<Real> {
                                                         const std::vector<Trial>& trials) override {
     outbox_.add(Operation::logistic_sums).put(active).put(trials);
     std::vector<BySide<simd::LogisticSums>> sums(active.size());
-    Reply reply = outbox_.send();
+    Reply reply = outbox_.send(Effect::step);
     reply.sum.resize(sums.size() * sizeof sums[0] / sizeof(double));
     std::memcpy(sums.data(), reply.sum.data(), sums.size() * sizeof sums[0]);
     return sums;
@@ -107,7 +109,7 @@ class GatheredBatch final : public RemoteBatch<Real> {
   void project(const Active& active, const Directions& directions) override {
     RemoteBatch<Real>::project(active, directions);
     this->outbox().add(Operation::give_projections).put(active);
-    const Reply reply = this->outbox().send();
+    const Reply reply = this->outbox().send(Effect::none);
     for (std::size_t shard = 0; shard < n_shards_; ++shard) {
       Reader in(reply.own.at(shard));
       for_each_slice(active, shard,
@@ -161,8 +163,8 @@ template <class Real>
 std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
                                                bool gathered) {
   outbox.add(Operation::open).put(problems).put(gathered);
-  if (gathered) return std::make_unique<GatheredBatch<Real>>(outbox, outbox.send());
-  return std::make_unique<RemoteBatch<Real>>(outbox, outbox.send());
+  if (gathered) return std::make_unique<GatheredBatch<Real>>(outbox, outbox.send(Effect::open));
+  return std::make_unique<RemoteBatch<Real>>(outbox, outbox.send(Effect::open));
 }
 
 template std::unique_ptr<Batch<float>> open_remote_batch(Outbox&, const std::vector<Problem>&,

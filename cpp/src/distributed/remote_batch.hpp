@@ -12,8 +12,8 @@ class Outbox {
   explicit Outbox(const Cluster& cluster) : cluster_(cluster) {}
 
   Writer& add(Operation operation) { return pending_.put(operation); }
-  Reply send(std::vector<std::string> own = {}) {
-    return cluster_.exchange({pending_.take(), std::move(own)});
+  Reply send(Effect effect, std::vector<std::string> own = {}) {
+    return cluster_.exchange({effect, pending_.take(), std::move(own)});
   }
   Index n_features() const { return cluster_.n_features; }
 

@@ -25,7 +25,7 @@ class RemoteRows final : public Rows<Real> {
 
   std::vector<Census> survey(int /*first*/, int /*count*/, Standardize standardize) override {
     outbox_.add(Operation::survey);
-    const Reply reply = outbox_.send();
+    const Reply reply = outbox_.send(Effect::none);
     Census census;
     const auto middle = reply.sum.begin() + static_cast<Index>(reply.sum.size() / 2);
     census.class_weights.assign(reply.sum.begin(), middle);
@@ -50,6 +50,7 @@ class RemoteRows final : public Rows<Real> {
         .put(code.offsets)
         .put(code.classes)
         .put(code.signs);
+    outbox_.send(Effect::setup);
     return {census};
   }
 
@@ -63,7 +64,7 @@ class RemoteRows final : public Rows<Real> {
     out.put(static_cast<const Real*>(model.coef.values), model.coef.n_rows * n_features());
     out.put(model.intercept, model.coef.n_rows);
     LossSample sample;
-    for (const std::string& message : outbox_.send().own) {
+    for (const std::string& message : outbox_.send(Effect::none).own) {
       Reader in(message);
       sample.append(
           {in.get_vector<std::int32_t>(), in.get_vector<double>(), in.get_vector<double>()});

@@ -3,6 +3,7 @@ target_sources(centroda PRIVATE
   analysis.cpp
   classes.cpp
   lfda.cpp
+  model_entries.cpp
   proto_fit.cpp
   proto_scores.cpp
   rows.cpp

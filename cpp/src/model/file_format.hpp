@@ -12,7 +12,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Arrays are stored as t
 namespace centroda::detail {
 
 constexpr std::string_view kMagic = "\211CDA\r\n\032\n";
-constexpr std::uint64_t kFormat = 1;
+constexpr std::uint64_t kFormat = 2;
 constexpr std::string_view kTextType = "tx";
 
 struct FileHeader {

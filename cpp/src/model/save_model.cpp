@@ -1,72 +1,10 @@
-// From models to the entries of a model file.
+// From CDA models to the entries of a model file.
 
-#include <numeric>
-#include <set>
-
-#include "centroda/model_file.hpp"
-#include "model/entry_writer.hpp"
-#include "runtime/errors.hpp"
+#include "model/names.hpp"
 
 namespace centroda {
-namespace {
 
 using detail::EntryWriter;
-using detail::refuse;
-
-// Rejects overlong forms, surrogates and code points past U+10FFFF, as Python does.
-bool is_utf8(std::string_view text) {
-  for (std::size_t at = 0; at < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[at++]);
-    if (lead < 0x80) continue;
-    if (lead < 0xC2 || lead > 0xF4) return false;
-    const int n_following = lead < 0xE0 ? 1 : lead < 0xF0 ? 2 : 3;
-    std::uint32_t point = lead & (0x3F >> n_following);
-    for (int k = 0; k < n_following; ++k) {
-      if (at == text.size() || (text[at] & 0xC0) != 0x80) return false;
-      point = point << 6 | (text[at++] & 0x3F);
-    }
-    const std::uint32_t least = n_following == 1 ? 0x80 : n_following == 2 ? 0x800 : 0x10000;
-    if (point < least || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) return false;
-  }
-  return true;
-}
-
-void check_names(const std::vector<std::string>& names, Index count, const char* field) {
-  if (static_cast<Index>(names.size()) != count) {
-    refuse("names.", field, " has ", names.size(), " names, but the model has ", count, ".");
-  }
-  std::set<std::string_view> seen;
-  for (const std::string& name : names) {
-    if (!is_utf8(name)) refuse("names.", field, "[", seen.size(), "] is not UTF-8.");
-    if (!seen.insert(name).second) refuse("names.", field, " holds '", name, "' twice.");
-  }
-}
-
-void add_identity(EntryWriter& out, const char* estimator, Index n_features,
-                  const ModelNames& names) {
-  out.add_texts("estimator", {estimator}, {});
-  out.add_number("n_features", n_features);
-  if (names.features.empty()) return;
-  check_names(names.features, n_features, "features");
-  out.add_texts("feature_names", names.features, {n_features});
-}
-
-// Adds the classes, and writes the file.
-void write_classifier(EntryWriter& out, Index n_classes, const ModelNames& names,
-                      const std::filesystem::path& path) {
-  std::vector<std::string> texts = names.classes;
-  std::vector<Index> numbers(n_classes);
-  if (texts.empty()) {
-    std::iota(numbers.begin(), numbers.end(), 0);
-    for (const Index number : numbers) texts.push_back(std::to_string(number));
-    out.add_numbers("classes", numbers);
-  }
-  check_names(texts, n_classes, "classes");
-  out.add_texts("class_names", texts, {n_classes});
-  out.write(path);
-}
-
-}  // namespace
 
 void save(const CdaModel& model, const std::filesystem::path& path, const ModelNames& names) {
   check(model.code);
@@ -83,38 +21,6 @@ void save(const CdaModel& model, const std::filesystem::path& path, const ModelN
       [&](const auto& values) { out.add_numbers("coef", values, {coef.n_rows, coef.n_features}); },
       model.coef);
   write_classifier(out, model.code.n_classes, names, path);
-}
-
-void save(const LfdaModel& model, const std::filesystem::path& path, const ModelNames& names) {
-  const LfdaView sizes = model.view();
-  EntryWriter out;
-  add_identity(out, "LFDA", sizes.n_features, names);
-  out.add_number("parameters.n_components", sizes.n_components);
-  out.add_numbers("mean", model.mean);
-  out.add_numbers("components", model.components, {sizes.n_components, sizes.n_features});
-  out.add_numbers("eigenvalues", model.eigenvalues);
-  out.write(path);
-}
-
-void save(const LfdProtoModel& model, const std::filesystem::path& path, const ModelNames& names) {
-  const LfdProtoView sizes = model.view();
-  if (sizes.n_features < 1 || sizes.n_classes < 2) {
-    refuse("The model has ", sizes.n_features, " features and ", sizes.n_classes,
-           " classes; it needs one feature and two classes.");
-  }
-  const auto n_terms = static_cast<Index>(model.biases.size());
-  EntryWriter out;
-  add_identity(out, "LFDProtoClassifier", sizes.n_features, names);
-  out.add_numbers("mean", model.mean);
-  out.add_numbers("weights", model.weights, {n_terms, sizes.n_features});
-  out.add_numbers("biases", model.biases);
-  if (sizes.n_components > 0) {
-    out.add_texts("parameters.prototypes", {"local"}, {});
-    out.add_numbers("class_offsets", model.class_offsets);
-    out.add_numbers("components", model.components, {sizes.n_components, sizes.n_features});
-    out.add_numbers("embedded_support", model.embedded_support, {n_terms, sizes.n_components});
-  }
-  write_classifier(out, sizes.n_classes, names, path);
 }
 
 }  // namespace centroda

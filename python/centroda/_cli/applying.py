@@ -23,7 +23,7 @@ from centroda._cli.request import Data, listing
 from centroda._cli.sources import format_of, read_data
 from centroda._inputs import as_matrix
 from centroda._model_file import Contents, read_contents
-from centroda._model_file.estimators import label_text
+from centroda._model_file.classes import label_text
 
 _BLOCK_ROWS = 4096
 _PLAIN_WORDS = re.compile(r"(?!(true|false)$)[^\W\d_]([^\W\d]|[ -])*", re.IGNORECASE)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from centroda._cli.request import listing
 from centroda._model_file import read_contents
-from centroda._model_file.estimators import label_text
+from centroda._model_file.classes import label_text
 
 
 def inspect(arguments: Namespace) -> None:

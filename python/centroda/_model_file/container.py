@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 Entries = dict[str, NDArray[Any]]  # text is an object array of str
 
-FORMAT = 1
+FORMAT = 2
 NUMBER_TYPES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
 
 _MAGIC = b"\x89CDA\r\n\x1a\n"

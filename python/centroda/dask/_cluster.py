@@ -89,7 +89,9 @@ class Cluster:
         )
         return classes
 
-    def exchange(self, shared: bytes, own: list[bytes]) -> tuple[NDArray[np.float64], list[bytes]]:
+    def exchange(
+        self, shared: bytes, own: list[bytes], effect: str
+    ) -> tuple[NDArray[np.float64], list[bytes]]:
         """Send one request to every block. `own`, and the bytes returned, are in the order of X."""
         number = self._served
         self._served += 1

@@ -12,7 +12,12 @@
 
 namespace centroda::detail {
 
+// What a request does to a shard. A lost shard is rebuilt by serving a new one every `setup`, then
+// the last `open` and each `step` since.
+enum class Effect { setup, open, step, none };
+
 struct Request {
+  Effect effect = Effect::none;
   std::string shared;            // for every shard
   std::vector<std::string> own;  // one for each shard, or none
 };

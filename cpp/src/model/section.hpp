@@ -1,0 +1,92 @@
+#pragma once
+
+// One model's entries in an open model file.
+
+#include <limits>
+#include <utility>
+
+#include "centroda/model_file.hpp"
+#include "model/entry_reader.hpp"
+
+namespace centroda::detail {
+
+constexpr Index kAny = EntryReader::kAnyLength;
+
+template <class T>
+Index length(const std::vector<T>& values) {
+  return static_cast<Index>(values.size());
+}
+
+// The entries of one model.
+class Section {
+ public:
+  Section(EntryReader& reader, std::string prefix) : reader_(reader), prefix_(std::move(prefix)) {}
+
+  bool has(const char* name) const { return reader_.has(prefix_ + name); }
+  bool has_floats(const char* name) const { return reader_.has(prefix_ + name, "f4"); }
+
+  template <class T = double>
+  std::vector<T> numbers(const char* name, const EntryReader::Shape& shape) const {
+    return reader_.numbers<T>(prefix_ + name, shape);
+  }
+  std::vector<std::string> texts(const char* name, const EntryReader::Shape& shape) const {
+    return reader_.texts(prefix_ + name, shape);
+  }
+
+  std::string estimator() const { return texts("estimator", {}).front(); }
+  void expect(const std::string& wanted) const {
+    const std::string found = estimator();
+    require(found == wanted, "It holds the estimator " + found + ", not " + wanted + ".");
+    require(!has("table.columns"),
+            "Its model was trained with --categorical or --fill-missing, which C++ does not apply. "
+            "Predict with the command line, or train on a table of numbers alone.");
+  }
+
+  Index n_features() const {
+    const Index count = numbers<Index>("n_features", {}).front();
+    require(count > 0, "Its model has no features.");
+    return count;
+  }
+  int n_classes() const {
+    const Index count = length(texts("class_names", {kAny}));
+    require(count >= 2 && count <= std::numeric_limits<int>::max(),
+            "Its model has fewer than two classes, or too many.");
+    return static_cast<int>(count);
+  }
+
+  void require(bool holds, const std::string& cause) const {
+    if (!holds) reader_.refuse_file(cause);
+  }
+
+ private:
+  EntryReader& reader_;
+  std::string prefix_;
+};
+
+}  // namespace centroda::detail
+
+namespace centroda {
+
+struct ModelFile::State {
+  detail::EntryReader reader;
+  Index n_models = 1;
+
+  State(std::unique_ptr<std::istream> stream, std::string title)
+      : reader(std::move(stream), std::move(title)) {
+    if (reader.has("n_models")) n_models = reader.numbers<Index>("n_models", {}).front();
+    if (n_models < 1 || n_models > reader.n_entries()) {
+      reader.refuse_file("It has " + std::to_string(reader.n_entries()) + " entries, but claims " +
+                         std::to_string(n_models) + " models.");
+    }
+  }
+
+  detail::Section section(Index position) {
+    if (position < 0 || position >= n_models) {
+      throw std::invalid_argument("position=" + std::to_string(position) + " must be from 0 to " +
+                                  std::to_string(n_models - 1) + ".");
+    }
+    return {reader, reader.has("n_models") ? std::to_string(position) + "/" : ""};
+  }
+};
+
+}  // namespace centroda
