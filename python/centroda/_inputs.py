@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from centroda import _core
+from centroda._tensors import from_tensor
 
 Matrix = Any  # a NumPy array, or a SciPy CSR matrix or array
 
@@ -22,6 +23,7 @@ _NATIVE = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
 
 def as_matrix(X: Any, *, accept_sparse: bool = True, estimator: Any = None) -> Matrix:
     """X as contiguous float32, float64 or uint8 rows. The core finds NaN and infinity."""
+    X = from_tensor(X, "X")
     if sparse.issparse(X) and accept_sparse and X.ndim == 2:
         return _as_csr(X)
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
@@ -42,6 +44,7 @@ def read_matrix(
     estimator: BaseEstimator, X: Any, *, reset: bool, accept_sparse: bool = True
 ) -> Matrix:
     """`as_matrix`, after recording (`reset`) or checking the names and number of features."""
+    X = from_tensor(X, "X")
     matrix = as_matrix(X, accept_sparse=accept_sparse, estimator=estimator)
     known = vars(estimator)
     unnamed = type(X) is np.ndarray and "feature_names_in_" not in known
@@ -55,6 +58,7 @@ def read_matrix(
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
+    sample_weight = from_tensor(sample_weight, "sample_weight")
     if isinstance(sample_weight, np.ma.MaskedArray) and np.ma.is_masked(sample_weight):
         raise ValueError("sample_weight has masked values. Pass 0 to drop a row.")
     weights = np.asarray(sample_weight, dtype=np.float64, order="C")
