@@ -82,7 +82,7 @@ def test_two_classes_give_one_score_and_softmax_probabilities():
     X, y = blobs((6, 7), 5)
     model, expected = LFDProtoClassifier().fit(X, y), prototype_scores(X, y, X)
     assert_allclose(model.decision_function(X), expected[:, 1] - expected[:, 0])
-    assert_allclose(model.predict_proba(X), softmax(expected, axis=1))
+    assert_allclose(model.predict_proba(X), softmax(expected / model.temperature_, axis=1))
     assert_array_equal(model.predict(X), expected.argmax(1))
 
 

@@ -264,7 +264,7 @@ def test_one_positive_in_a_thousand_is_predicted(model):
 def test_the_fitted_state_is_plain_arrays_and_survives_pickling(model, data):
     model.fit(*data)
     state = [value for name, value in vars(model).items() if name not in model.get_params()]
-    assert all(type(value) in (np.ndarray, int) for value in state)
+    assert all(type(value) in (np.ndarray, int, float) for value in state)
     assert_array_equal(output(pickle.loads(pickle.dumps(model)), data[0]), output(model, data[0]))
 
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <utility>
 
 #include "arrays.hpp"
@@ -49,11 +50,12 @@ py::tuple fit_classifier(const py::handle& x, const py::handle& labels,
   LfdaSummary summary;
   LfdProtoModel model = fit_without_gil(fit_lfd_proto, x, labels, options, settings, summary);
   const LfdProtoView sizes = model.view();
-  return py::make_tuple(summary, to_array(std::move(model.mean)),
-                        rows_of(std::move(model.weights), sizes.n_features),
-                        to_array(std::move(model.biases)), to_array(std::move(model.class_offsets)),
-                        rows_of(std::move(model.components), sizes.n_features),
-                        rows_of(std::move(model.embedded_support), sizes.n_components));
+  return py::make_tuple(
+      summary, to_array(std::move(model.mean)), rows_of(std::move(model.weights), sizes.n_features),
+      to_array(std::move(model.biases)), to_array(std::move(model.class_offsets)),
+      rows_of(std::move(model.components), sizes.n_features),
+      rows_of(std::move(model.embedded_support), sizes.n_components),
+      to_array(std::move(model.origin)), to_array(std::move(model.scales)), model.temperature);
 }
 
 template <class Real>
@@ -78,10 +80,12 @@ py::array embed(const py::handle& x, const py::handle& mean, const py::handle& c
   return run(model, matrix.view(), to_execution(settings));
 }
 
+// The probabilities at a temperature, or without one the scores.
 py::array score(const py::handle& x, const py::handle& mean, const py::handle& weights,
                 const py::handle& biases, const py::handle& class_offsets,
                 const py::handle& components, const py::handle& embedded_support,
-                const py::handle& settings) {
+                const py::handle& origin, const py::handle& scales,
+                std::optional<double> temperature, const py::handle& settings) {
   const Index n_features = length(mean), n_terms = length(biases);
   LfdProtoView model{n_features, n_terms, 0, length(components)};
   model.mean = data_of<double>(mean, n_features, "mean");
@@ -95,12 +99,18 @@ py::array score(const py::handle& x, const py::handle& mean, const py::handle& w
     model.embedded_support =
         data_of<double>(embedded_support, n_terms * model.n_components, "embedded_support");
   }
+  if (length(origin) > 0) {
+    model.origin = data_of<double>(origin, n_features, "origin");
+    model.scales = data_of<double>(scales, n_features, "scales");
+  }
+  model.temperature = temperature.value_or(1);
   const Matrix matrix(x);
   const Execution execution = to_execution(settings);
   std::vector<double> scores;
   {
     const py::gil_scoped_release released;
-    scores = prototype_scores(model, matrix.view(), execution);
+    scores = temperature ? prototype_probabilities(model, matrix.view(), execution)
+                         : prototype_scores(model, matrix.view(), execution);
   }
   return rows_of(std::move(scores), model.n_classes);
 }
@@ -117,6 +127,10 @@ void bind_options(py::module_& module) {
   py::enum_<Prototypes>(module, "Prototypes")
       .value("mean", Prototypes::mean)
       .value("local", Prototypes::local);
+  py::enum_<Normalize>(module, "Normalize")
+      .value("never", Normalize::never)
+      .value("length", Normalize::length)
+      .value("centred", Normalize::centred);
 
   py::class_<ScatterOptions>(module, "ScatterOptions")
       .def_readwrite("affinity", &ScatterOptions::affinity)
@@ -132,7 +146,9 @@ void bind_options(py::module_& module) {
       .def(py::init())
       .def_readwrite("n_components", &LfdProtoOptions::n_components)
       .def_readwrite("prototypes", &LfdProtoOptions::prototypes)
-      .def_readwrite("standardize", &LfdProtoOptions::standardize);
+      .def_readwrite("standardize", &LfdProtoOptions::standardize)
+      .def_readwrite("normalize", &LfdProtoOptions::normalize)
+      .def_readwrite("automatic_shrinkage", &LfdProtoOptions::automatic_shrinkage);
 }
 
 }  // namespace
@@ -149,7 +165,11 @@ void bind_lfda(py::module_& module) {
   bind_options(module);
   py::class_<LfdaSummary>(module, "LfdaSummary")
       .def_readonly("all_rows_equal", &LfdaSummary::all_rows_equal)
-      .def_readonly("same_centroid", &LfdaSummary::same_centroid);
+      .def_readonly("same_centroid", &LfdaSummary::same_centroid)
+      .def_property_readonly(
+          "feature_scales",
+          [](const LfdaSummary& summary) { return to_array(summary.feature_scales); })
+      .def_readonly("shrinkage", &LfdaSummary::shrinkage);
   module.def("fit_lfda", &fit_embedding);
   module.def("lfda_transform", &embed);
   module.def("fit_lfd_proto", &fit_classifier);

@@ -23,6 +23,11 @@ class Prototypes(Enum):
     mean = ...
     local = ...
 
+class Normalize(Enum):
+    never = ...
+    length = ...
+    centred = ...
+
 class ScatterOptions:
     affinity: Affinity
     n_neighbors: int
@@ -38,10 +43,14 @@ class LfdProtoOptions(ScatterOptions):
     n_components: int
     prototypes: Prototypes
     standardize: Standardize
+    normalize: Normalize
+    automatic_shrinkage: bool
 
 class LfdaSummary:
     all_rows_equal: bool
     same_centroid: tuple[int, int] | None
+    feature_scales: Any
+    shrinkage: float
 
 def fit_lfda(x: Any, labels: Any, options: LfdaOptions, execution: Any, /) -> tuple[Any, ...]: ...
 def lfda_transform(x: Any, mean: Any, components: Any, execution: Any, /) -> Any: ...
@@ -56,6 +65,9 @@ def prototype_scores(
     class_offsets: Any,
     components: Any,
     embedded_support: Any,
+    origin: Any,
+    scales: Any,
+    temperature: float | None,
     execution: Any,
     /,
 ) -> Any: ...

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from centroda import _core
@@ -21,8 +22,8 @@ def fit_in_core(
     options: _core.LfdaOptions | _core.LfdProtoOptions,
     X: Any,
     y: Any,
-) -> tuple[NDArray[Any], list[NDArray[Any]]]:
-    """The classes and the model's arrays, after filling in the options that both share."""
+) -> tuple[NDArray[Any], _core.LfdaSummary, list[Any]]:
+    """The classes, the summary and the model's fields. It fills in the options that both share."""
     _read_shared_options(estimator, options)
     settings = quiet_execution(estimator.n_jobs)
     X = read_matrix(estimator, X, reset=True, accept_sparse=False)
@@ -32,9 +33,24 @@ def fit_in_core(
             f"n_components={options.n_components} is more than the {X.shape[1]} features of X. "
             f"Pass at most {X.shape[1]}, or None to keep them all."
         )
-    summary, *arrays = fit(X, labels, options, settings)
+    summary, *fields = fit(X, labels, options, settings)
     _warn_of_degenerate_data(summary, classes)
-    return classes, arrays
+    return classes, summary, fields
+
+
+def read_shrinkage(value: Any) -> float | None:
+    """None stands for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    return number("shrinkage", value, allow_zero=True, otherwise=", or 'auto'")
+
+
+def read_normalize(value: Any) -> _core.Normalize:
+    if isinstance(value, bool | np.bool_):
+        return _core.Normalize.centred if value else _core.Normalize.never
+    if isinstance(value, str) and value == "length":
+        return _core.Normalize.length
+    raise ValueError(f"normalize={value!r} must be True, False or 'length'.")
 
 
 def _read_shared_options(
@@ -43,7 +59,6 @@ def _read_shared_options(
     if estimator.n_components is not None:
         options.n_components = integer("n_components", estimator.n_components, 1, " or None")
     options.n_neighbors = integer("n_neighbors", estimator.n_neighbors, 1)
-    options.shrinkage = number("shrinkage", estimator.shrinkage, allow_zero=True)
     options.standardize = standardize_mode(estimator.standardize)
     affinity = estimator.affinity
     if isinstance(affinity, str):

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import read_matrix, unchanged_on_failure
-from centroda._lfd_fitting import fit_in_core
+from centroda._lfd_fitting import fit_in_core, read_normalize, read_shrinkage
 from centroda._parameters import choice
 
 # The attributes that hold the core's LfdProtoModel, in the order of its fields.
@@ -24,6 +23,8 @@ MODEL_ARRAYS = (
     "_class_offsets",
     "_components",
     "_embedded_support",
+    "_origin",
+    "_scales",
 )
 
 
@@ -41,13 +42,17 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         The classmate whose distance is a row's local scale; in a smaller class, the farthest.
     affinity : {"local", "uniform"} or float, default="local"
         The weight of two classmates, as in `LFDA`.
-    shrinkage : float, default=0.5
-        Pulls the metric towards the Euclidean one.
+    shrinkage : float or "auto", default=0.5
+        Pulls the metric towards the Euclidean one. ``"auto"`` chooses it from the numbers of
+        rows, classes and features: more for many classes of few rows, less for large data.
     prototypes : {"mean", "local"}, default="mean"
         ``"local"`` gives each query its own class means, weighted towards the training rows near
         it. It helps when a class has several clusters, and keeps the training rows in the model.
     standardize : bool or "auto", default=False
         As in `LFDA`. It is off because a few rows cannot give the features' scales.
+    normalize : bool or "length", default=False
+        Scale each row to unit length, after any standardising. ``True`` first subtracts the mean
+        of the training rows. ``"length"`` does not, and suits the features of a network.
     n_jobs : int, optional
         As in `LFDA`.
 
@@ -55,7 +60,13 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : ndarray of shape (n_classes,)
     mean_ : ndarray of shape (n_features,)
-        The mean of the training rows.
+        The mean of the training rows, after `normalize`.
+    feature_scales_ : ndarray of shape (n_features,)
+        What standardising multiplied each feature by; 1 where it did nothing.
+    shrinkage_ : float
+        The shrinkage that was used.
+    temperature_ : float
+        The probabilities are the softmax of the scores divided by this.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
@@ -75,9 +86,10 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         *,
         n_neighbors: int = 7,
         affinity: str | float = "local",
-        shrinkage: float = 0.5,
+        shrinkage: float | str = 0.5,
         prototypes: str = "mean",
         standardize: bool | str = False,
+        normalize: bool | str = False,
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -86,7 +98,15 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         self.shrinkage = shrinkage
         self.prototypes = prototypes
         self.standardize = standardize
+        self.normalize = normalize
         self.n_jobs = n_jobs
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of version 0.1 lack these.
+        added: dict[str, Any] = {"normalize": False}
+        if "classes_" in state:
+            added.update(temperature_=1.0, _origin=np.empty(0), _scales=np.empty(0))
+        super().__setstate__(added | state)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> LFDProtoClassifier:
         """Fit the metric and the prototypes to a support set.
@@ -105,8 +125,13 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         options = _core.LfdProtoOptions()
         prototypes = choice("prototypes", self.prototypes, ("mean", "local"))
         options.prototypes = getattr(_core.Prototypes, prototypes)
+        options.normalize = read_normalize(self.normalize)
+        shrinkage = read_shrinkage(self.shrinkage)
+        options.automatic_shrinkage, options.shrinkage = shrinkage is None, shrinkage or 0.0
         with unchanged_on_failure(self):
-            self.classes_, arrays = fit_in_core(self, _core.fit_lfd_proto, options, X, y)
+            self.classes_, summary, fields = fit_in_core(self, _core.fit_lfd_proto, options, X, y)
+            self.feature_scales_, self.shrinkage_ = summary.feature_scales, summary.shrinkage
+            *arrays, self.temperature_ = fields
             for name, array in zip(MODEL_ARRAYS, arrays, strict=True):
                 setattr(self, name, array)
         return self
@@ -141,9 +166,10 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[nearest]
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The softmax of minus the squared distances, as in a prototypical network.
+        """The probability of each class, taking the classes to be equally common.
 
-        These are not calibrated: they sharpen as the features' scale grows.
+        They are calibrated on held-out training rows, and do not depend on the unit of X. With
+        one row a class nothing can be held out, and their sharpness is a guess.
 
         Parameters
         ----------
@@ -153,10 +179,11 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_queries, n_classes)
         """
-        return softmax(self._scores(X), axis=1)
+        return self._scores(X, as_probabilities=True)
 
-    def _scores(self, X: ArrayLike) -> NDArray[np.float64]:
+    def _scores(self, X: ArrayLike, *, as_probabilities: bool = False) -> NDArray[np.float64]:
         check_is_fitted(self, "classes_")
         X = read_matrix(self, X, reset=False, accept_sparse=False)
         arrays = [np.require(getattr(self, name), requirements=["C", "A"]) for name in MODEL_ARRAYS]
-        return _core.prototype_scores(*[X, *arrays, quiet_execution(self.n_jobs)])
+        temperature = self.temperature_ if as_probabilities else None
+        return _core.prototype_scores(*[X, *arrays, temperature, quiet_execution(self.n_jobs)])

@@ -14,7 +14,7 @@ from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import read_matrix, unchanged_on_failure
 from centroda._lfd_fitting import fit_in_core
-from centroda._parameters import choice
+from centroda._parameters import choice, number
 
 
 class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -56,6 +56,8 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         λ for each direction, largest first.
     mean_ : ndarray of shape (n_features,)
         The embedding is ``(X - mean_) @ components_.T``.
+    feature_scales_ : ndarray of shape (n_features,)
+        What standardising multiplied each feature by; 1 where it did nothing.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
@@ -105,9 +107,11 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         options = _core.LfdaOptions()
         embedding = choice("embedding", self.embedding, ("plain", "weighted", "orthonormal"))
         options.embedding = getattr(_core.Embedding, embedding)
+        options.shrinkage = number("shrinkage", self.shrinkage, allow_zero=True)
         with unchanged_on_failure(self):
-            _, arrays = fit_in_core(self, _core.fit_lfda, options, X, y)
+            _, summary, arrays = fit_in_core(self, _core.fit_lfda, options, X, y)
             self.mean_, self.components_, self.eigenvalues_ = arrays
+            self.feature_scales_ = summary.feature_scales
         return self
 
     def transform(self, X: ArrayLike) -> NDArray[np.floating[Any]]:

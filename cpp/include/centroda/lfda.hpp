@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "centroda/execution.hpp"
 #include "centroda/lapack.hpp"
@@ -41,11 +42,14 @@ struct LfdaOptions : ScatterOptions {
   Standardize standardize = Standardize::automatic;
 };
 
-/// What the fit noticed about the data.
+/// What the fit noticed about the data, and what it chose.
 struct LfdaSummary {
   bool all_rows_equal = false;
   /// Two classes whose means are equal up to rounding, if there are any.
   std::optional<std::pair<std::int32_t, std::int32_t>> same_centroid;
+  /// What each feature was multiplied by; 1 where nothing was done.
+  std::vector<double> feature_scales{};
+  double shrinkage = 0;  ///< The value that was used.
 };
 
 /// Fits LFDA to dense X. `labels` holds a class for each row, from 0 up with none left out.

@@ -2,15 +2,18 @@ target_sources(centroda PRIVATE
   affinity.cpp
   analysis.cpp
   classes.cpp
+  leave_one_out.cpp
   lfda.cpp
   model_entries.cpp
   proto_fit.cpp
   proto_scores.cpp
+  proto_temperature.cpp
   rows.cpp
   scatter.cpp
   solvers.cpp
   span.cpp
   transform.cpp
+  unit_rows.cpp
 )
 
 # Gives `target` system_lapack(), if there is a LAPACK. The wheel takes SciPy's instead.

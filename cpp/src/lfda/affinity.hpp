@@ -31,6 +31,9 @@ class Affinities {
   // Calls the sink for each member in turn.
   void visit(Selection members, const double* mean, const Sink& sink);
 
+  // For the members last visited: A_ij = exp(-d² f_i f_j).
+  const Values<Real>& inverse_scales() const { return inverse_scales_; }
+
  private:
   // products(j, i) = -2 z_j · z_i for j in `chunk` and i in `panel`, as positions in the class.
   struct Tile {

@@ -99,14 +99,17 @@ void Analysis::standardize_rows(Standardize standardize) {
   rows_.scale = std::move(scaling.scale);
 }
 
-LfdaSummary Analysis::summary() const { return {variance_ == 0, find_equal_means(means_)}; }
+LfdaSummary Analysis::summary() const {
+  LfdaSummary summary{variance_ == 0, find_equal_means(means_)};
+  for (const double scale : scale_) summary.feature_scales.push_back(scale == 0 ? 1 : scale);
+  summary.shrinkage = options_.shrinkage;
+  return summary;
+}
 
 Pencil Analysis::pencil(bool needs_between) {
   return measure_scatter({solved_rows_, classes_, means_, options_, needs_between}, lapack_,
                          workers_);
 }
-
-Dense<double> Analysis::metric() { return pencil(false).metric; }
 
 Eigenpairs Analysis::eigenpairs(Index count) {
   Eigenpairs pairs = leading_eigenpairs(pencil(true), std::min(count, dimension()), lapack_);

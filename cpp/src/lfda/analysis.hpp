@@ -37,7 +37,9 @@ class Analysis {
   // These are in the space of the solve.
   Index dimension() const { return span_ ? span_->rank() : rows_.x.n_features; }
   const Dense<double>& means() const { return means_; }
-  Dense<double> metric();
+  const Rows& solved_rows() const { return solved_rows_; }
+  const ScatterOptions& options() const { return options_; }
+  Pencil pencil(bool needs_between);
   Eigenpairs eigenpairs(Index count);  // at most dimension() of them
 
   Dense<double> lift(Dense<double> vectors) const;
@@ -47,7 +49,6 @@ class Analysis {
 
  private:
   void standardize_rows(Standardize standardize);
-  Pencil pencil(bool needs_between);
 
   ScatterOptions options_;
   const Lapack& lapack_;

@@ -35,6 +35,25 @@ Index Classes::largest() const {
   return most;
 }
 
+std::vector<Index> Classes::sample(Index wanted, Index spacing) const {
+  const Index share = ceil_div(wanted, count());
+  std::vector<Index> positions;
+  for (Index c = 0; c < count(); ++c) {
+    const Index taken = size(c) > 1 ? std::min(share, ceil_div(size(c), spacing)) : 0;
+    for (Index i = 0; i < taken; ++i) positions.push_back(offsets[c] + i * size(c) / taken);
+  }
+  return thinned(positions, *this);
+}
+
+std::vector<Index> thinned(const std::vector<Index>& positions, const Classes& classes) {
+  constexpr Index kMostScores = 1 << 20, kLeastRows = 250;
+  const auto given = static_cast<Index>(positions.size());
+  std::vector<Index> kept(std::min(given, std::max(kMostScores / classes.count(), kLeastRows)));
+  const auto count = static_cast<Index>(kept.size());
+  for (Index i = 0; i < count; ++i) kept[i] = positions[i * given / count];
+  return kept;
+}
+
 // A task owns some features, so that each sum runs in the order of the rows.
 Dense<double> class_means(const Rows& rows, const Classes& classes, Workers& workers) {
   constexpr Index kBand = 32, kStripe = 1 << 13;

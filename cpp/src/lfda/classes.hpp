@@ -20,10 +20,17 @@ struct Classes {
   Index largest() const;
   Selection members(Index c) const { return {{offsets[c], offsets[c + 1]}, order.data()}; }
 
+  // About `wanted` rising positions in `order`, evenly spaced within each class. A class of one row
+  // gives none. Any other gives an equal share, or one in `spacing` of its rows if that is less.
+  std::vector<Index> sample(Index wanted, Index spacing) const;
+
   const std::int32_t* labels;
   std::vector<std::int32_t> order;  // the rows, sorted by class
   std::vector<Index> offsets;       // where each class starts in `order`
 };
+
+// Evenly spaced positions among these, few enough that their scores for every class are small.
+std::vector<Index> thinned(const std::vector<Index>& positions, const Classes& classes);
 
 // A column for each class.
 Dense<double> class_means(const Rows& rows, const Classes& classes, Workers& workers);

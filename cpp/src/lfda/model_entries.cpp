@@ -35,6 +35,11 @@ LfdProtoModel ModelFile::lfd_proto(Index position) {
   model.biases = in.numbers("biases", {local ? kAny : n_classes});
   const Index n_terms = length(model.biases);
   model.weights = in.numbers("weights", {n_terms, n_features});
+  if (in.has("temperature")) model.temperature = in.numbers("temperature", {}).front();
+  if (in.has("origin")) {
+    model.origin = in.numbers("origin", {n_features});
+    model.scales = in.numbers("scales", {n_features});
+  }
   if (!local) return model;
 
   const auto& offsets = model.class_offsets = in.numbers<Index>("class_offsets", {n_classes + 1});
@@ -71,6 +76,11 @@ void save(const LfdProtoModel& model, const std::filesystem::path& path, const M
   out.add_numbers("mean", model.mean);
   out.add_numbers("weights", model.weights, {n_terms, sizes.n_features});
   out.add_numbers("biases", model.biases);
+  out.add_number("temperature", model.temperature);
+  if (!model.origin.empty()) {
+    out.add_numbers("origin", model.origin);
+    out.add_numbers("scales", model.scales);
+  }
   if (sizes.n_components > 0) {
     out.add_texts("parameters.prototypes", {"local"}, {});
     out.add_numbers("class_offsets", model.class_offsets);

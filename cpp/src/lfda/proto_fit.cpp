@@ -1,29 +1,27 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "centroda/lfda_proto.hpp"
 #include "lfda/analysis.hpp"
+#include "lfda/leave_one_out.hpp"
+#include "lfda/proto_temperature.hpp"
+#include "lfda/unit_rows.hpp"
 
 namespace centroda {
 namespace {
 
 using detail::Analysis;
 using detail::Dense;
+using detail::ScoredRows;
 
-// In the metric W, -|q - m|² = 2 qᵀWm - mᵀWm less a constant for each query. With every direction
-// W = B⁻¹, which needs no eigenvectors; with the leading ones V, W = V Vᵀ.
-LfdProtoModel fit_mean_prototypes(Analysis& analysis, Index count, const Lapack& lapack) {
+// Enough held-out rows to know an accuracy within about two points.
+constexpr Index kEnoughRows = 500;
+
+// In the metric W, -|q - m|² = 2 qᵀWm - mᵀWm less a constant for each query. `images` holds Wm.
+LfdProtoModel mean_prototypes(const Analysis& analysis, Dense<double> images) {
   const Dense<double>& means = analysis.means();
-  Dense<double> images(means.rows(), means.cols());
-  if (count >= analysis.dimension()) {
-    images = detail::solve_metric(analysis.metric(), means, lapack);
-  } else {
-    const Dense<double> vectors = analysis.eigenpairs(count).vectors;
-    Dense<double> embedded(count, means.cols());
-    detail::multiply(lapack, 1, vectors, 'T', means, embedded);
-    detail::multiply(lapack, 1, vectors, 'N', embedded, images);
-  }
   LfdProtoModel model;
   for (Index c = 0; c < means.cols(); ++c) {
     model.biases.push_back(-analysis.variance() * means.col(c).dot(images.col(c)));
@@ -31,6 +29,16 @@ LfdProtoModel fit_mean_prototypes(Analysis& analysis, Index count, const Lapack&
   images *= 2 * std::sqrt(analysis.variance());
   model.weights = analysis.in_caller_units(analysis.lift(std::move(images)));
   return model;
+}
+
+// With the leading eigenvectors V, W = V Vᵀ.
+LfdProtoModel fit_projected_prototypes(Analysis& analysis, Index count, const Lapack& lapack) {
+  const Dense<double>& means = analysis.means();
+  const Dense<double> vectors = analysis.eigenpairs(count).vectors;
+  Dense<double> embedded(vectors.cols(), means.cols()), images(means.rows(), means.cols());
+  detail::multiply(lapack, 1, vectors, 'T', means, embedded);
+  detail::multiply(lapack, 1, vectors, 'N', embedded, images);
+  return mean_prototypes(analysis, std::move(images));
 }
 
 // Half the mean squared distance between classmates, kept clear of 0. The rows' mean squared
@@ -81,22 +89,162 @@ LfdProtoModel fit_local_prototypes(Analysis& analysis, Index count, const Lapack
   return model;
 }
 
+Index components_of(const LfdProtoOptions& options, const Analysis& analysis) {
+  return options.n_components > 0 ? options.n_components : analysis.rows().x.n_features;
+}
+
+LfdProtoModel fit_by_eigenvectors(Analysis& analysis, const LfdProtoOptions& options,
+                                  const Lapack& lapack) {
+  const auto fit =
+      options.prototypes == Prototypes::local ? fit_local_prototypes : fit_projected_prototypes;
+  LfdProtoModel model = fit(analysis, components_of(options, analysis), lapack);
+  model.mean = analysis.rows().mean;
+  return model;
+}
+
+// The settings for a step inside a fit, which keeps the fit's progress and answers cancellation.
+Execution within(detail::Workers& workers) {
+  return {workers.count(), workers.memory_budget(), [&workers](double) {
+            workers.poll();
+            return true;
+          }};
+}
+
+// The rows at these positions in the order of the classes, and their labels.
+struct Subset {
+  Subset(const detail::Rows& rows, const std::vector<Index>& positions, Analysis& analysis)
+      : values(rows.x.n_features, positions.size()) {
+    std::vector<std::int32_t> list;
+    for (const Index position : positions) {
+      list.push_back(analysis.classes().order[position]);
+      labels.push_back(analysis.classes().labels[list.back()]);
+    }
+    rows.copy({{0, values.cols()}, list.data()}, rows.all_features(), nullptr, values.data(),
+              values.rows(), analysis.workers());
+  }
+
+  MatrixView view() const { return dense_view(values.data(), values.cols(), values.rows()); }
+
+  Dense<double> values;
+  std::vector<std::int32_t> labels;
+};
+
+ScoredRows score_training_rows(const LfdProtoModel& model, const std::vector<Index>& positions,
+                               Analysis& analysis) {
+  const Subset rows(detail::rows_as_given(analysis.rows().x), positions, analysis);
+  return {prototype_scores(model.view(), rows.view(), within(analysis.workers())), rows.labels};
+}
+
+// With many rows for each feature and class, one row hardly moves the metric or a mean. It does
+// make its own local prototype, so it gets no weight there.
+ScoredRows score_without_refitting(LfdProtoModel& model, Analysis& analysis) {
+  const std::vector<Index> positions = analysis.classes().sample(kEnoughRows, 10);
+  const std::vector<double> biases = model.biases;
+  if (!model.class_offsets.empty()) {
+    for (const Index at : positions) model.biases[at] = std::numeric_limits<float>::lowest();
+  }
+  ScoredRows scored = score_training_rows(model, positions, analysis);
+  model.biases = biases;
+  return scored;
+}
+
+// Each fold leaves out a tenth of each class, or one row. Fewer rows would give another metric.
+ScoredRows score_by_folds(LfdProtoOptions options, Analysis& analysis, const Lapack& lapack) {
+  constexpr Index kPeriod = 10, kMostFolds = 5;
+  const detail::Classes& classes = analysis.classes();
+  const Execution execution = within(analysis.workers());
+  options.gamma = analysis.options().gamma;
+  ScoredRows scored;
+  for (Index fold = 0; fold < kMostFolds && scored.count() < kEnoughRows; ++fold) {
+    std::vector<Index> kept, left_out;
+    for (Index c = 0; c < classes.count(); ++c) {
+      for (Index i = 0; i < classes.size(c); ++i) {
+        (classes.size(c) > 1 && i % kPeriod == fold ? left_out : kept)
+            .push_back(classes.offsets[c] + i);
+      }
+    }
+    if (left_out.empty()) break;
+    const Subset support(analysis.solved_rows(), kept, analysis);
+    const Subset queries(analysis.solved_rows(), detail::thinned(left_out, classes), analysis);
+    Analysis part(support.view(), support.labels.data(), options, Standardize::never, lapack,
+                  execution);
+    const LfdProtoModel model = fit_by_eigenvectors(part, options, lapack);
+    for (const double score : prototype_scores(model.view(), queries.view(), execution)) {
+      scored.scores.push_back(score * analysis.variance());
+    }
+    scored.labels.insert(scored.labels.end(), queries.labels.begin(), queries.labels.end());
+  }
+  return scored;
+}
+
+LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& options,
+                                const Lapack& lapack) {
+  constexpr Index kManyRowsEach = 20;
+  const detail::Classes& classes = analysis.classes();
+  const Index n_rows = analysis.rows().x.n_rows;
+  LfdProtoModel model;
+  ScoredRows held_out;
+  if (options.prototypes == Prototypes::mean &&
+      components_of(options, analysis) >= analysis.dimension()) {
+    // With every direction W = B⁻¹, which needs no eigenvectors.
+    detail::Pencil pencil = analysis.pencil(false);
+    model =
+        mean_prototypes(analysis, detail::solve_metric(pencil.metric, analysis.means(), lapack));
+    model.mean = analysis.rows().mean;
+    const Index count = std::clamp(n_rows / 8, kEnoughRows, 8 * kEnoughRows);
+    held_out = detail::leave_one_out(analysis, pencil, classes.sample(count, 1), lapack);
+  } else {
+    model = fit_by_eigenvectors(analysis, options, lapack);
+    held_out = n_rows >= kManyRowsEach * std::max(analysis.dimension(), classes.count())
+                   ? score_without_refitting(model, analysis)
+                   : score_by_folds(options, analysis, lapack);
+  }
+  if (held_out.count() > 0) {
+    model.temperature = detail::fit_temperature(held_out);
+    return model;
+  }
+  std::vector<Index> each_class(classes.offsets.begin(), classes.offsets.end() - 1);
+  const ScoredRows rows =
+      score_training_rows(model, detail::thinned(each_class, classes), analysis);
+  model.temperature = detail::one_shot_temperature(rows.mean_margin(), classes.count());
+  return model;
+}
+
+LfdProtoModel fit_to_rows(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
+                          const LfdProtoOptions& options, const Execution& execution,
+                          LfdaSummary* summary) {
+  Analysis analysis(x, labels, options, options.standardize, lapack, execution);
+  LfdProtoModel model = fit_and_calibrate(analysis, options, lapack);
+  if (summary != nullptr) *summary = analysis.summary();
+  analysis.workers().report(1);
+  return model;
+}
+
 }  // namespace
 
 LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
                             const LfdProtoOptions& options, const Execution& execution,
                             LfdaSummary* summary) {
   detail::check_options(options, options.n_components, x);
-  const bool local = options.prototypes == Prototypes::local;
-  if (local) detail::check_model_size(x.n_rows, x, "Use mean prototypes, which keep no rows.");
-  const Index count = options.n_components > 0 ? options.n_components : x.n_features;
+  if (options.prototypes == Prototypes::local) {
+    detail::check_model_size(x.n_rows, x, "Use mean prototypes, which keep no rows.");
+  }
+  LfdProtoOptions chosen = options;
+  if (options.automatic_shrinkage) {
+    const Index n_classes = detail::Classes(labels, x.n_rows).count();
+    chosen.shrinkage = detail::automatic_shrinkage(static_cast<double>(x.n_rows - n_classes),
+                                                   n_classes, x.n_features);
+  }
+  if (options.normalize == Normalize::never) {
+    return fit_to_rows(x, labels, lapack, chosen, execution, summary);
+  }
 
-  Analysis analysis(x, labels, options, options.standardize, lapack, execution);
-  LfdProtoModel model = local ? fit_local_prototypes(analysis, count, lapack)
-                              : fit_mean_prototypes(analysis, count, lapack);
-  model.mean = analysis.rows().mean;
-  if (summary != nullptr) *summary = analysis.summary();
-  analysis.workers().report(1);
+  const detail::UnitRows rows(x, options.normalize, options.standardize, execution);
+  chosen.standardize = Standardize::never;
+  LfdProtoModel model = fit_to_rows(rows.view(), labels, lapack, chosen, execution, summary);
+  model.origin = rows.origin();
+  model.scales = rows.scales();
+  if (summary != nullptr) summary->feature_scales = rows.scales();
   return model;
 }
 

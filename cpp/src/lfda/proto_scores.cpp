@@ -6,7 +6,9 @@
 
 #include "centroda/lfda_proto.hpp"
 #include "lfda/products.hpp"
+#include "lfda/proto_temperature.hpp"
 #include "lfda/queries.hpp"
+#include "lfda/unit_rows.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {
@@ -128,30 +130,53 @@ LfdProtoView LfdProtoModel::view() const {
   const Index n_components = n_features > 0 ? size(components) / n_features : 0;
   if (size(weights) != size(biases) * n_features || local != (n_components > 0) ||
       size(components) != n_components * n_features ||
-      size(embedded_support) != n_support * n_components) {
+      size(embedded_support) != n_support * n_components || origin.size() != scales.size() ||
+      (!origin.empty() && size(origin) != n_features)) {
     refuse("The sizes of the vectors in the LfdProtoModel disagree.");
   }
-  return {n_features,        local ? size(class_offsets) - 1 : size(biases),
-          n_support,         n_components,
-          mean.data(),       weights.data(),
-          biases.data(),     class_offsets.data(),
-          components.data(), embedded_support.data()};
+  return {n_features,
+          local ? size(class_offsets) - 1 : size(biases),
+          n_support,
+          n_components,
+          mean.data(),
+          weights.data(),
+          biases.data(),
+          class_offsets.data(),
+          components.data(),
+          embedded_support.data(),
+          origin.empty() ? nullptr : origin.data(),
+          scales.empty() ? nullptr : scales.data(),
+          temperature};
 }
 
 std::vector<double> prototype_scores(const LfdProtoView& model, const MatrixView& x,
                                      const Execution& execution) {
   check_classes(model);
-  const detail::Rows rows = detail::centred_queries(x, model.mean, model.n_features);
+  const bool normalized = model.origin != nullptr && model.scales != nullptr;
+  detail::Rows rows =
+      detail::centred_queries(x, normalized ? model.origin : model.mean, model.n_features);
+  if (normalized) rows.scale.assign(model.scales, model.scales + model.n_features);
   const auto score = model.n_components > 0 ? score_by_local_prototypes : score_by_means;
   const Index work = (model.n_classes + model.n_support) * (model.n_features + model.n_components);
   std::vector<double> scores(x.n_rows * model.n_classes);
-  const auto score_block = [&](Interval range, const double* block, Index stride) {
+  const auto score_block = [&](Interval range, double* block, Index stride) {
+    if (normalized) {
+      detail::QueryBlock queries(block, model.n_features, range.size(), stride);
+      detail::to_unit_length(queries);
+      queries.colwise() -= Eigen::Map<const Eigen::VectorXd>(model.mean, model.n_features);
+    }
     double* results = &scores[range.begin * model.n_classes];
     score(model, {block, range.size(), stride}, results);
     detail::check_results(results, range.size() * model.n_classes, x);
   };
   detail::for_each_query_block<double>(rows, work, execution, score_block);
   return scores;
+}
+
+std::vector<double> prototype_probabilities(const LfdProtoView& model, const MatrixView& x,
+                                            const Execution& execution) {
+  return detail::softmax_rows(prototype_scores(model, x, execution), model.n_classes,
+                              model.temperature);
 }
 
 }  // namespace centroda

@@ -7,11 +7,14 @@
 #include <vector>
 
 #include "data/moments.hpp"
+#include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
 #include "runtime/buffer.hpp"
 #include "simd/kernels.hpp"
 
 namespace centroda::detail {
+
+using QueryBlock = Eigen::Map<Dense<double>, 0, Eigen::OuterStride<>>;
 
 // Calls body(range, block, stride) in parallel, for blocks of up to a tile of the rows.
 // `work_per_row` is the body's arithmetic.

@@ -44,6 +44,10 @@ struct Rows {
   Interval all_features() const { return {0, x.n_features}; }
 };
 
+inline Rows rows_as_given(const MatrixView& x) {
+  return {x, std::vector<double>(x.n_features, 0.0), std::vector<double>(x.n_features, 1.0)};
+}
+
 // Refuses a view that is unsafe or sparse.
 void check_dense(const MatrixView& x);
 

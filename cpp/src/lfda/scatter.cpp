@@ -107,6 +107,7 @@ Sums sum_pairs(const ScatterInput& input, Workers& workers) {
   const Index batch = std::min<Index>(x.n_rows, 2 * simd::kTileRows);
   Aligned<Real> rows(x.n_features, batch), within(x.n_features, batch),
       between(x.n_features, batch);
+  sums.pencil.inverse_scales.setZero(x.n_rows);
   Index waiting = 0, done = 0;
   const auto flush = [&] {
     add_symmetric_product(rows, within, waiting, sums.pencil.metric, workers);
@@ -132,15 +133,16 @@ Sums sum_pairs(const ScatterInput& input, Workers& workers) {
       if (++waiting == batch) flush();
     };
     affinities.visit(input.classes.members(c), input.means.col(c).data(), add_row);
+    sums.pencil.inverse_scales.segment(input.classes.offsets[c], input.classes.size(c)) =
+        affinities.inverse_scales().template cast<double>();
   }
   if (waiting > 0) flush();
   return sums;
 }
 
-double rho_of(double within_trace, const ScatterInput& input) {
-  const Index freedom = std::max<Index>(input.rows.x.n_rows - input.classes.count(), 1);
-  return input.options.shrinkage * std::max(within_trace, 0.0) / static_cast<double>(freedom) +
-         kEpsilon;
+double rho_for(const Dense<double>& within, const ScatterInput& input) {
+  const auto freedom = static_cast<double>(input.rows.x.n_rows - input.classes.count());
+  return rho_of(input.options.shrinkage, within.trace(), freedom);
 }
 
 // Products in float take half the time. They are used for data that has no more precision itself,
@@ -157,7 +159,7 @@ Sums sum_in_enough_precision(const ScatterInput& input, Workers& workers) {
       kRoundingOverRho * 2 * static_cast<double>(x.n_rows) < input.options.shrinkage;
   if (x.scalar != Scalar::float64 && work > kMuchWork && may_hold) {
     Sums sums = sum_pairs<float>(input, workers);
-    const double rho = rho_of(sums.pencil.metric.trace(), input);
+    const double rho = rho_for(sums.pencil.metric, input);
     if (kRoundingOverRho * sums.uncancelled_trace < rho) return sums;
   }
   return sum_pairs<double>(input, workers);
@@ -178,13 +180,26 @@ void add_class_means(const ScatterInput& input, const Lapack& lapack, Workers& w
 
 }  // namespace
 
+double rho_of(double shrinkage, double within_trace, double freedom) {
+  return shrinkage * std::max(within_trace, 0.0) / std::max(freedom, 1.0) + kEpsilon;
+}
+
+double automatic_shrinkage(double freedom, Index n_classes, Index n_features) {
+  constexpr double kManyRowsPerFeature = 8;
+  const auto classes = static_cast<double>(n_classes);
+  const double rows_per_class = 1 + freedom / classes;
+  return 1 / (1 + freedom / (kManyRowsPerFeature * static_cast<double>(n_features))) +
+         classes / (rows_per_class * rows_per_class);
+}
+
 Pencil measure_scatter(const ScatterInput& input, const Lapack& lapack, Workers& workers) {
   Pencil pencil =
       (input.options.affinity == Affinity::uniform ? sum_without_pairs(input, lapack, workers)
                                                    : sum_in_enough_precision(input, workers))
           .pencil;
   if (input.needs_between) add_class_means(input, lapack, workers, pencil.between);
-  pencil.metric *= 1 / rho_of(pencil.metric.trace(), input);
+  pencil.rho = rho_for(pencil.metric, input);
+  pencil.metric *= 1 / pencil.rho;
   pencil.metric.diagonal().array() += 1;
   workers.report(kLastShare);
   return pencil;

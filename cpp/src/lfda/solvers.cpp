@@ -105,13 +105,24 @@ Eigenpairs leading_eigenpairs(Pencil pencil, Index count, const Lapack& lapack) 
   return by_divide_and_conquer(pencil, count, lapack);
 }
 
-Dense<double> solve_metric(Dense<double> metric, Dense<double> right, const Lapack& lapack) {
+Dense<double> solve_metric(Dense<double>& metric, Dense<double> right, const Lapack& lapack) {
   int info = 0;
   lapack.dposv(Flag('L'), Size(metric.rows()), Size(right.cols()), metric.data(), stride(metric),
                right.data(), stride(right), &info);
   check_arguments("dposv", info);
   if (info > 0) fail_as_indefinite("dposv", info, info);
   return right;
+}
+
+void whiten(const Eigen::Ref<const Dense<double>>& factor, Dense<double>& columns,
+            const Lapack& lapack, Workers& workers) {
+  const Index step = std::max<Index>(kWorkPerCall / factor.size(), 32);
+  for (Index first = 0; first < columns.cols(); first += step) {
+    lapack.dtrsm(Flag('L'), Flag('L'), Flag('N'), Flag('N'), Size(factor.rows()),
+                 Size(std::min(step, columns.cols() - first)), ByAddress<double>(1),
+                 entries(factor), stride(factor), columns.col(first).data(), stride(columns));
+    workers.poll();
+  }
 }
 
 Dense<double> orthonormal_columns(Dense<double> vectors, Index count, const Lapack& lapack) {

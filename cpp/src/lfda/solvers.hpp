@@ -19,8 +19,12 @@ struct Eigenpairs {
 
 Eigenpairs leading_eigenpairs(Pencil pencil, Index count, const Lapack& lapack);
 
-// B⁻¹ right.
-Dense<double> solve_metric(Dense<double> metric, Dense<double> right, const Lapack& lapack);
+// B⁻¹ right. The metric is left holding L, where B = L Lᵀ.
+Dense<double> solve_metric(Dense<double>& metric, Dense<double> right, const Lapack& lapack);
+
+// Multiplies by L⁻¹, which turns lengths in the metric B⁻¹ into ordinary ones.
+void whiten(const Eigen::Ref<const Dense<double>>& factor, Dense<double>& columns,
+            const Lapack& lapack, Workers& workers);
 
 // `count` orthonormal columns, of which the first span the first columns of `vectors`.
 Dense<double> orthonormal_columns(Dense<double> vectors, Index count, const Lapack& lapack);

@@ -36,9 +36,7 @@ Span::Span(const Rows& rows, const Lapack& lapack, Workers& workers)
 }
 
 Rows Span::coordinates() const {
-  const Index size = coordinates_.rows();
-  return {dense_view(coordinates_.data(), coordinates_.cols(), size),
-          std::vector<double>(size, 0.0), std::vector<double>(size, 1.0)};
+  return rows_as_given(dense_view(coordinates_.data(), coordinates_.cols(), coordinates_.rows()));
 }
 
 Dense<double> Span::lift(Dense<double> vectors) const {

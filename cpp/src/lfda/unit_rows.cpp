@@ -1,0 +1,47 @@
+#include "lfda/unit_rows.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "lfda/queries.hpp"
+
+namespace centroda::detail {
+
+void to_unit_length(Eigen::Ref<Dense<double>> rows) {
+  for (auto row : rows.colwise()) {
+    if (!std::isnormal(row.squaredNorm())) {  // the squares overflow or vanish
+      const double largest = row.cwiseAbs().maxCoeff();
+      if (largest == 0) continue;
+      row /= largest;
+    }
+    row *= 1 / row.norm();
+  }
+}
+
+UnitRows::UnitRows(const MatrixView& x, Normalize normalize, Standardize standardize,
+                   const Execution& execution)
+    : rows_(rows_as_given(x)) {
+  FeatureScales measured = feature_scales(x, nullptr, standardize, execution);
+  rows_.scale = std::move(measured.scale);
+  if (normalize == Normalize::centred) rows_.mean = std::move(measured.mean);
+  if (x.scalar == Scalar::float64) {
+    fill(doubles_, execution);
+  } else {
+    fill(floats_, execution);
+  }
+}
+
+template <class Real>
+void UnitRows::fill(Buffer<Real>& values, const Execution& execution) {
+  const Index n_rows = rows_.x.n_rows, n_features = rows_.x.n_features;
+  Eigen::Map<Dense<Real>> all(values.hold(n_rows * n_features), n_features, n_rows);
+  const auto fill_block = [&](Interval range, double* block, Index stride) {
+    QueryBlock rows(block, n_features, range.size(), stride);
+    to_unit_length(rows);
+    all.middleCols(range.begin, range.size()) = rows.cast<Real>();
+  };
+  for_each_query_block<double>(rows_, 20 * n_features, execution, fill_block);
+  view_ = dense_view(all.data(), n_rows, n_features);
+}
+
+}  // namespace centroda::detail

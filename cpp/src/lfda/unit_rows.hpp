@@ -1,0 +1,37 @@
+#pragma once
+
+// Rows scaled to unit length.
+
+#include <vector>
+
+#include "centroda/lfda_proto.hpp"
+#include "lfda/blas.hpp"
+#include "lfda/rows.hpp"
+#include "runtime/buffer.hpp"
+
+namespace centroda::detail {
+
+// Scales each column that is not zero. NaN and infinity leave NaN.
+void to_unit_length(Eigen::Ref<Dense<double>> rows);
+
+// A copy of X whose rows are (x - origin) * scales at unit length, in the precision of X.
+class UnitRows {
+ public:
+  UnitRows(const MatrixView& x, Normalize normalize, Standardize standardize,
+           const Execution& execution);
+
+  MatrixView view() const { return view_; }
+  const std::vector<double>& origin() const { return rows_.mean; }
+  const std::vector<double>& scales() const { return rows_.scale; }
+
+ private:
+  template <class Real>
+  void fill(Buffer<Real>& values, const Execution& execution);
+
+  Rows rows_;
+  Buffer<float> floats_;
+  Buffer<double> doubles_;
+  MatrixView view_;
+};
+
+}  // namespace centroda::detail
