@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from centroda._labels import read_labels
+from centroda.plot._axes import axes_or_new, legend_beside, name_axes
+from centroda.plot._names import LEGEND_WIDTH, short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MARKERS = "os^Dv"
 _MOST_IN_LEGEND = 30
+_MOST_IN_A_COLUMN = 15
 
 
 def plot_embedding(
@@ -59,30 +62,33 @@ def plot_embedding(
             f"{width - 1}."
         )
     names = list(getattr(embedding, "columns", [f"component {k}" for k in range(width)]))
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
+    ax = axes_or_new(ax)
+    # Two columns of names share the room of one, in smaller letters.
+    is_crowded = len(classes) > _MOST_IN_A_COLUMN
+    shown = short_names(classes, LEGEND_WIDTH * 2 // 3 if is_crowded else LEGEND_WIDTH)
+    entries: dict[Any, str] = {}
 
     if width == 1:
         edges = np.histogram_bin_edges(points, bins=40).tolist()
-        for c, name in enumerate(classes):
-            ax.hist(points[labels == c, 0], edges, color=f"C{c}", alpha=0.6, label=str(name))
-        ax.set(xlabel=names[0], ylabel="rows")
+        for c, name in enumerate(shown):
+            bars: Any = ax.hist(points[labels == c, 0], edges, color=f"C{c}", alpha=0.6, label=name)
+            entries[bars[2][0]] = name
+        name_axes(ax, names[0], "rows")
     else:
         size = float(np.clip(8000 / n_rows, 3, 25))
-        for c, name in enumerate(classes):
+        for c, name in enumerate(shown):
             across, up = points[labels == c][:, list(components)].T
             marker = _MARKERS[c // 10 % len(_MARKERS)]  # the colours repeat after ten
-            ax.scatter(across, up, size, f"C{c}", marker=marker, alpha=0.7, lw=0, label=str(name))
-        ax.set(xlabel=names[components[0]], ylabel=names[components[1]])
+            dots = ax.scatter(across, up, size, f"C{c}", marker=marker, alpha=0.7, lw=0, label=name)
+            entries[dots] = name
+        name_axes(ax, names[components[0]], names[components[1]])
     if len(classes) <= _MOST_IN_LEGEND:
-        ax.legend(
+        compact = {"ncols": 2, "fontsize": "x-small", "columnspacing": 0.5, "handletextpad": 0.2}
+        legend_beside(
+            ax,
+            entries,
             title="class",
-            loc="center left",
-            bbox_to_anchor=(1, 0.5),
-            frameon=False,
-            ncols=1 + (len(classes) - 1) // 15,
             markerscale=1 if width == 1 else (30 / size) ** 0.5,
+            **(compact if is_crowded else {}),
         )
     return ax

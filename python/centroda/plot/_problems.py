@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from centroda._cda_base import BaseCDA
+from centroda.plot._names import LEGEND_WIDTH, short_names
 
 
 def check_cda(model: Any) -> None:
@@ -42,13 +43,21 @@ def sides(model: Any, index: int) -> list[NDArray[Any]]:
     return [model.classes_[signs == sign] for sign in (-1, 1)]
 
 
-def side_name(classes: NDArray[Any]) -> str:
-    return ", ".join(map(str, classes)) if len(classes) <= 3 else f"{len(classes)} classes"
+def side_names(model: Any, index: int) -> list[str]:
+    """For the negative side and the positive: its classes if they fit, or else their number."""
+    short = dict(zip(model.classes_.tolist(), short_names(model.classes_), strict=True))
+    names = []
+    for classes in sides(model, index):
+        listed = ", ".join(short[name] for name in classes.tolist())
+        fits = len(classes) == 1 or (len(classes) <= 3 and len(listed) <= LEGEND_WIDTH)
+        names.append(listed if fits else f"{len(classes)} classes")
+    return names
 
 
 def problem_name(model: Any, index: int) -> str:
-    negative, positive = map(side_name, sides(model, index))
-    return f"{positive} against {negative}"
+    negative, positive = side_names(model, index)
+    gap = " " if len(negative + positive) <= LEGEND_WIDTH * 3 // 4 else "\n"
+    return f"{positive}{gap}against {negative}"
 
 
 def side_rows(model: Any, index: int, labels: NDArray[Any]) -> list[NDArray[np.bool_]]:

@@ -13,7 +13,7 @@ from centroda._inputs import Matrix
 from centroda._kernels import row_blocks
 from centroda._labels import read_labels
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside
-from centroda.plot._problems import check_cda, problem_index, side_name, side_rows, sides
+from centroda.plot._problems import check_cda, problem_index, side_names, side_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,10 +71,11 @@ def plot_projections(
     masks = side_rows(model, index, read_labels(y, len(projections)))
     edges = np.histogram_bin_edges(projections[masks[0] | masks[1]], bins)
     ax = axes_or_new(ax)
-    for mask, classes, colour in zip(masks, sides(model, index), SIDE_COLOURS, strict=True):
+    entries = {}
+    for mask, name, colour in zip(masks, side_names(model, index), SIDE_COLOURS, strict=True):
         shares = np.histogram(projections[mask], edges)[0] / mask.sum()
-        ax.stairs(shares, edges, fill=True, color=colour, alpha=0.6, label=side_name(classes))
+        entries[ax.stairs(shares, edges, fill=True, color=colour, alpha=0.6, label=name)] = name
     ax.axvline(-model.intercept_[index], color="0.15", linestyle="--", label="operating point")
     ax.set(xlabel="projection", ylabel="share of the side's rows")
-    legend_beside(ax)
+    legend_beside(ax, entries)
     return ax

@@ -15,8 +15,8 @@ from centroda import gda
 from centroda._cda import CDAClassifier
 from centroda._inputs import read_matrix, read_weights
 from centroda._labels import read_labels
-from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside
-from centroda.plot._problems import check_cda, problem_index, side_name, side_rows, sides
+from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside, name_axes
+from centroda.plot._problems import check_cda, problem_index, side_names, side_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,12 +87,14 @@ def plot_rotations(
 
     ax = axes_or_new(ax)
     size = float(np.clip(6000 / used.sum(), 3, 22))
-    for mask, classes, colour in zip(masks, sides(model, index), SIDE_COLOURS, strict=True):
+    entries = {}
+    for mask, name, colour in zip(masks, side_names(model, index), SIDE_COLOURS, strict=True):
         across, up = points[mask].T
-        ax.scatter(across, up, s=size, c=colour, alpha=0.55, lw=0, label=side_name(classes))
+        entries[ax.scatter(across, up, s=size, c=colour, alpha=0.55, lw=0, label=name)] = name
     ax.plot(*centroids.T, "o-", color="0.3", lw=0.8, mfc="white", zorder=4, label="_centroids")
     names = getattr(model, "feature_names_in_", ["feature 0", "feature 1"])
-    ax.set(xlabel=names[0], ylabel=names[1], xlim=ax.get_xlim(), ylim=ax.get_ylim())
+    name_axes(ax, *names)
+    ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
 
     def draw(line: Line, **style: Any) -> None:
         w, b = line[0].astype(np.float64), line[1]
@@ -105,7 +107,7 @@ def plot_rotations(
         draw(line, color="0.55", linewidth=0.8, label="_rotations" if k else "rotations")
     draw(_line_of(model, index), color="0.1", linewidth=2.2, zorder=3, label="CDA")
     draw((lda, -lda @ middle), color="C3", linestyle="--", linewidth=1.6, zorder=3, label="LDA")
-    legend_beside(ax, markerscale=6 / size**0.5)
+    legend_beside(ax, entries, markerscale=6 / size**0.5)
     return ax
 
 

@@ -51,17 +51,19 @@ def plot_scores(model: Any, *, problem: Any = None, ax: Axes | None = None) -> A
         chosen = np.array([problem_index(model, problem, n_problems)])
     ax = axes_or_new(ax)
     named = len(chosen) <= _MOST_IN_LEGEND
+    entries = {}
     for index in chosen:
         scores = model.history_[index].scores
         kept = int(scores.argmax()) if model.alpha_ is None else len(scores) - 1
         style: dict[str, Any] = {"color": "C0", "alpha": 0.35, "linewidth": 1, "markersize": 4}
         if named:
             style = {"label": problem_name(model, index)}
-        ax.plot(scores, marker="o", markevery=[kept], **style)
+        (line,) = ax.plot(scores, marker="o", markevery=[kept], **style)
+        entries[line] = str(line.get_label())
     ax.set(xlabel="rotation", ylabel="performance score")
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     if named:
-        legend_beside(ax)
+        legend_beside(ax, entries)
     else:
         shown = "" if len(chosen) == n_problems else f"{len(chosen)} of "
         ax.set_title(f"{shown}{n_problems} problems")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from centroda._linear_weights import linear_weights
 from centroda._parameters import integer
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new
+from centroda.plot._names import TICK_WIDTH, short_names
 from centroda.plot._problems import problem_index, problem_name
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def plot_weights(
         )
         ax = _draw_bars(w, names, len(w) if top is None else integer("top", top, 1, " or None"), ax)
     if hasattr(model, "code_"):
-        ax.set_title(problem_name(model, index))
+        ax.set_title(problem_name(model, index), parse_math=False)
     return ax
 
 
@@ -101,7 +102,7 @@ def _draw_bars(w: NDArray[np.float64], names: Any, top: int, ax: Axes | None) ->
     ax = axes_or_new(ax)
     places = np.arange(len(largest))
     ax.barh(places, w[largest], color=[SIDE_COLOURS[int(value > 0)] for value in w[largest]])
-    ax.set_yticks(places, [str(label) for label in labels], parse_math=False)
+    ax.set_yticks(places, short_names(labels, TICK_WIDTH), parse_math=False)
     ax.axvline(0, color="0.15", linewidth=0.8)
     ax.set(xlabel="weight", ylim=(len(largest) - 0.4, -0.6))
     return ax
