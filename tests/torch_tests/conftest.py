@@ -11,6 +11,22 @@ def _seed_torch():
         torch.manual_seed(0)
 
 
+@pytest.fixture(params=["all products", "one backend"])
+def rounded_products(request):
+    """Allows TF32 in each of PyTorch's two ways."""
+    import torch
+
+    matmul = torch.backends.cuda.matmul
+    if request.param == "all products":
+        torch.set_float32_matmul_precision("high")
+    elif hasattr(torch.backends, "fp32_precision"):
+        matmul.fp32_precision = "tf32"
+    else:
+        matmul.allow_tf32 = True
+    yield
+    torch.set_float32_matmul_precision("highest")
+
+
 @pytest.fixture
 def cuda():
     import torch

@@ -2,6 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestCentroid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 pytest.importorskip("torch", reason="needs the torch extra")
 
@@ -9,7 +13,14 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from centroda.torch import EpisodeSampler, Evaluation, LFDHead, ProtoHead, evaluate
+from centroda.torch import (
+    EpisodeSampler,
+    Evaluation,
+    FeatureExtractor,
+    LFDHead,
+    ProtoHead,
+    evaluate,
+)
 
 LABELS = np.random.default_rng(0).permutation(np.repeat([3, 10, 11, 40, 77, 90], 8))
 X, Y = load_digits(return_X_y=True)
@@ -92,6 +103,31 @@ def test_evaluate_equals_a_plain_loop_over_episodes():
         np.testing.assert_allclose(result.per_episode[name], expected)
 
 
+@pytest.mark.filterwarnings("ignore:self.within_class_std_dev_")
+def test_scikit_learn_classifiers_meet_the_same_episodes_as_heads():
+    sampler, backbone = EpisodeSampler(Y, 3, [2, 4, 3], n_episodes=8), nn.Linear(64, 8).double()
+    logistic = make_pipeline(StandardScaler(), LogisticRegression())
+    heads = {"proto": ProtoHead(), "centroid": NearestCentroid(), "logistic": logistic}
+    result = evaluate(heads, X, sampler, backbone=backbone)
+    np.testing.assert_array_equal(result.per_episode["centroid"], result.per_episode["proto"])
+    assert not hasattr(logistic[-1], "coef_")
+    features = backbone(torch.tensor(X)).detach().numpy()
+    for rows, accuracy in zip(sampler, result.per_episode["logistic"], strict=True):
+        support, query = sampler.split(rows)
+        assert accuracy == logistic.fit(features[support], Y[support]).score(
+            features[query], Y[query]
+        )
+    assert evaluate(logistic, features, sampler).accuracy() == result.accuracy("logistic")
+
+
+def test_an_extractor_serves_as_the_backbone():
+    sampler = EpisodeSampler(Y, n_episodes=5)
+    extractor = FeatureExtractor(nn.Identity(), preprocess=lambda name: X[int(name)])
+    names = [str(row) for row in range(len(X))]
+    result = evaluate(LFDHead(), names, sampler, backbone=extractor)
+    assert result.accuracy() == evaluate(LFDHead(), X, sampler).accuracy()
+
+
 def test_each_used_row_is_embedded_once():
     seen, backbone = [], nn.Identity()
     backbone.register_forward_hook(lambda _, __, rows: seen.extend(rows[:, 0].tolist()))
@@ -121,6 +157,8 @@ def test_a_bad_evaluation_is_explained():
         evaluate(ProtoHead(), X[:100], sampler)
     with pytest.raises(ValueError, match="NaN"):
         evaluate(ProtoHead(), X * np.nan, sampler)
+    with pytest.raises(TypeError, match="fit and predict"):
+        evaluate(StandardScaler(), X, sampler)
     with pytest.raises(ValueError, match="each head's name"):
         evaluate({"a": ProtoHead()}, X, sampler, backbone={"b": nn.Identity()})
 

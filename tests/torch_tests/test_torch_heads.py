@@ -16,6 +16,8 @@ HEADS = {
     "proto-normalized": lambda **options: ProtoHead(normalize=True, **options),
     "lfd": lambda **options: LFDHead(**options),
     "lfd-normalized": lambda **options: LFDHead(normalize=True, **options),
+    "proto-length": lambda **options: ProtoHead(normalize="length", **options),
+    "lfd-length": lambda **options: LFDHead(normalize="length", **options),
     "lfd-standardized": lambda **options: LFDHead(standardize="auto", **options),
     "lfd-local": lambda **options: LFDHead(prototypes="local", n_neighbors=2, **options),
     "lfd-width": lambda **options: LFDHead(affinity=0.05, **options),
@@ -44,8 +46,9 @@ def naive_lfd(
     if options.get("standardize"):
         X, queries = X / X.std(0), queries / X.std(0)
     if options.get("normalize"):
-        centred = X - X.mean(0), queries - X.mean(0)
-        X, queries = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in centred)
+        origin = 0 if options["normalize"] == "length" else X.mean(0)
+        moved = X - origin, queries - origin
+        X, queries = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in moved)
     X, queries = X - X.mean(0), queries - X.mean(0)
     (n, m), classes = X.shape, np.unique(y)
     mean_length = (X**2).sum(1).mean()
@@ -91,6 +94,7 @@ def naive_lfd(
         {"prototypes": "local", "n_components": 3},
         {"standardize": True},
         {"normalize": True},
+        {"normalize": "length"},
     ],
     ids=str,
 )
@@ -104,6 +108,12 @@ def test_proto_head_is_minus_the_squared_distance_to_class_means():
     support, labels, query = episode()
     means = torch.stack([support[labels == label].mean(0) for label in labels.unique()])
     assert_close(ProtoHead()(support, labels, query), -(torch.cdist(query, means) ** 2))
+
+
+def test_length_makes_one_shot_a_choice_by_cosine():
+    support, labels, query = episode((1, 1, 1))
+    cosines = torch.cosine_similarity(query[:, None], support[labels.argsort()], dim=-1)
+    assert_close(ProtoHead(normalize="length")(support, labels, query), 2 * cosines - 2)
 
 
 @pytest.mark.parametrize("n_references", [3, 8])
@@ -286,6 +296,7 @@ def test_default_head_never_waits_for_cuda(cuda):
         {"shrinkage": float("nan")},
         {"prototypes": "median"},
         {"standardize": "yes"},
+        {"normalize": "l2"},
         {"temperature": 0},
     ],
     ids=str,

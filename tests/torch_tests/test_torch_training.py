@@ -16,6 +16,7 @@ from centroda.torch import EpisodeSampler, LFDHead, ProtoHead, TapNetHead, evalu
 X, Y = load_digits(return_X_y=True)
 X = (X / 16).astype(np.float32)
 VALIDATION = X[1200:], EpisodeSampler(Y[1200:], 5, 3, 5, n_episodes=40)
+READS_TO_COMPARE = 2 * 64  # of the dataset with a checkpoint's
 
 
 class Augmented:
@@ -37,6 +38,15 @@ class Augmented:
 
 def numpy_schedule(optimizer):
     return lr_scheduler.LambdaLR(optimizer, lambda step: np.cos(step / 20))
+
+
+def numpy_milestones(optimizer):
+    return lr_scheduler.MultiStepLR(optimizer, np.arange(1, 4) * 3, 0.5)
+
+
+def chain_with_an_array(optimizer):
+    stages = [lr_scheduler.ConstantLR(optimizer), numpy_milestones(optimizer)]
+    return lr_scheduler.SequentialLR(optimizer, stages, np.array([2]))
 
 
 def plateau_schedule(optimizer):
@@ -101,20 +111,28 @@ def test_train_equals_a_plain_loop():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"schedule": plateau_schedule}, {"autocast": torch.float16}], ids=list
+    "options",
+    [
+        {},
+        {"schedule": plateau_schedule},
+        {"schedule": numpy_milestones},
+        {"schedule": chain_with_an_array},
+        {"autocast": torch.float16},
+    ],
 )
 def test_an_interrupted_run_resumes_exactly(tmp_path, options):
     path = tmp_path / "new folder" / "run.pt"
     with pytest.raises(KeyboardInterrupt):
-        run(dataset=Augmented(reads=10 * 12), checkpoint=path, **options)
+        run(dataset=Augmented(reads=READS_TO_COMPARE + 10 * 12), checkpoint=path, **options)
     # Four episodes' reads suffice only if the first eight are not repeated.
-    resumed = run(dataset=Augmented(reads=4 * 12), checkpoint=path, **options)
+    resumed = run(dataset=Augmented(reads=READS_TO_COMPARE + 4 * 12), checkpoint=path, **options)
     assert_same_run(resumed, run(**options))
 
 
 def test_a_finished_run_can_be_loaded_and_extended(tmp_path):
     path = tmp_path / "run.pt"
-    assert_same_run(run(7, checkpoint=path), run(7, Augmented(reads=0), checkpoint=path))
+    first = run(7, checkpoint=path)
+    assert_same_run(first, run(7, Augmented(reads=READS_TO_COMPARE), checkpoint=path))
     assert_same_run(run(12, checkpoint=path), run(12))
 
 

@@ -19,6 +19,12 @@ def check_number(name: str, value: Any, *, allow_zero: bool = False) -> float:
     return float(value)
 
 
+def check_normalize(value: Any) -> Any:
+    if isinstance(value, str):
+        check_choice("normalize", value, (False, True, "length"))
+    return value
+
+
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
     if value not in choices:
         raise ValueError(

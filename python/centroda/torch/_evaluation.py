@@ -1,19 +1,25 @@
 """Accuracy over episodes, with intervals and paired comparisons."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from scipy import stats
+from sklearn.base import BaseEstimator, clone
 from torch import Tensor, nn
-from torch.utils.data import Subset
+from tqdm.auto import tqdm
 
-from ._forward import Device, embed_all, evaluating, place
+from ._devices import Device, moved, place
+from ._extractor import FeatureExtractor
+from ._forward import evaluating
 from ._inputs import Inputs
 from ._sampler import EpisodeSampler
+
+Classifier: TypeAlias = nn.Module | BaseEstimator
+Backbone = nn.Module | FeatureExtractor
 
 # Episodes are scored in batches whose largest tensors have about this many entries.
 _ENTRIES_IN_A_BATCH = 2**22
@@ -75,46 +81,47 @@ class Evaluation:
 
 
 def evaluate(
-    heads: nn.Module | Mapping[str, nn.Module],
+    heads: Classifier | Mapping[str, Classifier],
     dataset: Any,
     sampler: EpisodeSampler,
     *,
-    backbone: nn.Module | Mapping[str, nn.Module] | None = None,
+    backbone: Backbone | Mapping[str, Backbone] | None = None,
     batch_size: int = 256,
     device: Device = None,
     autocast: torch.dtype | None = None,
     num_workers: int = 0,
     verbose: bool = False,
 ) -> Evaluation:
-    """Score one or more heads on the same episodes.
+    """Score heads and scikit-learn classifiers on the same episodes.
 
     A backbone embeds each row that the episodes use once, in evaluation mode, however many
     episodes and heads there are.
 
     Parameters
     ----------
-    heads : Module or dict of str to Module
-        Each is called as ``head(support, support_labels, query, n_way=n_way)`` on batches of
-        episodes.
+    heads : Module, scikit-learn classifier, or dict of str to either
+        A module is called as ``head(support, support_labels, query, n_way=n_way)`` on batches of
+        episodes. A classifier is cloned and fitted to each episode's support.
     dataset : map-style dataset, array or tensor of n_rows items
         An item is an input, a tuple that begins with one, or a dict of the backbone's keyword
         arguments. Labels in it are ignored: the sampler has them.
     sampler : EpisodeSampler
         The episodes, built from this dataset's labels.
-    backbone : Module or dict of str to Module, optional
+    backbone : Module, FeatureExtractor, or dict of str to either, optional
         One network for all heads, or one for each name in `heads`. Without it the dataset's
-        items are the features, flattened.
+        items are the features, flattened. A `FeatureExtractor` takes raw texts or images, and
+        runs with its own settings.
     batch_size : int, default=256
         The inputs of one forward pass of the backbone.
     device : torch.device or str, optional
-        The modules are moved there. By default everything runs where the backbone is; without
-        one, where a tensor of features is.
+        The modules are moved there. By default no backbone is moved, and the heads run where
+        the first one is; without one, where a tensor of features is.
     autocast : {torch.bfloat16, torch.float16}, optional
         Run the backbone in mixed precision.
     num_workers : int, default=0
         The processes that load inputs.
     verbose : bool, default=False
-        Show a progress bar while embedding.
+        Show progress bars while embedding and while fitting classifiers.
 
     Returns
     -------
@@ -142,31 +149,49 @@ def evaluate(
             f"The heads are {list(named)} and the backbones {list(backbones)}. Pass at least one "
             "head, and either one backbone or one under each head's name."
         )
-    inputs = Inputs(dataset)
-    sampler._check_dataset(inputs)
-    device = place(device, *backbones.values(), *named.values())
-
-    drawn = np.array(list(sampler))
-    used_rows, places = np.unique(drawn, return_inverse=True)
-    episodes = torch.as_tensor(places.reshape(drawn.shape), device=device)
-    features = {
-        network: embed_all(
+    for name, head in named.items():
+        if not isinstance(head, nn.Module) and not all(
+            hasattr(head, m) for m in ("fit", "predict")
+        ):
+            raise TypeError(
+                f"{name!r} is a {type(head).__name__}. Pass a torch.nn.Module, or a scikit-learn "
+                "classifier with fit and predict."
+            )
+    sampler._check_dataset(Inputs(dataset))
+    extractors = {
+        network: network
+        if isinstance(network, FeatureExtractor)
+        else FeatureExtractor(
             network,
-            Subset(inputs, used_rows.tolist()),
-            device,
             batch_size=batch_size,
+            device=device,
             autocast=autocast,
             num_workers=num_workers,
             verbose=verbose,
-        ).to(device)
-        for network in dict.fromkeys(backbones.values())
+        )
+        for network in backbones.values()
     }
-    return Evaluation(
-        {
-            name: _accuracies(head, features[backbones[name]], episodes, sampler)
-            for name, head in named.items()
-        }
-    )
+    drawn = np.array(list(sampler))
+    used_rows, places = np.unique(drawn, return_inverse=True)
+    episodes = places.reshape(drawn.shape)
+    features = {
+        network: extractor._embed(dataset, used_rows.tolist())
+        for network, extractor in extractors.items()
+    }
+
+    modules = [head for head in named.values() if isinstance(head, nn.Module)]
+    if device is None:
+        device = place(None, *(extractor.backbone for extractor in extractors.values()), *modules)
+    device = place(device, *modules)
+    per_episode = {}
+    for name, head in named.items():
+        rows = features[backbones[name]]
+        if isinstance(head, nn.Module):
+            per_episode[name] = _head_accuracies(head, moved(rows, device), episodes, sampler)
+        else:
+            shown = tqdm(episodes, str(name), unit="episode", disable=not verbose)
+            per_episode[name] = _classifier_accuracies(head, rows.numpy(), shown, sampler)
+    return Evaluation(per_episode)
 
 
 class _Flatten(nn.Module):
@@ -174,8 +199,20 @@ class _Flatten(nn.Module):
         return rows.reshape(len(rows), -1)
 
 
-def _accuracies(
-    head: nn.Module, features: Tensor, episodes: Tensor, sampler: EpisodeSampler
+def _classifier_accuracies(
+    classifier: Any, features: np.ndarray, episodes: Iterable[np.ndarray], sampler: EpisodeSampler
+) -> np.ndarray:
+    support_labels, query_labels = sampler.support_labels.numpy(), sampler.query_labels.numpy()
+    accuracies = []
+    for rows in episodes:
+        support, query = sampler.split(features[rows])
+        predicted = clone(classifier).fit(support, support_labels.copy()).predict(query)
+        accuracies.append(np.mean(np.ravel(predicted) == query_labels))
+    return np.array(accuracies)
+
+
+def _head_accuracies(
+    head: nn.Module, features: Tensor, episodes: np.ndarray, sampler: EpisodeSampler
 ) -> np.ndarray:
     support_labels = sampler.support_labels.to(features.device)
     query_labels = sampler.query_labels.to(features.device)
@@ -183,7 +220,8 @@ def _accuracies(
     entries = episodes.shape[1] * max(features.shape[1], n_support)
     correct = []
     with evaluating(head):
-        for batch in episodes.split(max(1, _ENTRIES_IN_A_BATCH // entries)):
+        places = torch.as_tensor(episodes, device=features.device)
+        for batch in places.split(max(1, _ENTRIES_IN_A_BATCH // entries)):
             support, query = features[batch[:, :n_support]], features[batch[:, n_support:]]
             logits = head(support, support_labels, query, n_way=sampler.n_way)
             correct.append((logits.argmax(-1) == query_labels).sum(-1))

@@ -1,21 +1,28 @@
 """A network as a scikit-learn transformer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
-from torch import nn
+from torch import Tensor, nn
 from torch.utils.data import Subset
 
-from ._forward import Device, Output, embed_all, place
+from ._arguments import check_choice, check_count
+from ._devices import Device, place
+from ._forward import Output, PoolingChoice, checked_features, embed_all, evaluating, precision
+from ._images import ReadingImages, is_image_processor
 from ._inputs import Inputs
+from ._pooling import MODES, Pooling, found_poolings, trained_pooling
+from ._texts import Tokenizing, is_sentence_transformer, is_tokenizer, read_texts
+
+_MEAN = Pooling(("mean",))
 
 
 class FeatureExtractor(TransformerMixin, BaseEstimator):
-    """Turn images, or any other inputs, into feature rows with a frozen network.
+    """Turn texts, images or any other inputs, into feature rows with a frozen network.
 
     Nothing is learned, so `transform` works without `fit`. The network runs in evaluation mode
     without gradients, and gets its own mode back afterwards.
@@ -23,21 +30,32 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     Parameters
     ----------
     backbone : torch.nn.Module
-        A plain, timm or transformers model.
+        A plain, timm or transformers model, or a ``SentenceTransformer``, which takes texts
+        with no `preprocess`.
     preprocess : callable, optional
         Maps one input, such as a path or an image, to a tensor or an array with no batch
-        dimension, or to a dict of them, which the backbone takes as keyword arguments. An image
-        processor of transformers can be passed as it is.
+        dimension, or to a dict of them, which the backbone takes as keyword arguments. A
+        tokenizer or an image processor of transformers can be passed as it is.
     output : str or callable, optional
         The entry of the backbone's result to use, or a function of that result. By default:
         a tensor itself, a tuple's first item, a list's last, or a mapping's first of
         ``image_embeds``, ``text_embeds``, ``pooler_output``, ``last_hidden_state`` and
         ``logits``. Then (n, channels, height, width) is averaged over space, and
         (n, tokens, features) over the tokens that ``attention_mask`` keeps.
+    pooling : str or None, default="auto"
+        How a text's tokens become one row. ``"auto"``, unless `output` is given, reads from the
+        model's folder or hub repository how a sentence encoder was trained; any other model gets
+        the mean if `preprocess` is a tokenizer. ``"mean"``, ``"cls"``, ``"max"``,
+        ``"lasttoken"``, ``"weightedmean"`` and ``"mean_sqrt_len_tokens"`` choose for yourself.
+        None leaves it to `output`.
+    read_images : bool or "auto", default="auto"
+        Turn paths, bytes and PIL images of any mode into upright RGB images before `preprocess`.
+        ``"auto"`` does so for an image processor of transformers.
     batch_size : int, default=64
         The inputs of one forward pass.
     device : torch.device or str, optional
-        The backbone is moved there. By default it runs where it is.
+        The backbone is moved there. By default it is not moved, so it may be offloaded or
+        spread over devices.
     autocast : {torch.bfloat16, torch.float16}, optional
         Run the backbone in mixed precision.
     num_workers : int, default=0
@@ -59,6 +77,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         *,
         preprocess: Callable[[Any], Any] | None = None,
         output: Output = None,
+        pooling: str | None = "auto",
+        read_images: bool | str = "auto",
         batch_size: int = 64,
         device: Device = None,
         autocast: torch.dtype | None = None,
@@ -68,6 +88,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.backbone = backbone
         self.preprocess = preprocess
         self.output = output
+        self.pooling = pooling
+        self.read_images = read_images
         self.batch_size = batch_size
         self.device = device
         self.autocast = autocast
@@ -75,9 +97,14 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> "FeatureExtractor":
-        """Run the first input, to check the settings and to count the features."""
-        first = Subset(Inputs(X, self.preprocess), [0])
-        self._n_features_out = self._embed(first, num_workers=0, verbose=False).shape[1]
+        """Run the first input, to check the settings and to count the features.
+
+        A sentence encoder's pooling is kept, so a pickle needs neither its folder nor the hub.
+        """
+        self._found_pooling: tuple[nn.Module | None, Pooling | None] = None, None
+        self._n_features_out = self._embed(X, [0], quietly=True).shape[1]
+        if self.backbone in found_poolings:
+            self._found_pooling = self.backbone, found_poolings[self.backbone]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -94,7 +121,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         ndarray of shape (n_rows, n_features)
             float32, or float64 from a float64 backbone.
         """
-        return self._embed(Inputs(X, self.preprocess), self.num_workers, self.verbose)
+        return self._embed(X).numpy()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return ``featureextractor0``, ``featureextractor1`` and so on. Needs `fit`."""
@@ -102,17 +129,74 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             raise NotFittedError("The number of features is not known yet. Call fit first.")
         return np.array([f"featureextractor{i}" for i in range(self._n_features_out)], dtype=object)
 
-    def _embed(self, inputs: Any, num_workers: int, verbose: bool) -> np.ndarray:
-        return embed_all(
-            self.backbone,
-            inputs,
-            place(self.device, self.backbone),
-            output=self.output,
-            batch_size=self.batch_size,
-            autocast=self.autocast,
-            num_workers=num_workers,
-            verbose=verbose,
-        ).numpy()
+    def _embed(self, X: Any, rows: Sequence[int] | None = None, quietly: bool = False) -> Tensor:
+        """The features of these rows of X, on the host."""
+        check_choice("pooling", self.pooling, ("auto", *MODES, None))
+        check_choice("read_images", self.read_images, ("auto", True, False))
+        inputs = Inputs(X, self._preprocess())
+        rows = range(len(inputs)) if rows is None else rows
+        device = place(self.device, self.backbone)
+        if is_sentence_transformer(self.backbone):
+            return self._encode(read_texts(inputs, rows), device, quietly)
+
+        def embed(inputs: Inputs, rows: Sequence[int]) -> Tensor:
+            return embed_all(
+                self.backbone,
+                Subset(inputs, rows),
+                device,
+                output=self.output,
+                pooling=self._pooling(),
+                batch_size=self.batch_size,
+                autocast=self.autocast,
+                num_workers=0 if quietly else self.num_workers,
+                verbose=self.verbose and not quietly,
+            )
+
+        if not is_tokenizer(self.preprocess):
+            return embed(inputs, rows)
+        texts, pooling = read_texts(inputs, rows), self._pooling()
+        trained = pooling if isinstance(pooling, Pooling) else None
+        tokenizing = Tokenizing(self.preprocess, self.backbone, trained)
+        order = [0] if quietly else tokenizing.longest_first(texts).tolist()
+        return embed(Inputs(texts, tokenizing), order)[np.argsort(order)]
+
+    def _encode(self, texts: list[str], device: torch.device, quietly: bool) -> Tensor:
+        if self.preprocess is not None or self.output is not None or self.pooling != "auto":
+            raise ValueError(
+                "A SentenceTransformer tokenizes and pools for itself. Leave out `preprocess`, "
+                "`output` and `pooling`."
+            )
+        encoder: Any = self.backbone
+        with evaluating(encoder), precision(device, self.autocast):
+            features = encoder.encode(
+                texts,
+                batch_size=check_count("batch_size", self.batch_size),
+                show_progress_bar=self.verbose and not quietly,
+            )
+        return checked_features(torch.from_numpy(features))
+
+    def _preprocess(self) -> Callable[[Any], Any] | None:
+        is_automatic = self.read_images == "auto"
+        if not (is_image_processor(self.preprocess) if is_automatic else self.read_images):
+            return self.preprocess
+        if self.preprocess is None:
+            raise ValueError("read_images=True needs a `preprocess` that makes a tensor of one.")
+        return ReadingImages(self.preprocess)
+
+    def _pooling(self) -> PoolingChoice:
+        if self.pooling != "auto":
+            return None if self.pooling is None else Pooling((self.pooling,), is_chosen=True)
+        if self.output is not None:
+            return None
+        fallback = _MEAN if is_tokenizer(self.preprocess) else None
+        backbone, found = getattr(self, "_found_pooling", (None, None))
+        if backbone is self.backbone:
+            return found or fallback
+        return "auto" if fallback is None else trained_pooling(self.backbone) or fallback
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pipeline pickled before these options existed was fitted to the features without them.
+        super().__setstate__({"pooling": None, "read_images": "auto", **state})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,9 +1,9 @@
 """Running any backbone on a batch, and finding the feature rows in what it returns."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from itertools import chain
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -11,26 +11,15 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm.auto import tqdm
 
 from ._arguments import check_choice, check_count
-from ._inputs import collate
+from ._devices import Device as Device
+from ._devices import moved
+from ._inputs import collate, padding_token
+from ._pooling import Pooling, trained_pooling
 
-Device = torch.device | str | int | None
 Output = str | Callable[[Any], Tensor] | None
+PoolingChoice = Pooling | Literal["auto"] | None
 
 _FEATURE_KEYS = ("image_embeds", "text_embeds", "pooler_output", "last_hidden_state", "logits")
-
-
-def place(device: Device, *modules: nn.Module) -> torch.device:
-    """Move the modules to `device`, by default that of their first tensor, and return it."""
-    for module in modules:
-        if not isinstance(module, nn.Module):
-            raise TypeError(f"A {type(module).__name__} is not a network. Pass a torch.nn.Module.")
-    if device is None:
-        tensors = chain(*(chain(module.parameters(), module.buffers()) for module in modules))
-        device = next((tensor.device for tensor in tensors), "cpu")
-    device = torch.empty(0, device=device).device  # gives "cuda" its index
-    for module in modules:
-        module.to(device)
-    return device
 
 
 @contextmanager
@@ -47,20 +36,42 @@ def evaluating(*modules: nn.Module) -> Iterator[None]:
             layer.training = training
 
 
+def precision(device: torch.device, autocast: torch.dtype | None) -> AbstractContextManager[Any]:
+    check_choice("autocast", autocast, (None, torch.bfloat16, torch.float16))
+    return nullcontext() if autocast is None else torch.autocast(device.type, autocast)
+
+
 def embed_batch(
     backbone: nn.Module,
     batch: Tensor | Mapping[str, Tensor],
     device: torch.device,
     autocast: torch.dtype | None,
     output: Output = None,
+    pooling: PoolingChoice = "auto",
 ) -> Tensor:
-    check_choice("autocast", autocast, (None, torch.bfloat16, torch.float16))
     dtype = next((p.dtype for p in backbone.parameters() if p.is_floating_point()), None)
     named = batch if isinstance(batch, Mapping) else {"": batch}
     inputs = {name: _moved(tensor, device, dtype) for name, tensor in named.items()}
-    with nullcontext() if autocast is None else torch.autocast(device.type, autocast):
+    with precision(device, autocast):
         result = backbone(*inputs.values()) if len(inputs) == 1 else backbone(**inputs)
-    return _pooled(_selected(result, output), inputs.get("attention_mask"))
+    mask = inputs.get("attention_mask")
+    if pooling == "auto":
+        pooling = trained_pooling(backbone) if output is None and "input_ids" in inputs else None
+    if pooling is None:
+        return _pooled(_selected(result, output), mask)
+    if output is None and isinstance(result, Mapping):
+        is_pooled = not pooling.is_chosen and result.get("text_embeds") is not None
+        if not is_pooled and result.get("last_hidden_state") is not None:
+            output = "last_hidden_state"
+    features = _selected(result, output)
+    if features.ndim == 3:
+        return pooling(features, mask)
+    if not pooling.is_chosen:
+        return _pooled(features, mask)
+    raise ValueError(
+        f"`pooling` joins tokens of shape (n, tokens, features), but the backbone gave "
+        f"{tuple(features.shape)}. Leave it out, or choose the tokens with `output`."
+    )
 
 
 def embed_all(
@@ -69,6 +80,7 @@ def embed_all(
     device: torch.device,
     *,
     output: Output = None,
+    pooling: PoolingChoice = "auto",
     batch_size: int,
     autocast: torch.dtype | None,
     num_workers: int,
@@ -78,7 +90,7 @@ def embed_all(
     loader = DataLoader(
         inputs,
         check_count("batch_size", batch_size),
-        collate_fn=collate,
+        collate_fn=partial(collate, padding=padding_token(backbone)),
         num_workers=num_workers,
         generator=torch.Generator(),  # or the loader would draw from the caller's
     )
@@ -87,10 +99,14 @@ def embed_all(
         # A copy, since a view of one token would keep the whole batch's activations alive.
         features = torch.cat(
             [
-                embed_batch(backbone, b, device, autocast, output).to("cpu", copy=True)
+                embed_batch(backbone, b, device, autocast, output, pooling).to("cpu", copy=True)
                 for b in batches
             ]
         )
+    return checked_features(features)
+
+
+def checked_features(features: Tensor) -> Tensor:
     if not features.isfinite().all():
         raise ValueError(
             "The features hold NaN or infinity. Check the inputs and the weights; if float16 "
@@ -102,7 +118,7 @@ def embed_all(
 def _moved(tensor: Tensor, device: torch.device, dtype: torch.dtype | None) -> Tensor:
     # Bytes are pixels; wider integers are token numbers and stay as they are.
     is_measurement = tensor.is_floating_point() or tensor.dtype == torch.uint8
-    return tensor.to(device, dtype if is_measurement else None, non_blocking=device.type == "cuda")
+    return moved(tensor, device, dtype if is_measurement else None)
 
 
 def _selected(result: Any, output: Output) -> Tensor:
@@ -141,5 +157,5 @@ def _pooled(features: Tensor, mask: Tensor | None) -> Tensor:
         return features.flatten(2).mean(2)
     if mask is None or mask.shape != features.shape[:2]:
         return features.mean(1)
-    weights = mask.to(features.dtype).unsqueeze(2)
+    weights = mask.to(features.device, features.dtype).unsqueeze(2)
     return (features * (weights / weights.sum(1, keepdim=True).clamp_min(1))).sum(1)

@@ -23,8 +23,12 @@ def unit_rows(rows: Tensor) -> Tensor:
     return rows * positive_or_one(rows.square().sum(-1, keepdim=True)).rsqrt()
 
 
-def centre_and_normalize(support: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
-    support, query = centre(support, query)
+def normalized(support: Tensor, query: Tensor, normalize: bool | str) -> tuple[Tensor, Tensor]:
+    """The rows as the heads' option `normalize` asks."""
+    if not normalize:
+        return support, query
+    if normalize != "length":
+        support, query = centre(support, query)
     return unit_rows(support), unit_rows(query)
 
 

@@ -42,8 +42,10 @@ class Head(nn.Module):
         query : Tensor of shape ([n_episodes,] n_queries, n_features)
             The rows to classify.
         n_way : int, optional
-            Declares that the labels are 0 to ``n_way - 1``, so that they are not read on the
-            host. A class with no support row gets a logit of minus infinity.
+            Declares that the labels are 0 to ``n_way - 1``, so that they are not read back
+            from a device. One out of range is an error if the labels are on the host, and
+            otherwise makes its episode's logits NaN. A class with no support row gets a logit of
+            minus infinity.
 
         Returns
         -------
@@ -54,18 +56,38 @@ class Head(nn.Module):
         _check_features(support, query)
         labels = _checked_labels(support_labels, support)
         dtype = torch.promote_types(torch.promote_types(support.dtype, query.dtype), torch.float32)
+        working = torch.float64 if _products_are_rounded(support.device) else dtype
         with _without_autocast(support.device):
-            members = _one_hot(labels, n_way, dtype).expand(*support.shape[:-1], -1)
-            scores = self._score(support.to(dtype), members, query.to(dtype))
+            members = _one_hot(labels, n_way).to(support.device, working)
+            members = members.expand(*support.shape[:-1], -1)
+            scores = self._score(support.to(working), members, query.to(working)).to(dtype)
             if self.log_temperature is None:
                 logits = scores / self._initial_temperature
             else:
                 logits = scores / self.log_temperature.to(dtype).exp()
-            return logits.masked_fill(members.sum(-2, keepdim=True) == 0, -math.inf)
+            logits = logits.masked_fill(members.sum(-2, keepdim=True) == 0, -math.inf)
+            if labels.device.type == "cpu":
+                return logits
+            has_stray_label = (members.sum(-1, keepdim=True) == 0).any(-2, keepdim=True)
+            return logits.masked_fill(has_stray_label, math.nan)
 
     def _score(self, support: Tensor, members: Tensor, query: Tensor) -> Tensor:
         """Logits at temperature 1. `members` is one-hot, ([n_episodes,] n_support, n_classes)."""
         raise NotImplementedError
+
+
+def _products_are_rounded(device: torch.device) -> bool:
+    """Whether PyTorch may round float32 matrix products to TF32 or bfloat16.
+
+    A head's solve cannot bear that, so it then works in float64. Turning the setting off instead
+    would reach other threads, and would miss the backward pass.
+    """
+    if device.type == "mps":  # which has neither TF32 nor float64
+        return False
+    try:
+        return torch.get_float32_matmul_precision() != "highest"
+    except RuntimeError:  # raised once a backend has a precision of its own
+        return True
 
 
 def _without_autocast(device: torch.device) -> AbstractContextManager[Any]:
@@ -100,7 +122,7 @@ def _checked_labels(support_labels: Any, support: Tensor) -> Tensor:
         support_labels = np.array(support_labels)  # PyTorch would read a series by its index
         if support_labels.dtype.kind not in "biu":
             raise TypeError(f"support_labels has type {support_labels.dtype}. Pass integer labels.")
-    labels = torch.as_tensor(support_labels, device=support.device)
+    labels = support_labels if isinstance(support_labels, Tensor) else torch.tensor(support_labels)
     if labels.is_floating_point():
         raise TypeError(f"support_labels has type {labels.dtype}. Pass integer labels.")
     if labels.shape not in (support.shape[:-1], support.shape[-2:-1]):
@@ -111,13 +133,16 @@ def _checked_labels(support_labels: Any, support: Tensor) -> Tensor:
     return labels.long()
 
 
-def _one_hot(labels: Tensor, n_way: int | None, dtype: torch.dtype) -> Tensor:
+def _one_hot(labels: Tensor, n_way: int | None) -> Tensor:
     if n_way is None:
         labels, n_way = _rank_labels(labels)
-    members = labels.new_zeros((*labels.shape, check_count("n_way", n_way)), dtype=dtype)
+    check_count("n_way", n_way)
+    if labels.device.type != "cpu":
+        # An index out of range would fail an assertion there, which ends the CUDA context.
+        return labels.unsqueeze(-1) == torch.arange(n_way, device=labels.device)
     try:
-        # scatter checks its indices on the device, which costs no wait.
-        return members.scatter(-1, labels.unsqueeze(-1), 1.0)
+        members = labels.new_zeros((*labels.shape, n_way), dtype=torch.bool)
+        return members.scatter(-1, labels.unsqueeze(-1), True)
     except RuntimeError as error:
         raise ValueError(
             f"With n_way={n_way} the labels must be 0 to {n_way - 1}, but they run from "

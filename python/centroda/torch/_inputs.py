@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset, default_collate
+from torch.nn.functional import pad
+from torch.utils.data import Dataset, TensorDataset, default_collate
 
 _LABEL_KEYS = ("label", "labels")
+_TEXT_KEYS = {"input_ids", "attention_mask"}
 _BATCH_NDIM = {"pixel_values": 4, "input_ids": 2}
 
 
@@ -17,7 +19,7 @@ class Inputs(Dataset[Any]):
     """The items of a dataset, an array or a list, preprocessed and without their labels."""
 
     def __init__(self, source: Any, preprocess: Callable[[Any], Any] | None = None) -> None:
-        if isinstance(source, str | Mapping) or not hasattr(source, "__len__"):
+        if isinstance(source, str | bytes | Mapping) or not hasattr(source, "__len__"):
             raise TypeError(
                 f"A {type(source).__name__} is not a collection of rows. Pass an array, a tensor, "
                 "a list or a map-style dataset."
@@ -33,22 +35,47 @@ class Inputs(Dataset[Any]):
         return len(self._source)
 
     def __getitem__(self, row: int) -> Any:
-        item = self._source[row]
-        if _is_labelled(item):
-            item = item[0]
+        item = self.unlabelled(row)
         if self._preprocess is not None:
             item = self._preprocess(item)
         if isinstance(item, Mapping):
-            named = {key: _tensor(value) for key, value in item.items() if key not in _LABEL_KEYS}
+            named = {key: as_tensor(value) for key, value in item.items() if key not in _LABEL_KEYS}
             # The processors of transformers return a batch of one image or one text.
             if any(named[key].ndim == ndim for key, ndim in _BATCH_NDIM.items() if key in named):
                 return {key: tensor.squeeze(0) for key, tensor in named.items()}
             return named
-        return _tensor(item)
+        return as_tensor(item)
+
+    def unlabelled(self, row: int) -> Any:
+        """The row as it is before `preprocess`."""
+        item = self._source[row]
+        return item[0] if _is_labelled(item) else item
+
+    def array(self) -> np.ndarray | Tensor | None:
+        """All rows as one array or tensor of numbers, if the source holds them so."""
+        source = self._source.tensors[0] if type(self._source) is TensorDataset else self._source
+        is_numeric = isinstance(source, np.ndarray) and source.dtype.kind in "biuf"
+        return source if is_numeric or isinstance(source, Tensor) else None
 
 
-def collate(items: list[Any]) -> Any:
-    """Stack inputs into a batch."""
+def sole_input(item: Any) -> Any:
+    """The text or image in a record such as {"text": ..., "label": ...}, or in a table's row."""
+    if isinstance(item, Mapping):
+        values = [value for key, value in item.items() if key not in _LABEL_KEYS]
+        return values[0] if len(values) == 1 else item
+    return item[0] if isinstance(item, np.ndarray) and item.shape == (1,) else item
+
+
+def padding_token(backbone: Any) -> int:
+    """Any token will do under the mask, but some networks find a text's end by this one."""
+    return getattr(getattr(backbone, "config", None), "pad_token_id", None) or 0
+
+
+def collate(items: list[Any], padding: int = 0) -> Any:
+    """Stack inputs into a batch. Texts with a mask are padded to the longest among them."""
+    if all(isinstance(item, Mapping) and item.keys() >= _TEXT_KEYS for item in items):
+        longest = max(item["input_ids"].shape[-1] for item in items)
+        items = [_padded(item, longest, padding) for item in items]
     shapes = {
         tuple(tensor.shape)
         for item in items
@@ -62,6 +89,17 @@ def collate(items: list[Any]) -> Any:
     return default_collate(items)
 
 
+def _padded(text: Mapping[str, Tensor], length: int, padding: int) -> dict[str, Tensor]:
+    """On the right, so that no real token changes its position."""
+    shape = text["input_ids"].shape
+    return {
+        key: pad(tensor, (0, length - shape[-1]), value=padding if key == "input_ids" else 0)
+        if tensor.shape == shape
+        else tensor
+        for key, tensor in text.items()
+    }
+
+
 def _is_labelled(item: Any) -> bool:
     """Whether this is (input, label, ...) and not itself a row of numbers or a nested list."""
     if isinstance(item, tuple):
@@ -71,7 +109,7 @@ def _is_labelled(item: Any) -> bool:
     return False
 
 
-def _tensor(value: Any) -> Tensor:
+def as_tensor(value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
     if isinstance(value, list) and value and isinstance(value[0], Tensor):

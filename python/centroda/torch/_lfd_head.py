@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from ._arguments import check_choice, check_count, check_number
-from ._geometry import centre, centre_and_normalize, mean_weights, positive_or_one
+from ._arguments import check_choice, check_count, check_normalize, check_number
+from ._geometry import centre, mean_weights, normalized, positive_or_one
 from ._head import Head
 from ._scatter import Scatter
 
@@ -20,7 +20,8 @@ class LFDHead(Head):
     (n_support, n_features), (n_support,) and (n_queries, n_features), each with or without a
     leading batch of episodes. It returns logits of shape (n_queries, n_classes), whose columns
     follow the sorted labels: minus the squared distances, up to a constant for each query.
-    Given `n_way`, the labels are 0 to ``n_way - 1`` and are not read on the host.
+    Given `n_way`, the labels are 0 to ``n_way - 1`` and the head does not wait for a device to
+    read them: one out of range is an error on the host, and gives NaN logits on a device.
 
     Parameters
     ----------
@@ -40,8 +41,9 @@ class LFDHead(Head):
     standardize : bool or "auto", default=False
         Divide each feature by its standard deviation over the support; with ``"auto"``, only
         when a few features hold the variance.
-    normalize : bool, default=False
-        Subtract the support's mean from every row, then scale the row to unit length.
+    normalize : bool or "length", default=False
+        ``"length"`` scales every row to unit length, which suits pretrained features. True
+        subtracts the support's mean first.
     temperature : float, default=1.0
         The scores are divided by it.
     learn_temperature : bool, default=False
@@ -66,7 +68,7 @@ class LFDHead(Head):
         shrinkage: float = 0.5,
         prototypes: str = "mean",
         standardize: bool | str = False,
-        normalize: bool = False,
+        normalize: bool | str = False,
         temperature: float = 1.0,
         learn_temperature: bool = False,
     ) -> None:
@@ -85,14 +87,13 @@ class LFDHead(Head):
         self.shrinkage = check_number("shrinkage", shrinkage, allow_zero=True)
         self.prototypes = prototypes
         self.standardize = standardize
-        self.normalize = normalize
+        self.normalize = check_normalize(normalize)
 
     def _score(self, support: Tensor, members: Tensor, query: Tensor) -> Tensor:
         if self.standardize:
             scales = _feature_scales(support, only_if_dominated=self.standardize == "auto")
             support, query = (rows / scales for rows in centre(support, query))
-        if self.normalize:
-            support, query = centre_and_normalize(support, query)
+        support, query = normalized(support, query, self.normalize)
         support, query = centre(support, query)
         scatter = Scatter(support, members, self.affinity, self.n_neighbors, self.shrinkage)
 

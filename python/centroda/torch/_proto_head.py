@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from ._geometry import centre, centre_and_normalize, mean_weights, squared_distances
+from ._arguments import check_normalize
+from ._geometry import centre, mean_weights, normalized, squared_distances
 from ._head import Head
 
 
@@ -13,8 +14,9 @@ class ProtoHead(Head):
 
     Parameters
     ----------
-    normalize : bool, default=False
-        Subtract the support's mean from every row, then scale the row to unit length.
+    normalize : bool or "length", default=False
+        ``"length"`` scales every row to unit length, which suits pretrained features. True
+        subtracts the support's mean first.
     temperature : float, default=1.0
         The scores are divided by it.
     learn_temperature : bool, default=False
@@ -30,17 +32,20 @@ class ProtoHead(Head):
     """
 
     def __init__(
-        self, *, normalize: bool = False, temperature: float = 1.0, learn_temperature: bool = False
+        self,
+        *,
+        normalize: bool | str = False,
+        temperature: float = 1.0,
+        learn_temperature: bool = False,
     ) -> None:
         super().__init__(temperature, learn_temperature)
-        self.normalize = normalize
+        self.normalize = check_normalize(normalize)
 
     def _score(self, support: Tensor, members: Tensor, query: Tensor) -> Tensor:
-        if self.normalize:
-            support, query = centre_and_normalize(support, query)
+        support, query = normalized(support, query, self.normalize)
         # Centring changes no distance, and keeps a large offset from cancelling in float32.
         support, query = centre(support, query)
         return -squared_distances(query, mean_weights(members).mT @ support)
 
     def extra_repr(self) -> str:
-        return f"normalize={self.normalize}"
+        return f"normalize={self.normalize!r}"

@@ -7,7 +7,7 @@ import time
 import warnings
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -17,10 +17,13 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm.auto import tqdm
 
 from ._arguments import check_count
-from ._checkpoint import read_checkpoint, write_checkpoint
+from ._checkpoint import can_be_read_back, read_checkpoint, write_checkpoint
+from ._data_sketch import same_data, sketch
+from ._devices import Device, devices_of, moved, place
 from ._evaluation import evaluate
-from ._forward import Device, embed_batch, place
-from ._inputs import Inputs, collate
+from ._extractor import FeatureExtractor
+from ._forward import embed_batch
+from ._inputs import Inputs, collate, padding_token
 from ._sampler import EpisodeSampler
 from ._seeding import seeded
 
@@ -98,10 +101,11 @@ def train(
     validate_every : int, default=500
     checkpoint : path, optional
         Written every `checkpoint_every` episodes and at the end. If the file exists the run
-        resumes from it; a sampler with more episodes extends a finished run.
+        resumes from it; a sampler with more episodes extends a finished run. A file from other
+        data or another set-up is refused. Before PyTorch 2.10 a crafted file can run code.
     checkpoint_every : int, default=500
     device : torch.device or str, optional
-        The modules are moved there. By default everything runs where the backbone is.
+        The modules are moved there. By default the backbone is not moved, and the head joins it.
     autocast : {torch.bfloat16, torch.float16}, optional
         Run the backbone in mixed precision; float16 gets loss scaling.
     num_workers : int, default=0
@@ -125,7 +129,7 @@ def train(
     """
     check_count("validate_every", validate_every)
     check_count("checkpoint_every", checkpoint_every)
-    episodes = _Episodes(dataset, sampler)
+    episodes = _Episodes(dataset, sampler, padding_token(backbone))
     if validation is not None:
         validation[1]._check_dataset(validation[0])
     run = _Run(backbone, head, sampler, optimizer, scheduler, device, autocast, num_workers)
@@ -133,6 +137,7 @@ def train(
     path = None if checkpoint is None else Path(checkpoint)
     if path is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
+        run.prepare_checkpoints(dataset, validation)
         if path.exists():
             run.resume(path)
 
@@ -166,14 +171,15 @@ def train(
 class _Episodes(Dataset[Any]):
     """Item i is the whole of episode i, so that one worker loads it under one seed."""
 
-    def __init__(self, dataset: Any, sampler: EpisodeSampler) -> None:
+    def __init__(self, dataset: Any, sampler: EpisodeSampler, padding: int) -> None:
         self._inputs = Inputs(dataset)
+        self._padding = padding
         self._sampler = sampler
         sampler._check_dataset(self._inputs)
 
     def __getitem__(self, episode: int) -> Any:
-        with seeded(torch.device("cpu"), self._sampler.random_state, episode, _LOADING):
-            return collate([self._inputs[row] for row in self._sampler[episode]])
+        with seeded([], self._sampler.random_state, episode, _LOADING):
+            return collate([self._inputs[row] for row in self._sampler[episode]], self._padding)
 
 
 class _Run:
@@ -190,7 +196,10 @@ class _Run:
         autocast: torch.dtype | None,
         num_workers: int,
     ) -> None:
-        self.device = place(device, backbone, head)
+        self.device = place(place(device, backbone, head), head)
+        self.devices = list(dict.fromkeys([self.device, *devices_of(backbone)]))
+        self.pooling: Literal["auto"] | None = "auto"
+        self.data: dict[str, Any] = {}
         self.backbone, self.head, self.sampler = backbone, head, sampler
         self.autocast, self.num_workers = autocast, num_workers
         self.modules = nn.ModuleDict({"backbone": backbone, "head": head})
@@ -216,9 +225,11 @@ class _Run:
             raise ValueError("ReduceLROnPlateau follows the validation error. Pass `validation`.")
 
     def step(self, batch: Any, episode: int) -> None:
-        with seeded(self.device, self.sampler.random_state, episode, _STEPPING):
-            features = embed_batch(self.backbone, batch, self.device, self.autocast)
-            support, query = self.sampler.split(features)
+        with seeded(self.devices, self.sampler.random_state, episode, _STEPPING):
+            features = embed_batch(
+                self.backbone, batch, self.device, self.autocast, pooling=self.pooling
+            )
+            support, query = self.sampler.split(moved(features, self.device))
             logits = self.head(support, self.support_labels, query, n_way=self.sampler.n_way)
             loss = nn.functional.cross_entropy(logits, self.query_labels)
             self.modules.zero_grad()
@@ -258,16 +269,16 @@ class _Run:
 
     def validate(self, dataset: Any, sampler: EpisodeSampler) -> None:
         self.read_losses()
-        with seeded(self.device, sampler.random_state, 0, _VALIDATING):
-            accuracy, _ = evaluate(
-                self.head,
-                dataset,
-                sampler,
-                backbone=self.backbone,
-                device=self.device,
-                autocast=self.autocast,
-                num_workers=self.num_workers,
-            ).accuracy()
+        extractor = FeatureExtractor(
+            self.backbone,
+            pooling=self.pooling,
+            batch_size=256,
+            autocast=self.autocast,
+            num_workers=self.num_workers,
+        )
+        with seeded(self.devices, sampler.random_state, 0, _VALIDATING):
+            scores = evaluate(self.head, dataset, sampler, backbone=extractor, device=self.device)
+        accuracy, _ = scores.accuracy()
         history = self.history
         if accuracy > max(history.validation.values(), default=-1):
             history.best_episode = len(history.loss)
@@ -284,30 +295,75 @@ class _Run:
         self.modules.eval()
         return self.history
 
+    def prepare_checkpoints(
+        self, dataset: Any, validation: tuple[Any, EpisodeSampler] | None
+    ) -> None:
+        self.data = {"dataset": sketch(Inputs(dataset))}
+        if validation is not None:
+            self.data["validation dataset"] = sketch(Inputs(validation[0]))
+            self.data["validation sampler"] = [validation[1]._fingerprint(), len(validation[1])]
+        for name, part in self._parts().items():
+            if not can_be_read_back(part.state_dict()):
+                warnings.warn(
+                    f"The {name}'s state_dict holds objects other than tensors, arrays and plain "
+                    "values, so this run's checkpoints cannot be resumed. Leave them out of it.",
+                    stacklevel=3,
+                )
+
     def save(self, path: Path) -> None:
         self.read_losses()
         state = {name: part.state_dict() for name, part in self._parts().items()}
         state.update(setup=self._setup(), history=asdict(self.history), best=self.best_weights)
+        state.update(data=self.data, pooling=self.pooling)
         write_checkpoint(path, state)
 
     def resume(self, path: Path) -> None:
         state = read_checkpoint(path)
         for name, value in self._setup().items():
             if state["setup"][name] != value:
-                raise ValueError(
-                    f"{path} was written with another {name}. Pass the same one to resume, or "
-                    "another path to start afresh."
-                )
+                raise _written_with_another(name, path)
         history = TrainingHistory(**state["history"])
         if len(history.loss) > len(self.sampler):
             raise ValueError(
                 f"{path} has been trained for {len(history.loss)} episodes, and the sampler has "
                 f"{len(self.sampler)}. Raise n_episodes, or pass another path to start afresh."
             )
+        self._check_data(state.get("data"), history, path)
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
         self.history, self.best_weights = history, state["best"]
+        self.pooling = state.get("pooling")  # a run of format 1 goes on as it began
         self.started -= history.seconds
+
+    def _check_data(
+        self, saved: dict[str, Any] | None, history: TrainingHistory, path: Path
+    ) -> None:
+        names = ["dataset"]
+        if history.validation and "validation dataset" in self.data:
+            names += ["validation dataset", "validation sampler"]
+        elif history.validation and len(history.loss) < len(self.sampler):
+            raise ValueError(
+                f"{path} was written with validation, and without it the run would end with the "
+                "weights that did best so far. Pass the same `validation`."
+            )
+        if saved is None:
+            warnings.warn(
+                f"{path} is of format 1, which does not record its data. Its scores hold only if "
+                "these are the same.",
+                stacklevel=4,
+            )
+            return
+        for name in names:
+            old, new = saved[name], self.data[name]
+            is_same = same_data(old, new) if isinstance(new, Tensor) else old == new
+            if is_same is None:
+                warnings.warn(
+                    f"The {name} gives other values each time that it is read, so it cannot be "
+                    f"compared with that of {path}. The scores hold only if it is the same.",
+                    stacklevel=4,
+                )
+            elif not is_same:
+                raise _written_with_another(name, path)
 
     def _parts(self) -> dict[str, Any]:
         parts = {
@@ -330,6 +386,13 @@ class _Run:
             "scheduler": type(self.scheduler).__name__,
             "loss scaling (autocast)": self.scaler.is_enabled(),
         }
+
+
+def _written_with_another(name: str, path: Path) -> ValueError:
+    return ValueError(
+        f"{path} was written with another {name}. Pass the same one to resume, or another path to "
+        "start afresh."
+    )
 
 
 def _shapes(module: nn.Module) -> dict[str, list[int]]:

@@ -1,0 +1,165 @@
+"""Raw text, through tiny networks that are built here."""
+
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+pytest.importorskip("torch", reason="needs the torch extra")
+
+pytest.importorskip("transformers", reason="needs transformers")
+
+import torch
+import transformers
+
+from centroda.torch import EpisodeSampler, FeatureExtractor, ProtoHead, evaluate, train
+
+TEXTS = ["a b", "c", "d a c c b a", "b b d", "a", "c d a b"]
+LIMIT = 12
+ORACLES = {
+    "mean": lambda tokens: tokens.mean(0),
+    "cls": lambda tokens: tokens[0],
+    "max": lambda tokens: tokens.max(0),
+    "lasttoken": lambda tokens: tokens[-1],
+    "weightedmean": lambda tokens: np.average(tokens, 0, np.arange(len(tokens)) + 1),
+    "mean_sqrt_len_tokens": lambda tokens: tokens.sum(0) / len(tokens) ** 0.5,
+}
+
+
+@pytest.fixture(scope="module")
+def tokenizer(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tokenizer")
+    (folder / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\na\nb\nc\nd\n")
+    return transformers.BertTokenizer.from_pretrained(folder)
+
+
+@pytest.fixture
+def bert():
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "max_position_embeddings": LIMIT}
+    config = transformers.BertConfig(
+        vocab_size=9, num_hidden_layers=1, num_attention_heads=2, initializer_range=0.5, **sizes
+    )
+    return transformers.BertModel(config).eval()
+
+
+def as_encoder(bert, folder, options, *later_steps):
+    """The network, loaded from a folder in the layout of sentence-transformers."""
+    bert.save_pretrained(folder)
+    steps = [("Transformer", ""), ("Pooling", "pool"), *((step, step) for step in later_steps)]
+    modules = [{"type": f"sentence_transformers.models.{a}", "path": b} for a, b in steps]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "pool").mkdir()
+    (folder / "pool" / "config.json").write_text(json.dumps(options))
+    return type(bert).from_pretrained(folder)
+
+
+@torch.no_grad()
+def one_by_one(network, tokenizer, mode, texts=TEXTS):
+    results = [network(**tokenizer(text, return_tensors="pt")) for text in texts]
+    if mode is None:
+        return np.array([result.pooler_output[0].numpy() for result in results])
+    return np.array([ORACLES[mode](result.last_hidden_state[0].numpy()) for result in results])
+
+
+def features(network, tokenizer, texts=TEXTS, **options):
+    return FeatureExtractor(network, preprocess=tokenizer, batch_size=4, **options).transform(texts)
+
+
+@pytest.mark.parametrize("mode", [*ORACLES, None])
+def test_padded_batches_give_each_texts_own_features(bert, tokenizer, mode):
+    expected = one_by_one(bert, tokenizer, mode)
+    assert_allclose(features(bert, tokenizer, pooling=mode), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        np.array,
+        lambda texts: pd.Series(texts, index=range(len(texts), 0, -1)),
+        lambda texts: pd.DataFrame({"text": texts}),
+        lambda texts: [(text, "a label") for text in texts],
+        lambda texts: [{"text": text, "label": 1} for text in texts],
+    ],
+)
+def test_texts_in_any_collection_get_the_mean_of_a_plain_network(bert, tokenizer, convert):
+    expected = one_by_one(bert, tokenizer, "mean")
+    assert_allclose(features(bert, tokenizer, convert(TEXTS)), expected, atol=1e-5)
+
+
+def test_a_batch_is_padded_to_its_own_longest_text(bert, tokenizer):
+    shapes = []
+    bert.embeddings.register_forward_hook(lambda _, __, tokens: shapes.append(tokens.shape[:2]))
+    features(bert, tokenizer)
+    assert shapes == [(4, 8), (2, 3)]
+
+
+def test_a_decoder_needs_no_padding_token(tokenizer):
+    tokenizer = pickle.loads(pickle.dumps(tokenizer))
+    tokenizer.pad_token, tokenizer.padding_side = None, "left"
+    config = transformers.GPT2Config(vocab_size=9, n_embd=8, n_layer=1, n_head=2)
+    decoder = transformers.GPT2Model(config).eval()
+    expected = one_by_one(decoder, tokenizer, "lasttoken")
+    assert_allclose(features(decoder, tokenizer, pooling="lasttoken"), expected, atol=1e-5)
+
+
+def test_a_long_text_is_cut_with_a_warning(bert, tokenizer):
+    with pytest.warns(UserWarning, match=f"1 of the 2 texts are cut to the {LIMIT} tokens"):
+        cut = features(bert, tokenizer, ["", "a " * 10 + "b " * 50])
+    assert_allclose(cut, one_by_one(bert, tokenizer, "mean", ["", "a " * 10]), atol=1e-5)
+
+
+@pytest.mark.parametrize("options", [{"pooling_mode_cls_token": True}, {"pooling_mode": "cls"}])
+def test_an_encoder_is_pooled_as_its_folder_says(bert, tokenizer, tmp_path, options):
+    encoder = as_encoder(bert, tmp_path, options, "Normalize")
+    expected = one_by_one(bert, tokenizer, "cls")
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    assert_allclose(features(encoder, tokenizer), expected, atol=1e-5)
+    assert_allclose(features(encoder, None, list(map(tokenizer, TEXTS))), expected, atol=1e-5)
+
+
+def test_training_and_evaluation_see_the_same_pooling(bert, tokenizer, tmp_path):
+    encoder, head, seen = as_encoder(bert, tmp_path, {"pooling_mode": "max"}), ProtoHead(), []
+    encoder.train = lambda mode=True: encoder  # keeps dropout off
+    head.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].detach().flatten()))
+    sampler, tokens = EpisodeSampler([0, 1] * 3, 2, 2, 1, n_episodes=1), list(map(tokenizer, TEXTS))
+    evaluate(head, tokens, sampler, backbone=encoder)
+    train(head, tokens, sampler, backbone=encoder)
+    expected = one_by_one(bert, tokenizer, "max")[sampler[0][:4]].ravel()
+    assert_allclose(torch.stack(seen), [expected] * 2, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error:Could not find out")
+def test_a_fitted_pickle_needs_no_folder(bert, tokenizer, tmp_path):
+    encoder = as_encoder(bert, tmp_path / "encoder", {"pooling_mode": "max"})
+    extractor = FeatureExtractor(encoder, preprocess=tokenizer)
+    unfitted, fitted = pickle.dumps(extractor), pickle.dumps(extractor.fit(TEXTS))
+    shutil.rmtree(tmp_path / "encoder")
+    expected = one_by_one(bert, tokenizer, "max")
+    assert_allclose(pickle.loads(fitted).transform(TEXTS), expected, atol=1e-5)
+    with pytest.warns(UserWarning, match="Could not find out"):
+        pickle.loads(unfitted).transform(TEXTS)
+
+
+def test_a_pickle_without_the_new_options_keeps_its_features(bert, tokenizer, tmp_path):
+    extractor = FeatureExtractor(as_encoder(bert, tmp_path, {"pooling_mode": "max"}))
+    del extractor.pooling, extractor.read_images
+    restored = pickle.loads(pickle.dumps(extractor)).transform(list(map(tokenizer, TEXTS)))
+    assert_allclose(restored, one_by_one(bert, tokenizer, None), atol=1e-5)
+
+
+def test_a_bad_text_or_pooling_is_explained(bert, tokenizer, tmp_path):
+    projected = as_encoder(bert, tmp_path, {"pooling_mode": "mean"}, "Dense")
+    for error, message, network, options in [
+        (TypeError, "Row 1 is a float, nan", bert, {"texts": ["a", np.nan]}),
+        (TypeError, "Row 0 is a bytes", bert, {"texts": [b"a"]}),
+        (TypeError, "collection of rows", bert, {"texts": "a b"}),
+        (ValueError, "pooling='first'", bert, {"pooling": "first"}),
+        (ValueError, "joins tokens", bert, {"pooling": "mean", "output": "pooler_output"}),
+        (ValueError, "Dense layers", projected, {}),
+    ]:
+        with pytest.raises(error, match=message):
+            features(network, tokenizer, **options)
