@@ -29,6 +29,7 @@ def rounded_products(request):
 
 @pytest.fixture
 def cuda():
+    """A test that takes this has "cuda" in its name, by which .ci/cuda selects it."""
     import torch
 
     if not torch.cuda.is_available():

@@ -28,6 +28,12 @@ WINE = load_wine(return_X_y=True)
         {"prototypes": "local", "n_components": 2},
         {"standardize": True},
         {"standardize": "auto"},
+        {"shrinkage": "auto"},
+        {"normalize": True},
+        {"normalize": True, "standardize": True},
+        {"normalize": "length", "standardize": True},
+        {"normalize": "length", "shrinkage": "auto"},
+        {"normalize": "length", "shrinkage": "auto", "prototypes": "local"},
     ],
     ids=str,
 )
@@ -36,9 +42,12 @@ def test_lfd_head_agrees_with_the_compiled_classifier(options, shots, n_features
     labels = rng.permutation(np.repeat([2, 5, 11], shots))
     rows = rng.normal(size=(len(labels) + 9, n_features)) * rng.uniform(0.1, 0.5, n_features) + 1
     support, query = rows[9:], rows[:9]
-    expected = LFDProtoClassifier(**options).fit(support, labels).decision_function(query)
-    logits = LFDHead(**options)(torch.tensor(support), labels, torch.tensor(query)).numpy()
+    classifier = LFDProtoClassifier(**options).fit(support, labels)
+    expected = classifier.decision_function(query)
+    logits = LFDHead(**options)(torch.tensor(support), labels, torch.tensor(query))
     np.testing.assert_allclose(logits - logits[:, :1], expected - expected[:, :1], atol=1e-8)
+    probabilities = (logits / classifier.temperature_).softmax(1)
+    np.testing.assert_allclose(probabilities, classifier.predict_proba(query), atol=1e-6)
 
 
 def test_a_series_of_labels_is_read_by_position():

@@ -17,7 +17,7 @@ HEADS = {
     "lfd": lambda **options: LFDHead(**options),
     "lfd-normalized": lambda **options: LFDHead(normalize=True, **options),
     "proto-length": lambda **options: ProtoHead(normalize="length", **options),
-    "lfd-length": lambda **options: LFDHead(normalize="length", **options),
+    "lfd-length": lambda **options: LFDHead(normalize="length", shrinkage="auto", **options),
     "lfd-standardized": lambda **options: LFDHead(standardize="auto", **options),
     "lfd-local": lambda **options: LFDHead(prototypes="local", n_neighbors=2, **options),
     "lfd-width": lambda **options: LFDHead(affinity=0.05, **options),
@@ -178,7 +178,7 @@ def test_columns_follow_the_sorted_labels(name):
     assert_close(head(support, (labels.numpy() + 3) // 10, query, n_way=3), logits)
 
 
-@pytest.mark.parametrize("name", ["proto", "lfd", "lfd-local", "lfd-truncated"])
+@pytest.mark.parametrize("name", ["proto", "lfd", "lfd-length", "lfd-local", "lfd-truncated"])
 def test_a_declared_class_without_support_is_never_predicted(name):
     head, (support, labels, query) = HEADS[name](learn_temperature=True), episode()
     logits = head(support.requires_grad_(), (labels + 3) // 5, query, n_way=5)
@@ -294,6 +294,7 @@ def test_default_head_never_waits_for_cuda(cuda):
         {"affinity": "heat"},
         {"affinity": -1.0},
         {"shrinkage": float("nan")},
+        {"shrinkage": "best"},
         {"prototypes": "median"},
         {"standardize": "yes"},
         {"normalize": "l2"},

@@ -33,8 +33,9 @@ class LFDHead(Head):
     affinity : {"local", "uniform"} or float, default="local"
         ``"uniform"`` is Fisher's analysis, which makes this FDA-ProtoNet. A number γ gives
         exp(−γ d²).
-    shrinkage : float, default=0.5
+    shrinkage : float or "auto", default=0.5
         Pulls the metric towards the Euclidean one. Below about 0.001, pass float64 rows.
+        ``"auto"`` chooses it from each episode's numbers of rows, classes and features.
     prototypes : {"mean", "local"}, default="mean"
         ``"local"`` gives each query its own class means, weighted towards the support rows
         near it. It helps when a class has several modes.
@@ -65,7 +66,7 @@ class LFDHead(Head):
         *,
         n_neighbors: int = 7,
         affinity: str | float = "local",
-        shrinkage: float = 0.5,
+        shrinkage: float | str = 0.5,
         prototypes: str = "mean",
         standardize: bool | str = False,
         normalize: bool | str = False,
@@ -79,12 +80,16 @@ class LFDHead(Head):
             check_choice("affinity", affinity, ("local", "uniform"))
         else:
             check_number("affinity", affinity, allow_zero=True)
+        if isinstance(shrinkage, str):
+            check_choice("shrinkage", shrinkage, ("auto",))
+        else:
+            shrinkage = check_number("shrinkage", shrinkage, allow_zero=True)
         check_choice("prototypes", prototypes, ("mean", "local"))
         check_choice("standardize", standardize, (False, True, "auto"))
         self.n_components = n_components
         self.n_neighbors = check_count("n_neighbors", n_neighbors)
         self.affinity = affinity
-        self.shrinkage = check_number("shrinkage", shrinkage, allow_zero=True)
+        self.shrinkage = shrinkage
         self.prototypes = prototypes
         self.standardize = standardize
         self.normalize = check_normalize(normalize)
@@ -92,7 +97,9 @@ class LFDHead(Head):
     def _score(self, support: Tensor, members: Tensor, query: Tensor) -> Tensor:
         if self.standardize:
             scales = _feature_scales(support, only_if_dominated=self.standardize == "auto")
-            support, query = (rows / scales for rows in centre(support, query))
+            if self.normalize != "length":  # which measures from the origin
+                support, query = centre(support, query)
+            support, query = support / scales, query / scales
         support, query = normalized(support, query, self.normalize)
         support, query = centre(support, query)
         scatter = Scatter(support, members, self.affinity, self.n_neighbors, self.shrinkage)

@@ -17,7 +17,7 @@ class Scatter:
         members: Tensor,
         affinity: str | float,
         n_neighbors: int,
-        shrinkage: float,
+        shrinkage: float | str,
     ) -> None:
         n_rows = support.shape[-2]
         self.identity = torch.eye(n_rows, dtype=support.dtype, device=support.device)
@@ -38,7 +38,10 @@ class Scatter:
         self.within_weights = self.affinities * mean_weights(members).sum(-1, keepdim=True)
         trace = (self.within_weights * self.distances).sum((-2, -1), keepdim=True) / 2
         n_classes = members.amax(-2, keepdim=True).sum(-1, keepdim=True)
-        self.rho = shrinkage * trace / (n_rows - n_classes).clamp_min(1) + epsilon
+        share = (
+            _automatic_shrinkage(support, n_classes) if shrinkage == "auto" else float(shrinkage)
+        )
+        self.rho = share * trace / (n_rows - n_classes).clamp_min(1) + epsilon
 
     def within(self) -> Tensor:
         """L_w / ρ."""
@@ -55,6 +58,13 @@ class Scatter:
         count = min(n_neighbors + 1, len(self.identity))
         nearest = to_classmates.topk(count, largest=False, sorted=False).values
         return nearest.nan_to_num(posinf=0.0).amax(-1, keepdim=True)
+
+
+def _automatic_shrinkage(support: Tensor, n_classes: Tensor) -> Tensor:
+    """The rule of automatic_shrinkage in cpp/src/lfda/scatter.hpp, which gives its reasons."""
+    n_rows, n_features = support.shape[-2:]
+    for_few_rows = 1 / (1 + (n_rows - n_classes) / (8 * n_features))
+    return for_few_rows + n_classes / (n_rows / n_classes).square()
 
 
 def _laplacian(weights: Tensor) -> Tensor:
