@@ -21,6 +21,8 @@ from centroda import LFDA, _core
 from centroda._cli.arrays import SVMLIGHT_LABEL
 from centroda._cli.request import Data, listing
 from centroda._cli.sources import format_of, read_data
+from centroda._cli.spelling import plain, value_of
+from centroda._cli.table_encoding import encode, takes_sparse, warn_of_new_values
 from centroda._inputs import as_matrix
 from centroda._model_file import Contents, read_contents
 from centroda._model_file.classes import label_text
@@ -34,10 +36,10 @@ def predict(arguments: Namespace) -> None:
     models, names = contents.models, _column_names(contents)
     if arguments.probabilities:
         _require_classifiers(contents, "--probabilities")
-    X = _read_rows(arguments, [], contents).X
+    data = _read_rows(arguments, [], contents)
     escape = _for_spreadsheet if arguments.spreadsheet else str
 
-    header: list[str] = []
+    header = [name.strip() for name in arguments.keep]
     for model, name in zip(models, names, strict=True):
         is_embedding = isinstance(model, LFDA)
         header += [f"{name}:{k}" for k in range(len(model.components_))] if is_embedding else [name]
@@ -46,8 +48,9 @@ def predict(arguments: Namespace) -> None:
             header += [f"P({name}={label_text(label)})" for label in model.classes_]
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    for start, block in _blocks(X, quiet=sys.stdout.isatty()):
-        columns: list[Any] = []
+    for start, block in _blocks(data.X, quiet=sys.stdout.isatty()):
+        kept = (column[start : start + block.shape[0]] for column in data.kept)
+        columns: list[Any] = [[escape(label_text(cell)) for cell in column] for column in kept]
         for model in models:
             if isinstance(model, LFDA):
                 columns += np.asarray(model.transform(block)).T.tolist()
@@ -100,10 +103,19 @@ def _read_rows(arguments: Namespace, labels: list[str], contents: Contents) -> D
     }
     if len(features) > 1:
         raise ValueError(f"The models in {arguments.model} differ in features. Save each alone.")
-    data = read_data(arguments, labels, contents)
+    data, _ = read_data(arguments, labels, contents)
+    X = data.X
+    if contents.encoding is not None:
+        warn_of_new_values(data, contents.encoding)
+        X = encode(data, contents.encoding, all(map(takes_sparse, contents.models)))
+    if sparse.issparse(X) and not all(map(takes_sparse, contents.models)):
+        raise ValueError(
+            f"The model in {arguments.model} needs dense rows, but {arguments.data} is sparse. "
+            "Convert the file to npy."
+        )
     for model in contents.models:  # the columns are now in its order
         vars(model).pop("feature_names_in_", None)
-    X = as_matrix(data.X)
+    X = as_matrix(X)
     _core.check_matrix(X)  # SciPy trusts the indices when it slices
     return data._replace(X=X)
 
@@ -128,7 +140,7 @@ def _blocks(X: Any, *, quiet: bool = False) -> Iterator[tuple[int, Any]]:
 
 
 def _for_spreadsheet(text: str) -> str:
-    return text if _PLAIN_WORDS.fullmatch(text) else f"'{text}"
+    return text if not text or _PLAIN_WORDS.fullmatch(text) else f"'{text}"
 
 
 def _report(name: str, model: Any, X: Any, labels: NDArray[Any]) -> dict[str, Any]:
@@ -161,18 +173,10 @@ def _as_class_names(labels: NDArray[Any], classes: NDArray[Any]) -> list[str]:
     """Labels as text. Unless both sides are text, 1 is the class 1.0 and TRUE the class True."""
     names = {label_text(label): label_text(label) for label in classes}
     texts = [label_text(label) for label in labels]
-    if all(isinstance(side[0], str | bytes) for side in (labels, classes)):
-        return texts
-    by_value = {_value(name): name for name in names}
-    names |= {text: by_value.get(_value(text), text) for text in set(texts) - names.keys()}
+    key = plain if all(isinstance(side[0], str | bytes) for side in (labels, classes)) else value_of
+    by_key = {key(name): name for name in names}
+    names |= {text: by_key.get(key(text), text) for text in set(texts) - names.keys()}
     return [names[text] for text in texts]
-
-
-def _value(text: str) -> Any:
-    try:
-        return float({"true": "1", "false": "0"}.get(text.lower(), text))
-    except ValueError:
-        return text
 
 
 def _as_text(report: dict[str, Any]) -> str:

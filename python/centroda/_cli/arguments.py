@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import ast
+import io
 from typing import Any, NoReturn
 
 import centroda
@@ -34,6 +35,18 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument("-o", "--output", required=True, metavar="MODEL", help="the file to write")
     _add_label(fit, "several train a model each, in one batch")
     fit.add_argument("--weight", metavar="NAME", help="the column of sample weights")
+    fit.add_argument(
+        "--categorical",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a column of text or codes, which becomes a feature for each value; may be repeated",
+    )
+    fit.add_argument(
+        "--fill-missing",
+        action="store_true",
+        help="take empty cells, NA and ? as their column's mean, or as a category of their own",
+    )
     fit.add_argument("--estimator", choices=fitting.ESTIMATORS, default="cda")
     fit.add_argument("--weighting", choices=("distance", "margin"), help="of cda or kernel-cda")
     fit.add_argument(
@@ -48,6 +61,13 @@ def parser() -> argparse.ArgumentParser:
     predict = command(applying.predict, "write a prediction for each row of DATA, as CSV")
     predict.add_argument(
         "--probabilities", action="store_true", help="add a column for each class's probability"
+    )
+    predict.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="copy a column, such as an identifier, to the predictions; may be repeated",
     )
     predict.add_argument(
         "--spreadsheet",
@@ -69,12 +89,17 @@ def _add_label(command: argparse.ArgumentParser, several: str) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help=f"a column, an array of an npz file, or an npy file of labels; {several}",
+        help="a column, an array of an npz file, or a file of labels: FILE.npy, FILE.csv or "
+        f"FILE.csv:COLUMN; {several}",
     )
 
 
 def _add_data(command: argparse.ArgumentParser) -> None:
-    command.add_argument("data", metavar="DATA", help="a CSV, Parquet, npy, npz or svmlight file")
+    command.add_argument(
+        "data",
+        metavar="DATA",
+        help="a CSV, Parquet, npy, npz or svmlight file, or - for standard input",
+    )
     group = command.add_argument_group("reading DATA")
     group.add_argument("--format", choices=FORMATS, help="by default, from the file's extension")
     group.add_argument(
@@ -82,11 +107,37 @@ def _add_data(command: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--decimal-comma", action="store_true", help="read 1,5 in CSV as 1.5")
     group.add_argument(
-        "--encoding", choices=("utf-8", "utf-16", "latin-1"), default="utf-8", help="of CSV"
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether CSV has a row of column names; without one, a column's name is its position",
+    )
+    group.add_argument(
+        "--separator",
+        type=_separator,
+        metavar="CHARACTER",
+        help="between the cells of CSV, or the word tab; by default a comma, semicolon, tab or bar",
+    )
+    group.add_argument(
+        "--encoding", type=_encoding, default="utf-8", help="of text, such as cp1252 or utf-16"
     )
     group.add_argument(
         "--first-index", type=int, choices=(0, 1), help="the first feature's index in svmlight"
     )
+
+
+def _separator(text: str) -> str:
+    text = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
+    if len(text) != 1 or not text.isascii() or text in '"\r\n\0':
+        raise argparse.ArgumentTypeError(f"{text!r} must be one ASCII character, and no quote")
+    return text
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{name!r} is no encoding that Python knows") from None
+    return name
 
 
 def _setting(text: str) -> tuple[str, Any]:

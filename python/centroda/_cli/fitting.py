@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import sys
+import warnings
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +15,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from centroda import LFDA, CDAClassifier, KernelCDAClassifier, LFDProtoClassifier, fit_many
 from centroda._cda_base import BaseCDA
 from centroda._cli.arrays import SVMLIGHT_LABEL
-from centroda._cli.sources import format_of, is_label_file, read_data
+from centroda._cli.request import listing
+from centroda._cli.sources import format_of, label_file, read_data
+from centroda._cli.spelling import positions_by, value_of
+from centroda._cli.table_encoding import encode, learn_encoding, takes_sparse
 from centroda._labels import encode_labels
 from centroda._model_file import Contents, write_contents
 
+# Each says for itself whether it takes weights and sparse rows.
 ESTIMATORS = {
     "cda": CDAClassifier,
     "kernel-cda": KernelCDAClassifier,
@@ -31,41 +40,80 @@ _MOST_FRACTIONAL_CLASSES = 20
 def fit(arguments: Namespace) -> None:
     estimator = _estimator(arguments)
     labels = _label_names(arguments)
-    _check_output(Path(arguments.output), [arguments.data, *filter(is_label_file, labels)])
-    weight = [] if arguments.weight is None else [arguments.weight]
-    data = read_data(arguments, [*labels, *weight])
-    if sparse.issparse(data.X) and not isinstance(estimator, BaseCDA):
+    columns = [*labels, *([] if arguments.weight is None else [arguments.weight])]
+    _check_output(Path(arguments.output), [arguments.data, *filter(None, map(label_file, columns))])
+    data, names = read_data(arguments, columns)
+    names = names[: len(labels)]
+    if sparse.issparse(data.X) and not takes_sparse(estimator):
         raise ValueError(
             f"{arguments.estimator} needs dense rows, but {arguments.data} is sparse. "
             "Use --estimator cda, or convert the file to npy."
         )
-    weights = _weights(arguments.weight, data.labels.pop()) if weight else None
+    weights = None if arguments.weight is None else _weights(arguments, data.labels.pop())
+    targets = [_encoded(name, y, weights) for name, y in zip(labels, data.labels, strict=True)]
 
-    # Columns may differ in type, so they train as places among their classes.
-    classes, places = zip(
-        *(_encoded(name, y, weights) for name, y in zip(labels, data.labels, strict=True)),
-        strict=True,
-    )
-    if isinstance(estimator, BaseCDA):
-        shown = clone(estimator).set_params(verbose=estimator.verbose or sys.stderr.isatty())
-        models = fit_many(shown, data.X, np.column_stack(places), sample_weight=weights)
-    else:
-        models = [clone(estimator).fit(data.X, y) for y in places]
-    for model, own_classes in zip(models, classes, strict=True):
+    X, feature_names, encoding = data.X, data.feature_names, None
+    if arguments.categorical or arguments.fill_missing:
+        encoding = learn_encoding(data, arguments.fill_missing, weights)
+        X = encode(data, encoding, takes_sparse(estimator))
+        feature_names = feature_names and encoding.feature_names()
+
+    with _in_the_commands_terms(estimator, names):
+        models = _train(estimator, X, [_named(*target) for target in targets], weights)
+    for model, (classes, _) in zip(models, targets, strict=True):
         model.set_params(**estimator.get_params())
         if hasattr(model, "classes_"):
-            model.classes_ = own_classes
-        if data.feature_names is not None:
-            model.feature_names_in_ = np.array(data.feature_names, dtype=object)
+            model.classes_ = classes
+        if feature_names is not None:
+            model.feature_names_in_ = np.array(feature_names, dtype=object)
 
-    names = [Path(name).stem if is_label_file(name) else name.strip() for name in labels]
-    write_contents(Contents(models, [*names], len(models) > 1, data.first_index), arguments.output)
-    n_rows, n_features = data.X.shape
-    learnt = ", ".join(f"{name} ({len(c)} classes)" for name, c in zip(names, classes, strict=True))
+    contents = Contents(models, [*names], len(models) > 1, data.first_index, encoding)
+    write_contents(contents, arguments.output)
+    learnt = ", ".join(
+        f"{name} ({len(classes)} classes)"
+        for name, (classes, _) in zip(names, targets, strict=True)
+    )
     print(
-        f"Wrote {arguments.output}: {learnt}, from {n_rows} rows of {n_features} features.",
+        f"Wrote {arguments.output}: {learnt}, from {X.shape[0]} rows of {X.shape[1]} features.",
         file=sys.stderr,
     )
+
+
+def _train(
+    estimator: Any, X: Any, targets: list[NDArray[Any]], weights: NDArray[np.float64] | None
+) -> list[Any]:
+    if isinstance(estimator, BaseCDA):
+        shown = clone(estimator).set_params(verbose=estimator.verbose or sys.stderr.isatty())
+        alike = len({y.dtype for y in targets}) == 1
+        Y = np.column_stack(targets if alike else [y.astype(object) for y in targets])
+        return fit_many(shown, X, Y, sample_weight=weights)
+    weighted = {} if weights is None else {"sample_weight": weights}
+    return [clone(estimator).fit(X, y, **weighted) for y in targets]
+
+
+@contextmanager
+def _in_the_commands_terms(estimator: Any, names: list[str]) -> Iterator[None]:
+    """The estimators' errors and warnings speak of Python's arguments, and of the columns of Y."""
+    setting = rf"\b([Pp]ass|[Uu]se|[Ss]et|[Tt]ry|or) (?=({'|'.join(estimator.get_params())})=)"
+
+    def reworded(message: Any) -> str:
+        text = re.sub(setting, r"\1 --set ", str(message))
+        return re.sub(r"[Cc]olumn (\d+) of Y", lambda match: repr(names[int(match[1])]), text)
+
+    show = warnings.showwarning
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *rest, **named: show(
+            reworded(message), *rest, **named
+        )
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(reworded(error)) from None
+
+
+def _named(classes: NDArray[Any], places: NDArray[np.int32]) -> NDArray[Any]:
+    """Labels to train on, so that a warning names a class as the file does."""
+    return classes[places] if classes.dtype.kind in "biufUO" else places
 
 
 def _estimator(arguments: Namespace) -> Any:
@@ -78,7 +126,7 @@ def _estimator(arguments: Namespace) -> Any:
             f"{arguments.estimator} has no argument {min(unknown)!r}. "
             f"It has {', '.join(estimator.get_params())}."
         )
-    if arguments.weight is not None and not isinstance(estimator, BaseCDA):
+    if arguments.weight is not None and not has_fit_parameter(estimator, "sample_weight"):
         raise ValueError(f"{arguments.estimator} takes no sample weights. Leave out --weight.")
     return estimator.set_params(**settings)
 
@@ -88,7 +136,10 @@ def _label_names(arguments: Namespace) -> list[str]:
     if not labels and format_of(arguments) == "svmlight":
         return [SVMLIGHT_LABEL]
     if not labels:
-        raise ValueError("Name the column of labels with --label.")
+        raise ValueError(
+            "Name the column of labels with --label, or pass --format svmlight if the lines read "
+            "LABEL INDEX:VALUE."
+        )
     if len({*labels, arguments.weight}) <= len(labels):
         raise ValueError("--label and --weight name a column twice. Give each once.")
     return labels
@@ -102,12 +153,15 @@ def _check_output(output: Path, inputs: list[str]) -> None:
         raise ValueError(f"-o {output} would overwrite the data. Choose another name.")
 
 
-def _weights(name: str, values: NDArray[Any]) -> NDArray[np.float64]:
+def _weights(arguments: Namespace, values: NDArray[Any]) -> NDArray[np.float64]:
+    name = arguments.weight
+    if arguments.decimal_comma and values.dtype == object:
+        values = np.array([text.replace(",", ".") for text in values], object)
     for row, value in enumerate(values, 1):
         if not 0 <= _number(value) < np.inf:
             raise ValueError(
                 f"Row {row}, column {name!r} holds {str(value)!r}. A weight is a number from 0 up, "
-                "with a decimal point."
+                "with a decimal point, or a comma with --decimal-comma."
             )
     return values.astype(np.float64)
 
@@ -122,13 +176,25 @@ def _encoded(
     except ValueError as error:
         raise ValueError(f"--label {name}: {error}") from None
     if classes.dtype == object and len(classes) > _MOST_FRACTIONAL_CLASSES:
-        numbers = np.array([_number(label) for label in classes])
+        numbers = np.array([_number(label.replace(",", ".")) for label in classes])
         if np.isfinite(numbers).all() and (numbers % 1).any():
             raise ValueError(
                 f"--label {name} holds {len(classes)} different numbers with fractions, as a "
                 "measurement would. Name a column of classes."
             )
+    if classes.dtype == object:
+        _warn_of_like_classes(name, classes)
     return classes, places
+
+
+def _warn_of_like_classes(name: str, classes: NDArray[Any]) -> None:
+    alike = positions_by(lambda label: value_of(label.casefold()), classes).values()
+    if spellings := next((group for group in alike if len(group) > 1), None):
+        warnings.warn(
+            f"--label {name} holds {listing(classes[spellings].tolist())}, which are different "
+            "classes. If they are one, spell them alike.",
+            stacklevel=1,
+        )
 
 
 def _number(value: Any) -> float:

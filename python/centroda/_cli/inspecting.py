@@ -12,24 +12,34 @@ from scipy import sparse
 from centroda._cli.request import listing
 from centroda._model_file import read_contents
 from centroda._model_file.classes import label_text
+from centroda._model_file.table import TableEncoding
 
 
 def inspect(arguments: Namespace) -> None:
     contents = read_contents(arguments.model)
-    reports = list(map(_describe, contents.models, contents.label_names))
+    pairs = zip(contents.models, contents.label_names, strict=True)
+    reports = [_describe(model, name, contents.encoding) for model, name in pairs]
     if arguments.json:
         print(json.dumps(reports, indent=2, ensure_ascii=False, default=_as_lists))
     else:
         print("\n\n".join("\n".join(map(_line, report.items())) for report in reports))
 
 
-def _describe(model: Any, label_name: str | None) -> dict[str, Any]:
+def _describe(model: Any, label_name: str | None, encoding: TableEncoding | None) -> dict[str, Any]:
     report: dict[str, Any] = {"estimator": type(model).__name__, "label": label_name}
     if hasattr(model, "classes_"):
         report["classes"] = [label_text(label) for label in model.classes_]
     report["n_features"] = model.n_features_in_
     if hasattr(model, "feature_names_in_"):
         report["features"] = model.feature_names_in_.tolist()
+    if encoding is not None:
+        report["columns"] = encoding.columns
+        report["categorical"] = [encoding.columns[k] for k in encoding.categories] or None
+        if encoding.fill is not None:
+            fills = enumerate(zip(encoding.columns, encoding.fill, strict=True))
+            report["fill"] = {
+                name: mean for k, (name, mean) in fills if k not in encoding.categories
+            }
     for name, attribute in (
         ("n_problems", "intercept_"),
         ("n_landmarks", "landmark_indices_"),

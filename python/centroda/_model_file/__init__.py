@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from centroda._model_file.container import Entries, read_entries, write_entries
 from centroda._model_file.estimators import read_estimator, write_estimator
+from centroda._model_file.table import TableEncoding, read_encoding, write_encoding
 from centroda._model_file.values import Section
 
 
@@ -16,6 +17,7 @@ class Contents(NamedTuple):
     label_names: list[str | None]  # the column that each model predicts, where it is known
     is_list: bool
     first_index: int | None = None  # of the svmlight file that they were trained on
+    encoding: TableEncoding | None = None  # of the table that they were trained on
 
 
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
@@ -64,9 +66,16 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is truncated, altered, of a newer format or no model file.
+        If the file is truncated, altered, of a newer format or no model file, or if the command
+        line trained it with `--categorical` or `--fill-missing`.
     """
     contents = read_contents(path)
+    if contents.encoding is not None:
+        raise ValueError(
+            f"Cannot load {os.fspath(path)}: Its model was trained with --categorical or "
+            "--fill-missing, which only the command line applies. Use `centroda predict`, or train "
+            "in Python behind scikit-learn's OneHotEncoder and SimpleImputer."
+        )
     return contents.models if contents.is_list else contents.models[0]
 
 
@@ -81,6 +90,8 @@ def write_contents(contents: Contents, path: str | os.PathLike[str]) -> None:
     ):
         write_estimator(section, model)
         section.put("label_name", label_name)
+        if contents.encoding is not None:
+            write_encoding(section, contents.encoding)
     write_entries(entries, path)
 
 
@@ -95,7 +106,11 @@ def read_contents(path: str | os.PathLike[str]) -> Contents:
         sections = _sections(entries, n_models)
         names = [s.scalar("label_name", "tx") if "label_name" in s else None for s in sections]
         first = Section(entries).scalar("first_index", "i8") if "first_index" in entries else None
-        return Contents([read_estimator(section) for section in sections], names, is_list, first)
+        models = [read_estimator(section) for section in sections]
+        encoding, *others = map(read_encoding, sections, (m.n_features_in_ for m in models))
+        if any(other != encoding for other in others):
+            raise ValueError("Its models differ in their entries 'table.*'.")
+        return Contents(models, names, is_list, first, encoding)
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}") from None
 

@@ -1,0 +1,44 @@
+"""When two texts are the same name, label or value."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from decimal import Decimal
+
+NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,9})?"
+NO_BREAK_SPACES = "\N{NO-BREAK SPACE}\N{FIGURE SPACE}\N{NARROW NO-BREAK SPACE}"
+PADDING = " \t\r\n\v\f\0\N{IDEOGRAPHIC SPACE}" + NO_BREAK_SPACES
+
+_NUMBER = re.compile(NUMBER)
+_AS_SPACES = dict.fromkeys(map(ord, NO_BREAK_SPACES), " ")
+
+
+def plain(text: str) -> str:
+    """The text without padding or no-break spaces, and with accents joined to their letters."""
+    text = text.strip(PADDING)
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_AS_SPACES))
+
+
+def caseless(text: str) -> str:
+    return plain(text).strip().casefold()
+
+
+def is_number(text: str) -> bool:
+    """With either mark for decimals."""
+    return _NUMBER.fullmatch(text.replace(",", ".")) is not None
+
+
+def value_of(text: str) -> Hashable:
+    """What 1, 1.0 and TRUE have in common. Other text is its own value."""
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    return Decimal(text) if _NUMBER.fullmatch(text) else plain(text)
+
+
+def positions_by(key: Callable[[str], Hashable], texts: Iterable[str]) -> dict[Hashable, list[int]]:
+    positions = defaultdict(list)
+    for position, text in enumerate(texts):
+        positions[key(text)].append(position)
+    return dict(positions)

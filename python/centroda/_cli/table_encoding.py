@@ -1,0 +1,84 @@
+"""Categories and missing values as features: learning an encoding, and applying it."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import get_tags
+
+from centroda._cli.request import Data, listing
+from centroda._cli.spelling import positions_by, value_of
+from centroda._model_file.table import TableEncoding
+
+_MOST_DENSE_CATEGORIES = 256
+
+
+def takes_sparse(estimator: Any) -> bool:
+    return get_tags(estimator).input_tags.sparse
+
+
+def learn_encoding(
+    data: Data, fill_missing: bool, weights: NDArray[np.float64] | None
+) -> TableEncoding:
+    """A missing number becomes its column's mean, which moves no row away from the centroid."""
+    n_rows, width = data.X.shape
+    weights = np.ones(n_rows) if weights is None else weights
+    categories = {
+        column: [texts[int(place)] for place in np.unique(data.X[weights > 0, column])]
+        for column, texts in data.categories.items()
+    }
+    fill = None
+    if fill_missing:
+        fill = [0.0 if k in categories else _mean(data.X[:, k], weights) for k in range(width)]
+    return TableEncoding(data.feature_names or [*map(str, range(width))], categories, fill)
+
+
+def _mean(values: NDArray[Any], weights: NDArray[np.float64]) -> float:
+    is_there = ~np.isnan(values)
+    shares = weights[is_there]
+    return float(values[is_there] @ (shares / (shares.sum() or 1)))
+
+
+def encode(data: Data, encoding: TableEncoding, may_be_sparse: bool) -> Any:
+    """The features. Missing numbers are filled in `data` itself."""
+    X = data.X
+    if encoding.fill is not None:
+        np.copyto(X, encoding.fill, where=np.isnan(X))
+    if not encoding.categories:
+        return X
+    widths = [len(encoding.categories.get(column, ())) or 1 for column in range(X.shape[1])]
+    # Each cell gives one value of its row's features, so the table has the shape of CSR's arrays.
+    values, features = np.array(X, order="C"), np.tile(np.cumsum([0, *widths[:-1]]), (len(X), 1))
+    for column, known in encoding.categories.items():
+        places = _places(data.categories[column], known)[X[:, column].astype(np.intp)]
+        values[:, column] = places >= 0
+        features[:, column] += np.maximum(places, 0)
+    offsets = np.arange(len(X) + 1) * X.shape[1]
+    matrix = sparse.csr_array((values.ravel(), features.ravel(), offsets), (len(X), sum(widths)))
+    is_sparse = may_be_sparse and sum(widths) - X.shape[1] > _MOST_DENSE_CATEGORIES
+    return matrix if is_sparse else matrix.toarray()
+
+
+def warn_of_new_values(data: Data, encoding: TableEncoding) -> None:
+    for column, known in encoding.categories.items():
+        texts = data.categories[column]
+        if (new := np.flatnonzero(_places(texts, known) < 0)).size:
+            warnings.warn(
+                f"In {np.isin(data.X[:, column], new).sum()} row(s), column "
+                f"{encoding.columns[column]!r} holds {listing([texts[k] for k in new])}, which "
+                "training did not see. They count as none of its categories.",
+                stacklevel=1,
+            )
+    if empty := [encoding.columns[k] for k in np.flatnonzero(np.isnan(data.X).all(axis=0))]:
+        warnings.warn(f"No row has a value for {listing(empty)}, so it is filled in.", stacklevel=1)
+
+
+def _places(texts: list[str], known: list[str]) -> NDArray[np.intp]:
+    """Each text's place among the known categories, or -1. If only 1 is known, it takes 1.0."""
+    exact, by_value = positions_by(str, known), positions_by(value_of, known)
+    found = (exact.get(text) or by_value.get(value_of(text), []) for text in texts)
+    return np.array([places[0] if len(places) == 1 else -1 for places in found])

@@ -1,0 +1,48 @@
+"""How the columns of a table became a model's features, in a model file."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from centroda._model_file.values import Section
+
+
+class TableEncoding(NamedTuple):
+    """A column of numbers is one feature, and a categorical one a feature for each category."""
+
+    columns: list[str]
+    categories: dict[int, list[str]]  # by position in `columns`; "" is the category of missing
+    fill: list[float] | None  # for the missing numbers of each column; None refuses them
+
+    def feature_names(self) -> list[str]:
+        return [
+            feature
+            for column, name in enumerate(self.columns)
+            for feature in [f"{name}={one}" for one in self.categories.get(column, ())] or [name]
+        ]
+
+
+def write_encoding(section: Section, encoding: TableEncoding) -> None:
+    lists = [encoding.categories.get(column, []) for column in range(len(encoding.columns))]
+    section.put("table.columns", encoding.columns, object)
+    section.put("table.n_categories", [len(categories) for categories in lists], np.int64)
+    section.put("table.categories", [one for categories in lists for one in categories], object)
+    section.put("table.fill", encoding.fill, np.float64)
+
+
+def read_encoding(section: Section, n_features: int) -> TableEncoding | None:
+    if "table.columns" not in section:
+        return None
+    columns = section.array("table.columns", "tx", None).tolist()
+    counts = section.array("table.n_categories", "i8", len(columns)).tolist()
+    if sum(max(count, 1) for count in counts) != n_features or min(counts) < 0:
+        raise ValueError(f"Its entry 'table.n_categories' does not give {n_features} features.")
+    texts = iter(section.array("table.categories", "tx", sum(counts)).tolist())
+    fill = section.array("table.fill", "f8", len(columns)) if "table.fill" in section else None
+    if fill is not None and not np.isfinite(fill).all():
+        raise ValueError("Its entry 'table.fill' is not finite.")
+    categories = {column: [*islice(texts, count)] for column, count in enumerate(counts) if count}
+    return TableEncoding(columns, categories, None if fill is None else fill.tolist())
