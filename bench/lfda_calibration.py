@@ -4,16 +4,19 @@ The sets are the dense ones with at least 100 test rows, whole and at their firs
 Target, for LFDProtoClassifier(): within .04 on average and .15 at worst.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
-from centroda import LFDProtoClassifier
+from centroda import IncrementalProtoClassifier, LFDProtoClassifier
 from measuring import header, parser_for, row, start
 
 MODELS = {
     "LFDProto": LFDProtoClassifier(),
     "length, auto": LFDProtoClassifier(normalize="length", shrinkage="auto"),
+    "incremental": IncrementalProtoClassifier(),
 }
 SLOW_MODELS = {
     "local": LFDProtoClassifier(prototypes="local"),
@@ -21,7 +24,7 @@ SLOW_MODELS = {
 }
 
 
-def confidence_gap(model: LFDProtoClassifier, X_test: np.ndarray, y_test: np.ndarray) -> float:
+def confidence_gap(model: Any, X_test: np.ndarray, y_test: np.ndarray) -> float:
     probabilities = model.predict_proba(X_test)
     right = model.classes_[probabilities.argmax(axis=1)] == y_test
     weights = compute_sample_weight("balanced", y_test)

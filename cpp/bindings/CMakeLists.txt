@@ -6,6 +6,7 @@ pybind11_add_module(_core NO_EXTRAS
   cda.cpp
   distributed.cpp
   execution.cpp
+  incremental.cpp
   lapack.cpp
   lfda.cpp
   module.cpp

@@ -8,6 +8,7 @@
 #include "centroda/execution.hpp"
 #include "centroda/standardize.hpp"
 #include "distributed.hpp"
+#include "incremental.hpp"
 #include "lfda.hpp"
 
 PYBIND11_MODULE(_core, module) {
@@ -34,4 +35,5 @@ PYBIND11_MODULE(_core, module) {
   module.def("default_thread_count", &default_thread_count);
   module.def("check_matrix", [](const py::handle& x) { check(Matrix(x).view()); });
   bind_lfda(module);
+  bind_incremental(module);
 }

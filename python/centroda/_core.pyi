@@ -57,19 +57,17 @@ def lfda_transform(x: Any, mean: Any, components: Any, execution: Any, /) -> Any
 def fit_lfd_proto(
     x: Any, labels: Any, options: LfdProtoOptions, execution: Any, /
 ) -> tuple[Any, ...]: ...
-def prototype_scores(
-    x: Any,
-    mean: Any,
-    weights: Any,
-    biases: Any,
-    class_offsets: Any,
-    components: Any,
-    embedded_support: Any,
-    origin: Any,
-    scales: Any,
-    temperature: float | None,
-    execution: Any,
-    /,
+def prototype_scores(x: Any, /, *arrays_temperature_and_execution: Any) -> Any: ...
+def random_directions(n_features: int, count: int, seed: int, /) -> Any: ...
+def add_rows(
+    statistics: Any, feature_map: Any, x: Any, labels: Any, weights: Any, execution: Any, /
+) -> tuple[Any, ...]: ...
+def drop_class(statistics: Any, label: int, /) -> tuple[Any, ...]: ...
+def solve_prototypes(
+    statistics: Any, shrinkage: float | None, execution: Any, /
+) -> tuple[Any, ...]: ...
+def mapped_scores(
+    feature_map: Any, prototypes: Any, x: Any, as_probabilities: bool, execution: Any, /
 ) -> Any: ...
 
 class CdaOptions:

@@ -34,7 +34,7 @@ def fit_in_core(
             f"Pass at most {X.shape[1]}, or None to keep them all."
         )
     summary, *fields = fit(X, labels, options, settings)
-    _warn_of_degenerate_data(summary, classes)
+    warn_of_degenerate_data(summary, classes)
     return classes, summary, fields
 
 
@@ -71,7 +71,7 @@ def _read_shared_options(
         )
 
 
-def _warn_of_degenerate_data(summary: _core.LfdaSummary, classes: NDArray[Any]) -> None:
+def warn_of_degenerate_data(summary: _core.LfdaSummary, classes: NDArray[Any]) -> None:
     if summary.all_rows_equal:
         message = "All rows of X are equal, so nothing tells the classes apart. Check the features."
     elif summary.same_centroid is not None:

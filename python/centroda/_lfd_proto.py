@@ -186,4 +186,4 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         X = read_matrix(self, X, reset=False, accept_sparse=False)
         arrays = [np.require(getattr(self, name), requirements=["C", "A"]) for name in MODEL_ARRAYS]
         temperature = self.temperature_ if as_probabilities else None
-        return _core.prototype_scores(*[X, *arrays, temperature, quiet_execution(self.n_jobs)])
+        return _core.prototype_scores(X, *arrays, temperature, quiet_execution(self.n_jobs))

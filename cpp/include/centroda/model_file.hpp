@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "centroda/cda_model.hpp"
+#include "centroda/incremental_proto.hpp"
 #include "centroda/lfda_model.hpp"
 #include "centroda/lfda_proto.hpp"
 
@@ -40,8 +41,8 @@ class ModelFile {
   ~ModelFile();
 
   Index n_models() const;
-  /// "CDAClassifier", "KernelCDAClassifier" (which only Python can apply), "LFDA" or
-  /// "LFDProtoClassifier".
+  /// "CDAClassifier", "LFDA", "LFDProtoClassifier" or "IncrementalProtoClassifier"; or
+  /// "KernelCDAClassifier" or "OpenSetClassifier", which only Python can apply.
   std::string estimator(Index position = 0);
   /// Labels of any Python type come as text, such as "7", "True" or "setosa".
   ModelNames names(Index position = 0);
@@ -49,6 +50,7 @@ class ModelFile {
   CdaModel cda(Index position = 0);
   LfdaModel lfda(Index position = 0);
   LfdProtoModel lfd_proto(Index position = 0);
+  IncrementalProtoModel incremental_proto(Index position = 0);
 
  private:
   struct State;
@@ -60,6 +62,8 @@ class ModelFile {
 void save(const CdaModel& model, const std::filesystem::path& path, const ModelNames& names = {});
 void save(const LfdaModel& model, const std::filesystem::path& path, const ModelNames& names = {});
 void save(const LfdProtoModel& model, const std::filesystem::path& path,
+          const ModelNames& names = {});
+void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
           const ModelNames& names = {});
 
 }  // namespace centroda

@@ -1,7 +1,10 @@
 target_sources(centroda PRIVATE
   affinity.cpp
   analysis.cpp
+  class_statistics.cpp
   classes.cpp
+  feature_map.cpp
+  incremental_solve.cpp
   leave_one_out.cpp
   lfda.cpp
   model_entries.cpp

@@ -11,11 +11,8 @@
 namespace centroda::detail {
 namespace {
 
-constexpr Index kLargestSolve = 20'000;
 constexpr Index kMostModelEntries = Index{1} << 30;
 constexpr Index kMostNeighbors = Index{1} << 28;
-
-double gigabytes(Index n_doubles) { return std::round(static_cast<double>(n_doubles) * 8e-8) / 10; }
 
 void check_solve_size(const MatrixView& x) {
   const Index size = std::min(x.n_rows, x.n_features);
@@ -42,6 +39,10 @@ double parallel_work(const MatrixView& x) {
 
 }  // namespace
 
+double gigabytes(Index n_rows, Index n_columns) {
+  return std::round(static_cast<double>(n_rows) * static_cast<double>(n_columns) * 8e-8) / 10;
+}
+
 void check_options(const ScatterOptions& options, Index n_components, const MatrixView& x) {
   check_dense(x);
   if (n_components < 0) refuse("n_components=", n_components, " is negative.");
@@ -53,17 +54,15 @@ void check_options(const ScatterOptions& options, Index n_components, const Matr
   if (!(options.gamma >= 0 && std::isfinite(options.gamma))) {
     refuse("gamma=", options.gamma, " must be a number of at least 0.");
   }
-  if (!(options.shrinkage >= 0 && std::isfinite(options.shrinkage))) {
-    refuse("shrinkage=", options.shrinkage, " must be a number of at least 0.");
-  }
+  check_shrinkage(options.shrinkage);
   check_solve_size(x);
 }
 
-void check_model_size(Index n_rows, const MatrixView& x, const char* advice) {
-  if (n_rows * x.n_features <= kMostModelEntries) return;
-  refuse("The model would hold a ", n_rows, " x ", x.n_features, " matrix of ",
-         gigabytes(n_rows * x.n_features), " GB; the limit is ", gigabytes(kMostModelEntries),
-         " GB. ", advice);
+void check_model_size(Index n_rows, Index n_features, const char* advice) {
+  if (n_rows == 0 || n_features <= kMostModelEntries / n_rows) return;
+  refuse("The model would hold a ", n_rows, " x ", n_features, " matrix of ",
+         gigabytes(n_rows, n_features), " GB; the limit is ", gigabytes(kMostModelEntries), " GB. ",
+         advice);
 }
 
 Analysis::Analysis(const MatrixView& x, const std::int32_t* labels, const ScatterOptions& options,
@@ -75,7 +74,7 @@ Analysis::Analysis(const MatrixView& x, const std::int32_t* labels, const Scatte
       rows_{x, {}, {}} {
   check_routines(lapack);
   check_neighbor_count(options, classes_.largest());
-  check_model_size(classes_.count(), x,
+  check_model_size(classes_.count(), x.n_features,
                    "It has a row for each class; use fewer classes or features.");
   standardize_rows(standardize);
   options_.gamma *= variance_;

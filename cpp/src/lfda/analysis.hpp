@@ -10,11 +10,16 @@
 
 namespace centroda::detail {
 
+constexpr Index kLargestSolve = 20'000;
+
+// Of so many doubles, to one decimal.
+double gigabytes(Index n_rows, Index n_columns = 1);
+
 // Refuses bad options, and more components than features.
 void check_options(const ScatterOptions& options, Index n_components, const MatrixView& x);
 
-// Refuses a model with a matrix of this many rows by X's features, if that is past the limit.
-void check_model_size(Index n_rows, const MatrixView& x, const char* advice);
+// Refuses a model with a matrix of this shape, if that is past the limit.
+void check_model_size(Index n_rows, Index n_features, const char* advice);
 
 // What LFDA and its classifier share: the standardised rows, and the space to solve in.
 //

@@ -51,8 +51,8 @@ void multiply(const Lapack& lapack, double alpha, const A& a, char op, const B& 
 }
 
 // The lower triangle of c += op(a) op(a)ᵀ.
-template <class A>
-void add_square(const Lapack& lapack, const A& a, char op, Dense<double>& c) {
+template <class A, class C>
+void add_square(const Lapack& lapack, const A& a, char op, C& c) {
   lapack.dsyrk(Flag('L'), Flag(op), Size(c.rows()), Size(op == 'N' ? a.cols() : a.rows()),
                ByAddress<double>(1), entries(a), stride(a), ByAddress<double>(1), c.data(),
                stride(c));

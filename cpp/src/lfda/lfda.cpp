@@ -35,7 +35,7 @@ LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels, const Lapack
   detail::check_options(options, options.n_components, x);
   const Index count =
       options.n_components > 0 ? options.n_components : std::min(x.n_features, x.n_rows - 1);
-  detail::check_model_size(count, x, "Lower n_components.");
+  detail::check_model_size(count, x.n_features, "Lower n_components.");
 
   detail::Analysis analysis(x, labels, options, options.standardize, lapack, execution);
   detail::Eigenpairs pairs = analysis.eigenpairs(count);

@@ -1,7 +1,8 @@
-// LFDA's models as entries of a model file, and back.
+// LFDA and the prototype classifiers as entries of a model file, and back.
 
 #include <algorithm>
 
+#include "lfda/class_statistics.hpp"
 #include "model/names.hpp"
 #include "model/section.hpp"
 #include "runtime/errors.hpp"
@@ -13,6 +14,27 @@ using detail::kAny;
 using detail::length;
 using detail::refuse;
 using detail::Section;
+
+namespace {
+
+// What all prototypes have. `n_terms` may be kAny.
+LfdProtoModel read_terms(const Section& in, Index n_terms, Index n_features) {
+  LfdProtoModel model;
+  model.mean = in.numbers("mean", {n_features});
+  model.biases = in.numbers("biases", {n_terms});
+  model.weights = in.numbers("weights", {length(model.biases), n_features});
+  if (in.has("temperature")) model.temperature = in.numbers("temperature", {}).front();
+  return model;
+}
+
+void add_terms(EntryWriter& out, const LfdProtoModel& model) {
+  out.add_numbers("mean", model.mean);
+  out.add_numbers("weights", model.weights, {length(model.biases), length(model.mean)});
+  out.add_numbers("biases", model.biases);
+  out.add_number("temperature", model.temperature);
+}
+
+}  // namespace
 
 LfdaModel ModelFile::lfda(Index position) {
   const Section in = state_->section(position);
@@ -30,12 +52,8 @@ LfdProtoModel ModelFile::lfd_proto(Index position) {
   in.expect("LFDProtoClassifier");
   const Index n_features = in.n_features(), n_classes = in.n_classes();
   const bool local = in.has("class_offsets");
-  LfdProtoModel model;
-  model.mean = in.numbers("mean", {n_features});
-  model.biases = in.numbers("biases", {local ? kAny : n_classes});
+  LfdProtoModel model = read_terms(in, local ? kAny : n_classes, n_features);
   const Index n_terms = length(model.biases);
-  model.weights = in.numbers("weights", {n_terms, n_features});
-  if (in.has("temperature")) model.temperature = in.numbers("temperature", {}).front();
   if (in.has("origin")) {
     model.origin = in.numbers("origin", {n_features});
     model.scales = in.numbers("scales", {n_features});
@@ -50,6 +68,22 @@ LfdProtoModel ModelFile::lfd_proto(Index position) {
   in.require(!model.components.empty(), "Its local prototypes have no components.");
   model.embedded_support =
       in.numbers("embedded_support", {n_terms, length(model.components) / n_features});
+  return model;
+}
+
+IncrementalProtoModel ModelFile::incremental_proto(Index position) {
+  const Section in = state_->section(position);
+  in.expect("IncrementalProtoClassifier");
+  const Index n_features = in.n_features(), n_classes = length(in.texts("class_names", {kAny}));
+  in.require(n_classes > 0, "Its model has no classes.");
+  IncrementalProtoModel model;
+  model.map = {n_features, in.numbers<std::int8_t>("unit_length", {}).front() != 0,
+               in.numbers("random_directions", {kAny, n_features})};
+  const Index width = model.map.view().width();
+  model.statistics = {
+      in.numbers("class_counts", {n_classes}), in.numbers("class_means", {n_classes, width}),
+      in.numbers("scatter", {width, width}), in.numbers("dropped_freedom", {}).front()};
+  model.prototypes = read_terms(in, n_classes, width);
   return model;
 }
 
@@ -73,10 +107,7 @@ void save(const LfdProtoModel& model, const std::filesystem::path& path, const M
   const auto n_terms = static_cast<Index>(model.biases.size());
   EntryWriter out;
   add_identity(out, "LFDProtoClassifier", sizes.n_features, names);
-  out.add_numbers("mean", model.mean);
-  out.add_numbers("weights", model.weights, {n_terms, sizes.n_features});
-  out.add_numbers("biases", model.biases);
-  out.add_number("temperature", model.temperature);
+  add_terms(out, model);
   if (!model.origin.empty()) {
     out.add_numbers("origin", model.origin);
     out.add_numbers("scales", model.scales);
@@ -88,6 +119,31 @@ void save(const LfdProtoModel& model, const std::filesystem::path& path, const M
     out.add_numbers("embedded_support", model.embedded_support, {n_terms, sizes.n_components});
   }
   write_classifier(out, sizes.n_classes, names, path);
+}
+
+void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
+          const ModelNames& names) {
+  const FeatureMapView map = model.map.view();
+  const LfdProtoView sizes = model.prototypes.view();
+  const ClassStatistics& statistics = model.statistics;
+  const Index width = detail::width_of(statistics), n_classes = length(statistics.counts);
+  if (map.width() != width || sizes.n_features != width || sizes.n_classes != n_classes ||
+      sizes.n_components > 0 || sizes.origin != nullptr) {
+    refuse("The model's map, statistics and prototypes disagree. Call solve_prototypes first.");
+  }
+  EntryWriter out;
+  add_identity(out, "IncrementalProtoClassifier", map.n_features, names);
+  if (map.unit_length) out.add_texts("parameters.normalize", {"length"}, {});
+  out.add_number("parameters.n_random_features", map.n_random_features);
+  out.add_number("unit_length", static_cast<std::int8_t>(map.unit_length));
+  out.add_numbers("random_directions", model.map.random_directions,
+                  {map.n_random_features, map.n_features});
+  out.add_numbers("class_counts", statistics.counts);
+  out.add_numbers("class_means", statistics.means, {n_classes, width});
+  out.add_numbers("scatter", statistics.scatter, {width, width});
+  out.add_number("dropped_freedom", statistics.dropped_freedom);
+  add_terms(out, model.prototypes);
+  write_classifier(out, n_classes, names, path);
 }
 
 }  // namespace centroda

@@ -227,7 +227,7 @@ LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, con
                             LfdaSummary* summary) {
   detail::check_options(options, options.n_components, x);
   if (options.prototypes == Prototypes::local) {
-    detail::check_model_size(x.n_rows, x, "Use mean prototypes, which keep no rows.");
+    detail::check_model_size(x.n_rows, x.n_features, "Use mean prototypes, which keep no rows.");
   }
   LfdProtoOptions chosen = options;
   if (options.automatic_shrinkage) {

@@ -13,6 +13,7 @@
 
 #include "lfda/affinity.hpp"
 #include "lfda/products.hpp"
+#include "runtime/errors.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -179,6 +180,12 @@ void add_class_means(const ScatterInput& input, const Lapack& lapack, Workers& w
 }
 
 }  // namespace
+
+void check_shrinkage(double shrinkage) {
+  if (!(shrinkage >= 0 && std::isfinite(shrinkage))) {
+    refuse("shrinkage=", shrinkage, " must be a number of at least 0.");
+  }
+}
 
 double rho_of(double shrinkage, double within_trace, double freedom) {
   return shrinkage * std::max(within_trace, 0.0) / std::max(freedom, 1.0) + kEpsilon;

@@ -25,6 +25,8 @@ struct ScatterInput {
   bool needs_between;
 };
 
+void check_shrinkage(double shrinkage);
+
 // ρ, for rows whose mean squared length is 1. `freedom` is the rows less the classes.
 double rho_of(double shrinkage, double within_trace, double freedom);
 

@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from centroda._kernel_cda import KernelCDAClassifier
-from centroda._model_file import cda, lfda
+from centroda._model_file import cda, incremental, lfda, open_set
 from centroda._model_file.classes import label_text
 from centroda._model_file.values import Section
+from centroda._open_set import OpenSetClassifier
 from centroda._parameters import seed
 
+
+def _write_open_set(section: Section, model: Any) -> None:
+    open_set.write(section, model, write_estimator)
+
+
+def _read_open_set(section: Section, model: Any) -> None:
+    open_set.read(section, model, read_estimator)
+
+
 # By the name of a class: the class, and the writer and the reader of its own entries.
-_KINDS = cda.KINDS | lfda.KINDS
+_KINDS = cda.KINDS | lfda.KINDS | incremental.KINDS
+_KINDS["OpenSetClassifier"] = partial(OpenSetClassifier, None), _write_open_set, _read_open_set
 
 
 def write_estimator(section: Section, model: Any) -> None:
@@ -32,6 +44,8 @@ def write_estimator(section: Section, model: Any) -> None:
     if isinstance(model, KernelCDAClassifier):  # a loaded model predicts with these
         fitted = model._kernel
         parameters.update(kernel=fitted.function, degree=fitted.degree, coef0=fitted.coef0)
+    if isinstance(model, OpenSetClassifier):
+        parameters = open_set.storable_parameters(model)
     for parameter, value in parameters.items():
         if callable(value):
             raise TypeError(
