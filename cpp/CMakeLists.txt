@@ -28,15 +28,17 @@ target_sources(centroda PRIVATE
   src/cda/fit_targets.cpp
   src/cda/golden_section.cpp
   src/cda/line_search.cpp
+  src/cda/link.cpp
   src/cda/lockstep.cpp
   src/cda/margin_rule.cpp
   src/cda/operating_point.cpp
   src/cda/plane.cpp
-  src/cda/temperature.cpp
   src/cda/trainer.cpp
   src/data/bundles.cpp
   src/data/csr_passes.cpp
   src/data/dense_passes.cpp
+  src/data/distances.cpp
+  src/data/folds.cpp
   src/data/labels.cpp
   src/data/local_batch.cpp
   src/data/local_rows.cpp
@@ -44,10 +46,14 @@ target_sources(centroda PRIVATE
   src/data/matrix_view.cpp
   src/data/moments.cpp
   src/data/roster.cpp
+  src/data/row_sample.cpp
   src/data/scaling.cpp
   src/data/span_batch.cpp
+  src/data/survey.cpp
+  src/data/wild_rows.cpp
   src/distributed/remote_batch.cpp
   src/distributed/remote_rows.cpp
+  src/distributed/remote_survey.cpp
   src/distributed/shard.cpp
   src/model/cda_model.cpp
   src/model/code.cpp

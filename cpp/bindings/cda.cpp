@@ -49,26 +49,46 @@ py::list fit(const py::handle& x, const py::list& python_targets, const CdaOptio
   return results;
 }
 
+// A view of an estimator's attributes, which the caller keeps alive.
+class Decoding {
+ public:
+  explicit Decoding(const py::handle& parts) : code_(to_code(parts.attr("code"))) {
+    view.code = &code_;
+    view.intercept = data_of<double>(parts.attr("intercept"), code_.n_problems(), "intercept_");
+    view.temperature = parts.attr("temperature").cast<double>();
+    view.tail = parts.attr("tail").cast<double>();
+    view.priors = data_of<double>(parts.attr("priors"), code_.n_classes, "priors_");
+    view.lean = optional_data_of<double>(parts.attr("lean"), code_.n_classes, "lean_");
+  }
+  Decoding(const Decoding&) = delete;
+  Decoding& operator=(const Decoding&) = delete;
+
+  CdaModelView view;
+
+ private:
+  Code code_;
+};
+
 // Binds predict, predict_proba or decision_function. The result is flat.
 template <class Function>
 auto scoring(Function function) {
-  return [function](const py::handle& x, const py::handle& coef, const py::handle& intercept,
-                    const py::handle& python_code, double temperature, const py::handle& priors,
+  return [function](const py::handle& x, const py::handle& coef, const py::handle& parts,
                     const py::handle& settings) {
     const Matrix rows(x), weights(coef);
-    const Code code = to_code(python_code);
-    CdaModelView model;
-    model.coef = weights.view();
-    model.code = &code;
-    model.intercept = data_of<double>(intercept, code.n_problems(), "intercept_");
-    model.temperature = temperature;
-    model.priors = data_of<double>(priors, code.n_classes, "priors_");
+    Decoding model(parts);
+    model.view.coef = weights.view();
     const Execution execution = to_execution(settings);
     return to_array([&] {
       const py::gil_scoped_release released;
-      return function(model, rows.view(), execution);
+      return function(model.view, rows.view(), execution);
     }());
   };
+}
+
+template <class T>
+py::object array_or_none(std::vector<T> values) {
+  if (values.empty()) return py::none();
+  return to_array(std::move(values));
 }
 
 py::tuple find_operating_point(const py::array& values, const py::handle& positive,
@@ -80,17 +100,19 @@ py::tuple find_operating_point(const py::array& values, const py::handle& positi
   return py::make_tuple(point.threshold, point.score);
 }
 
-py::tuple find_feature_scales(const py::handle& x, const py::handle& weights,
+py::tuple find_feature_scales(const py::handle& x, const py::handle& python_target,
                               Standardize standardize, const py::handle& settings) {
   const Matrix matrix(x);
-  const auto* given = optional_data_of<double>(weights, matrix.view().n_rows, "weights");
+  const Target target = to_target(python_target, matrix.view().n_rows);
   const Execution execution = to_execution(settings);
   FeatureScales scales = [&] {
     const py::gil_scoped_release released;
-    return feature_scales(matrix.view(), given, standardize, execution);
+    return feature_scales(matrix.view(), target.labels, target.n_classes, target.weights,
+                          standardize, execution);
   }();
   return py::make_tuple(to_array(std::move(scales.mean)), to_array(std::move(scales.scale)),
-                        scales.total_variance);
+                        scales.total_variance, scales.wild_rows,
+                        array_or_none(std::move(scales.weights)));
 }
 
 }  // namespace
@@ -123,7 +145,12 @@ py::dict to_dict(CdaFit fit) {
       py::make_tuple(to_array(std::move(model.code.signs)), to_array(std::move(model.code.classes)),
                      to_array(std::move(model.code.offsets)));
   return py::dict("coef"_a = coef, "intercept"_a = to_array(std::move(model.intercept)),
-                  "code"_a = code, "temperature"_a = model.temperature,
+                  "code"_a = code, "temperature"_a = model.temperature, "tail"_a = model.tail,
+                  "lean"_a = array_or_none(std::move(model.lean)),
+                  "feature_scales"_a = array_or_none(std::move(fit.summary.feature_scales)),
+                  "wild_rows"_a = fit.summary.wild_rows,
+                  "class_costs_cancelled"_a = fit.summary.class_costs_cancelled,
+                  "penalty_swamps_weights"_a = fit.summary.penalty_swamps_weights,
                   "class_shares"_a = to_array(std::move(fit.summary.class_shares)),
                   "alpha"_a = fit.summary.alpha, "scores"_a = to_array(std::move(scores)),
                   "angles"_a = to_array(std::move(angles)),
@@ -133,6 +160,12 @@ py::dict to_dict(CdaFit fit) {
 }
 
 void bind_cda(py::module_& module) {
+  py::class_<WildRows>(module, "WildRows")
+      .def_readonly("count", &WildRows::count)
+      .def_readonly("row", &WildRows::row)
+      .def_readonly("feature", &WildRows::feature)
+      .def_readonly("value", &WildRows::value)
+      .def_readonly("left_out", &WildRows::left_out);
   py::class_<CdaOptions>(module, "CdaOptions")
       .def(py::init([](bool margin, int max_iter, double tol, Standardize standardize,
                        std::uint32_t seed, std::optional<double> alpha, bool bayes, int n_folds,
@@ -147,6 +180,7 @@ void bind_cda(py::module_& module) {
       .def("without_standardizing",
            [](CdaOptions options) {
              options.standardize = Standardize::never;
+             options.leave_out_wild_rows = false;
              return options;
            })
       .def_readonly("standardize", &CdaOptions::standardize)
@@ -155,6 +189,8 @@ void bind_cda(py::module_& module) {
   module.def("predict", scoring(&predict));
   module.def("predict_proba", scoring(&predict_proba));
   module.def("decision_function", scoring(&decision_function));
+  module.def("class_offsets",
+             [](const py::handle& parts) { return to_array(class_offsets(Decoding(parts).view)); });
   module.def("feature_scales", &find_feature_scales);
   module.def("operating_point", &find_operating_point);
   module.def("check_model",

@@ -33,18 +33,19 @@ class CDAClassifier(BaseCDA):
     max_iter : int, default=50
         Most rotations. 0 keeps the line between the centroids, CDB0.
     tol : float, default=1e-3
-        A problem stops when its last ten scores vary (distance), or its objective falls (margin),
-        by less than this share.
+        Distance weighting stops when its last ten scores vary by less than this share. Margin
+        weighting stops when a rotation gains less than this share of the objective, and a bound
+        shows that the optimum is within 100 times it.
     n_folds : int, default=1
         Distance weighting averages the operating point over this many folds.
     n_null : int, default=0
         Distance weighting checks its best angle against this many random ones.
     standardize : "auto" or bool, default="auto"
-        Whether to divide features by their standard deviations. "auto" does so when a few features
-        hold the variance, as in a table of mixed units.
+        True divides each feature by its standard deviation. "auto" rescales the features whose
+        unit is far from the others', or all of them in a table of mixed units.
     coding : {"ovo", "ovr"} or matrix of shape (n_classes, n_problems), default="ovo"
         The binary problems. A matrix holds +1, -1 and 0 (left out), in the order of `classes_`.
-    priors : None, "empirical" or array of shape (n_classes,), default=None
+    priors : None, "empirical", dict by class or array of shape (n_classes,), default=None
         None is equal priors, which suits balanced accuracy. "empirical" is the classes' shares,
         which suits plain accuracy.
     n_jobs : int, optional
@@ -67,7 +68,12 @@ class CDAClassifier(BaseCDA):
         Each item has `scores` and `angles` (degrees) by rotation, `stop_reason` and `p_value`.
     alpha_ : float or None
         The penalty used; None for distance weighting.
-    temperature_ : float
+    feature_scales_ : array of shape (n_features,)
+        What `standardize` multiplied each feature by. `coef_` already includes it.
+    temperature_, tail_ : float
+        The link from the classes' losses to their probabilities.
+    lean_ : array of shape (n_classes,) or None
+        The log odds that the problems already give each class, which priors do not add again.
     priors_ : array of shape (n_classes,)
     n_features_in_ : int
     feature_names_in_ : array of shape (n_features,)
@@ -131,4 +137,4 @@ class CDAClassifier(BaseCDA):
         return X.shape[1]
 
     def _apply(self, function: Callable[..., Any], X: Matrix) -> NDArray[Any]:
-        return self._apply_linear(function, X, self.coef_)
+        return self._apply_linear(function, X, "coef_")

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from centroda import _core
+from centroda import _core, _warnings
 from centroda import _parameters as parameters
+from centroda._decoding import decoding_of, read_attribute, scales_or_ones
 from centroda._execution import Execution, execution, quiet_execution
 from centroda._history import STOP_REASONS, History
 from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
 from centroda._labels import encode_labels, read_labels
+from centroda._scoring import AccuracyMixin
 from centroda._targets import Target, read_coding, read_priors
 
 Model = TypeVar("Model", bound="BaseCDA")
 
 
-class BaseCDA(ClassifierMixin, BaseEstimator):
+class BaseCDA(AccuracyMixin, BaseEstimator):
     weighting: str
     search: str
     alpha: float | str
@@ -70,7 +71,7 @@ class BaseCDA(ClassifierMixin, BaseEstimator):
         return self.classes_[places]
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """-loss / temperature + log prior, shape (n_rows, n_classes).
+        """The log-probabilities, up to a constant for each row; shape (n_rows, n_classes).
 
         For two classes, the second column minus the first, shape (n_rows,).
         """
@@ -135,37 +136,52 @@ class BaseCDA(ClassifierMixin, BaseEstimator):
     ) -> Target:
         classes, encoded = encode_labels(labels, weights)
         coding = self._read_coding(len(classes), self._model_width(X, weights), X.dtype)
+        read_priors(self.priors, classes)
         return Target(classes, encoded, weights, coding)
 
     def _read_coding(self, n_classes: int, width: int, dtype: np.dtype[Any]) -> Any:
         """The code, after every check that needs the number of classes."""
         coding = read_coding(self.coding, n_classes)
-        read_priors(self.priors, n_classes)
+        if not isinstance(self.priors, Mapping):
+            read_priors(self.priors, np.arange(n_classes))
         _core.check_model(n_classes, coding, width, dtype == np.float64)
         return coding
 
     def _adopt(self, result: dict[str, Any], classes: NDArray[Any]) -> None:
         """Keep all that the core returned but the coefficients."""
-        priors = read_priors(self.priors, len(classes))
+        priors = read_priors(self.priors, classes)
         self.classes_ = classes
         self.intercept_ = result["intercept"]
         self.code_ = sparse.csc_array(result["code"], shape=(len(classes), len(self.intercept_)))
         self.temperature_ = result["temperature"]
+        self.tail_ = result["tail"]
+        self.lean_ = result["lean"]
+        self.feature_scales_ = scales_or_ones(result["feature_scales"], self.n_features_in_)
         self.priors_ = result["class_shares"] if priors is None else priors
         self.alpha_ = result["alpha"]
         self.n_iter_ = result["n_iter"]
         self.history_ = History(
             *(result[name] for name in ("n_iter", "scores", "angles", "stop_reasons", "p_values"))
         )
-        blind = np.flatnonzero(result["stop_reasons"] == STOP_REASONS.index("same_centroid"))
-        if blind.size:
-            start, stop = self.code_.indptr[blind[0] : blind[0] + 2]
-            names = classes[self.code_.indices[start:stop]].tolist()
-            warnings.warn(
-                f"In {blind.size} of {len(self.intercept_)} problems both sides have the same "
-                f"centroid, so no line separates them (first: classes {names[:10]}). "
-                "Check that X varies between the classes.",
-                stacklevel=4,
+        self._warn(result)
+
+    def _warn(self, result: dict[str, Any]) -> None:
+        _warnings.warn_of_wild_rows(result["wild_rows"], getattr(self, "feature_names_in_", None))
+        if result["class_costs_cancelled"] and self.priors is None:
+            _warnings.warn_of_class_costs()
+        if result["penalty_swamps_weights"]:
+            _warnings.warn_of_small_weights()
+        reasons = result["stop_reasons"].tolist()
+        n_unfinished = reasons.count(STOP_REASONS.index("max_iter"))
+        if n_unfinished and self.weighting == "margin" and self.max_iter > 0:
+            _warnings.warn_of_max_iter(n_unfinished, len(reasons), self.max_iter)
+        if n_blind := reasons.count(blind := STOP_REASONS.index("same_centroid")):
+            start, stop = self.code_.indptr[reasons.index(blind) :][:2]
+            names = self.classes_[self.code_.indices[start:stop]].tolist()
+            _warnings.warn(
+                f"In {n_blind} of {len(reasons)} problems both sides have the same centroid, so no "
+                f"line separates them (first: classes {names[:10]}). "
+                "Check that X varies between the classes."
             )
 
     def _decode(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
@@ -173,15 +189,7 @@ class BaseCDA(ClassifierMixin, BaseEstimator):
             check_is_fitted(self)
         return self._apply(function, read_matrix(self, X, reset=False))
 
-    def _apply_linear(
-        self, function: Callable[..., Any], X: Matrix, coef: NDArray[Any]
-    ) -> NDArray[Any]:
-        return function(
-            X,
-            np.require(coef, requirements=["C", "A"]),
-            np.require(self.intercept_, np.float64, ["C", "A"]),
-            self.code_,
-            self.temperature_,
-            np.require(self.priors_, np.float64, ["C", "A"]),
-            quiet_execution(self.n_jobs),
-        )
+    def _apply_linear(self, function: Callable[..., Any], X: Matrix, name: str) -> NDArray[Any]:
+        """With the coefficients in the attribute `name`."""
+        coef = read_attribute(name, getattr(self, name), (self.code_.shape[1], X.shape[1]))
+        return function(X, coef, decoding_of(self), quiet_execution(self.n_jobs))

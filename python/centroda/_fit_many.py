@@ -74,6 +74,8 @@ def fit_many(
 
     seen = {name: value for name, value in vars(template).items() if name.endswith("_in_")}
     models = [clone(estimator) for _ in names]
+    for model in models:
+        vars(model).update(seen)
     with execution(template.n_jobs, template.verbose, f"{len(models)} models") as settings:
         settings = settings._replace(memory_budget=budget - budget // 4)
         for start in range(0, len(models), step):
@@ -82,8 +84,6 @@ def fit_many(
             part = settings.part(start / len(models), stop / len(models))
             template._train(models[start:stop], X, targets, options, part)
             targets = []
-    for model in models:
-        vars(model).update(seen)
     return models
 
 

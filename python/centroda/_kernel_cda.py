@@ -185,13 +185,25 @@ class KernelCDAClassifier(BaseCDA):
         options: _core.CdaOptions,
         settings: Execution,
     ) -> None:
+        mean, scale, total_variance, wild_rows, tame_weights = _core.feature_scales(
+            X, targets[0], options.standardize, settings.part(0, 0)
+        )
+        if self.kernel == "precomputed":
+            wild_rows = tame_weights = None
+        if wild_rows is not None and len(targets) > 1:  # what is wild depends on the labels
+            for place, (model, target) in enumerate(zip(models, targets, strict=True)):
+                part = settings.part(place / len(targets), (place + 1) / len(targets))
+                self._train_on_one_kernel([model], X, [target], options, part)
+            return
+        if tame_weights is not None:
+            targets = [targets[0]._replace(weights=tame_weights)]
         weights = targets[0].weights
         rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
         width = self._model_width(X, weights)
         random = np.random.RandomState(options.seed)
         exact = width == len(rows)
         basis = models[0]
-        basis._measure(X, weights, rows, options, settings.part(0, 0))
+        basis._measure(X, rows, mean, scale, total_variance, options.seed)
         basis._keep_kernel()
         basis._keep_landmarks(X, rows if exact else random.choice(rows, width, replace=False))
 
@@ -219,6 +231,7 @@ class KernelCDAClassifier(BaseCDA):
             for name in _BASIS:
                 setattr(model, name, getattr(basis, name))
             model.dual_coef_ = result["coef"] if exact else whitening.dual(result["coef"])
+            result.update(feature_scales=basis.scale_, wild_rows=wild_rows)
             model._adopt(result, target.classes)
 
     def _is_users_kernel(self) -> bool:
@@ -227,16 +240,14 @@ class KernelCDAClassifier(BaseCDA):
     def _measure(
         self,
         X: Matrix,
-        weights: NDArray[np.float64] | None,
         rows: NDArray[np.intp],
-        options: _core.CdaOptions,
-        settings: Execution,
+        mean: NDArray[np.float64],
+        scale: NDArray[np.float64],
+        total_variance: float,
+        seed: int,
     ) -> None:
-        """Check X, and choose its scaling and gamma."""
+        """Choose the scaling, the origin and gamma."""
         self.scale_ = self.origin_ = self.gamma_ = None
-        mean, scale, total_variance = _core.feature_scales(
-            X, weights, options.standardize, settings
-        )
         if self.kernel == "precomputed":
             return
         self.scale_ = scale
@@ -250,7 +261,7 @@ class KernelCDAClassifier(BaseCDA):
         if self.gamma == "scale":
             self.gamma_ = 1 / total_variance if total_variance > 0 else 1.0
         elif self.gamma == "median":
-            sample = np.random.RandomState(options.seed).permutation(rows)[:1000]
+            sample = np.random.RandomState(seed).permutation(rows)[:1000]
             self.gamma_ = _kernels.median_gamma(standardised(X[sample], scale, self.origin_))
         else:
             self.gamma_ = float(self.gamma)
@@ -295,8 +306,5 @@ class KernelCDAClassifier(BaseCDA):
         assert_all_finite(X, input_name="X")
         blocks = row_blocks(X.shape[0], self._block_width(X))
         return np.concatenate(
-            [
-                self._apply_linear(function, self._kernel_values(X[b]), self.dual_coef_)
-                for b in blocks
-            ]
+            [self._apply_linear(function, self._kernel_values(X[b]), "dual_coef_") for b in blocks]
         )

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
+from centroda._tensors import from_tensor
+
 
 def as_labels(y: Any) -> NDArray[Any]:
     """y as an array in which missing labels still show.
@@ -16,6 +18,7 @@ def as_labels(y: Any) -> NDArray[Any]:
     NumPy would drop a mask, turn a NaN or a number in a list of text into text, and round whole
     numbers to floats beside a null.
     """
+    y = from_tensor(y, "y")
     if isinstance(y, np.ma.MaskedArray):
         return y
     labels = np.asarray(y)

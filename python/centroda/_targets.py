@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,12 +37,15 @@ def read_coding(coding: Any, n_classes: int) -> Any:
     return code.astype(np.int8)
 
 
-def read_priors(priors: Any, n_classes: int) -> NDArray[np.float64] | None:
+def read_priors(priors: Any, classes: NDArray[Any]) -> NDArray[np.float64] | None:
     """Priors that sum to 1; None for the classes' shares of the training weight."""
+    n_classes = len(classes)
     if priors is None:
         return np.full(n_classes, 1 / n_classes)
     if isinstance(priors, str) and priors == "empirical":
         return None
+    if isinstance(priors, Mapping):
+        priors = by_class("priors", priors, classes)
     if hasattr(priors, "sort_index"):  # a Series by class, as value_counts gives
         priors = priors.sort_index()
     values = np.asarray(priors)
@@ -53,3 +57,13 @@ def read_priors(priors: Any, n_classes: int) -> NDArray[np.float64] | None:
         )
     values = values.astype(np.float64)
     return values / values.sum()
+
+
+def by_class(name: str, values: Mapping[Any, Any], classes: NDArray[Any]) -> list[Any]:
+    """A dict's values in the order of the classes. It may have more, as a fold may lack some."""
+    if missing := [label for label in classes if label not in values]:
+        raise ValueError(
+            f"{name} has no entry for the classes {np.array(missing[:10]).tolist()}. Its keys are "
+            f"{list(values)[:10]}."
+        )
+    return [values[label] for label in classes]

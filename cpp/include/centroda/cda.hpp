@@ -33,6 +33,9 @@ struct CdaOptions {
   Search search = Search::fibonacci;  ///< Distance weighting: how the angle is found.
   int n_folds = 1;                    ///< Distance weighting: folds of the operating point.
   int n_null = 0;                     ///< Distance weighting: random angles that check the search.
+
+  /// Whether a few wild rows get no weight. Either way the summary reports them.
+  bool leave_out_wild_rows = true;
 };
 
 /// What one model is to learn. The caller owns the arrays, which have an entry for each row.
@@ -44,7 +47,7 @@ struct Target {
 };
 
 enum class StopReason {
-  converged,  ///< The scores, or the objective, changed by less than tol.
+  converged,  ///< The scores have settled, or the objective is shown to be near its least.
   max_iter,
   perfect_score,
   no_direction,   ///< The centroid basis has no part outside the current direction.
@@ -63,6 +66,14 @@ struct CdaSummary {
   std::vector<ProblemSummary> problems;
   std::vector<double> class_shares;  ///< Of the weight. As priors they suit plain accuracy.
   std::optional<double> alpha;       ///< The one used; empty for distance weighting.
+  /// What standardising multiplied each feature by; empty if it changed none.
+  std::vector<double> feature_scales = {};
+  std::optional<WildRows> wild_rows = {};
+  /// The weights differ between the classes and little within them, so balancing undid them.
+  /// Priors are the way to favour a class.
+  bool class_costs_cancelled = false;
+  /// The weights are so far below 1 that the penalty outweighs the rows.
+  bool penalty_swamps_weights = false;
 };
 
 struct CdaFit {

@@ -20,6 +20,10 @@ struct CdaModel {
   std::vector<double> intercept;
   double temperature = 1;
   std::vector<double> priors;  ///< One for each class. A fit makes them equal.
+  double tail = 0;             ///< See decision_function.
+  /// The log odds that the problems already give each class, or empty. Priors that favour the same
+  /// classes add only what goes beyond these.
+  std::vector<double> lean = {};
 };
 
 /// A model whose arrays the caller owns. A CdaModel converts to it.
@@ -29,12 +33,19 @@ struct CdaModelView {
   const double* intercept = nullptr;
   double temperature = 1;
   const double* priors = nullptr;
+  double tail = 0;
+  const double* lean = nullptr;
 
   CdaModelView() = default;
   CdaModelView(const CdaModel& model);
 };
 
-/// -loss / temperature + log prior, as rows by classes.
+/// What the priors add to each class's decision_function: their logarithms, less their part along
+/// `lean`, up to the whole of it.
+std::vector<double> class_offsets(const CdaModelView& model);
+
+/// -log(1 + tail · excess / temperature) / tail + class offset, as rows by classes, where a class's
+/// excess is its loss less the row's least. With a tail of 0, -loss / temperature + class offset.
 std::vector<double> decision_function(const CdaModelView& model, const MatrixView& x,
                                       const Execution& execution = {});
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "centroda/execution.hpp"
@@ -7,18 +9,35 @@
 
 namespace centroda {
 
-/// Whether to divide each feature by its standard deviation. `automatic` does so when a few
-/// features hold the variance, (Σ var)² / Σ var² < 30, as in a table of mixed units.
+/// How features are brought to one unit. `always` divides each by its standard deviation.
+/// `automatic` rescales the features whose unit is far from the others', or all of them in a table
+/// of mixed units. It does not inflate rare flags.
 enum class Standardize { automatic, always, never };
+
+/// Rows that are over 30 times as far out as a typical one, and hold most of the variance.
+struct WildRows {
+  Index count = 0;
+  Index row = 0, feature = 0;  ///< The place of the wildest value.
+  double value = 0;
+  bool left_out = false;  ///< They were few, so the fit gave them no weight.
+};
 
 struct FeatureScales {
   std::vector<double> mean;
-  std::vector<double> scale;  ///< What to multiply each feature by: 1 / deviation, or 1.
+  std::vector<double> scale;  ///< What to multiply each feature by.
   double total_variance = 0;  ///< Of the scaled features.
+  std::optional<WildRows> wild_rows = {};
+  std::vector<double> weights = {};  ///< If wild rows were left out, the weights with 0 for them.
 };
 
 /// The standardising that a fit would choose, for inputs to a kernel. `weights` may be null.
 FeatureScales feature_scales(const MatrixView& x, const double* weights, Standardize standardize,
+                             const Execution& execution = {});
+
+/// The same, where rows that are far out only because their class is are not wild. `labels` are
+/// from 0 to n_classes - 1 wherever the weight is positive.
+FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, int n_classes,
+                             const double* weights, Standardize standardize,
                              const Execution& execution = {});
 
 }  // namespace centroda

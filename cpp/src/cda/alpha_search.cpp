@@ -2,46 +2,47 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numeric>
 
-#include "cda/temperature.hpp"
+#include "cda/link.hpp"
 
 namespace centroda::detail {
 
-// Values are judged by the class-balanced Brier score of their calibrated probabilities on the rows
-// left out. It is smooth, so it is far less noisy than accuracy on small folds.
+// Values are judged by the Brier score of their calibrated probabilities on the rows left out. It
+// is smooth, so it is far less noisy than accuracy on small folds. With classes weighted equally it
+// would trade many false alarms for a few rare rows, so its product with the plain one is used.
 template <class Real>
 std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, Span progress) {
   constexpr std::array kAlphas{30.0, 3.0, 0.3, 0.03, 0.003};  // a tie goes to the earlier
-  constexpr Index kValues = kAlphas.size(), kJobsPerTarget = kFolds * kValues;
-  const Index n_jobs = count * kJobsPerTarget;
-  std::vector<std::array<double, kValues>> errors(count);
-
-  // The trial models are dropped once scored, and those alive at once stay within the budget.
-  for (Index begin = 0, end = 0; begin < n_jobs; begin = end) {
-    std::vector<Job<Real>> jobs;
-    for (Index bytes = 0; end < n_jobs; ++end) {
-      const int target = first + static_cast<int>(end / kJobsPerTarget);
-      bytes += trainer.model_bytes(target);
-      if (!jobs.empty() && bytes > trainer.workers().memory_budget() / 8) break;
-      const auto fold = static_cast<int>(end % kJobsPerTarget / kValues);
-      jobs.push_back({target, fold, kAlphas[end % kValues], {}, {}, {}});
-    }
-    trainer.train(jobs, progress.part(1.0 * begin / n_jobs, 1.0 * end / n_jobs));
-    for (Index index = begin; index < end; ++index) {
-      const Job<Real>& job = jobs[index - begin];
-      const Census& census = trainer.catalog().censuses[job.target];
-      errors[job.target - first][index % kValues] +=
-          fit_temperature(trainer.score(job), census).brier_score;
+  constexpr int kValues = kAlphas.size(), kFolds = 3;
+  constexpr Index kMostRows = 8192;
+  std::vector<Job<Real>> jobs;
+  for (int target = first; target < first + count; ++target) {
+    for (int fold = 0; fold < kFolds; ++fold) {
+      for (const double alpha : kAlphas)
+        jobs.push_back({target, {fold, kFolds}, alpha, {}, {}, {}});
     }
   }
+  std::vector<std::array<BrierScores, kValues>> scores(count);
+  Index n_done = 0;
+  trainer.train_each(std::move(jobs), progress, [&](const Job<Real>& job) {
+    const BrierScores own =
+        brier_scores(trainer.score(job, kMostRows), trainer.catalog().censuses[job.target]);
+    BrierScores& sum = scores[job.target - first][n_done++ % kValues];
+    sum = {sum.balanced + own.balanced, sum.plain + own.plain};
+  });
 
   std::vector<double> alphas;
   alphas.reserve(count);
-  for (const auto& error : errors) {
-    const double least = *std::min_element(error.begin(), error.end()) + 1e-9;
+  for (const auto& own : scores) {
+    std::array<double, kValues> errors{};
+    std::transform(own.begin(), own.end(), errors.begin(),
+                   [](BrierScores sum) { return std::sqrt(sum.balanced * sum.plain); });
+    const double least = *std::min_element(errors.begin(), errors.end()) + 1e-9;
     const auto best =
-        std::find_if(error.begin(), error.end(), [=](double e) { return !(e > least); });
-    alphas.push_back(kAlphas[best - error.begin()]);
+        std::find_if(errors.begin(), errors.end(), [=](double e) { return !(e > least); });
+    alphas.push_back(kAlphas[best - errors.begin()]);
   }
   return alphas;
 }

@@ -1,31 +1,91 @@
 #include "cda/fit_targets.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cda/alpha_search.hpp"
-#include "cda/temperature.hpp"
+#include "cda/link.hpp"
 #include "cda/trainer.hpp"
-#include "data/passes.hpp"
+#include "cda/weight_checks.hpp"
 
 namespace centroda::detail {
 namespace {
 
+// A link has two numbers to fit, so this many rows are plenty.
+constexpr Index kCalibrationRows = 2048;
+
+// A model does better on its training rows than on new ones, unless the classes have many rows for
+// each feature. Distance weighting stops long before it has fitted all that it could, so it needs
+// fewer. Small classes count most, so their sizes are averaged harmonically.
+bool training_rows_mislead(const Census& census, Weighting weighting) {
+  const auto n_features = (as_array(census.scaling->scale) > 0).count();
+  const double rows_per_feature = weighting == Weighting::margin ? 4 : 1;
+  const double rows = 1 / as_array(census.class_rows).inverse().mean();
+  return rows < rows_per_feature * static_cast<double>(n_features);
+}
+
+// Fifths of the rows, which leave a model nearly as good as the real one, and only as many of them
+// as it takes to hold out a few hundred rows.
+std::vector<Fold> calibration_folds(const Census& census, Index most_ranks) {
+  constexpr double kEnoughRows = 250;
+  const auto count = static_cast<int>(std::min<Index>(5, most_ranks));
+  const double rows_in_each = as_array(census.class_rows).sum() / count;
+  std::vector<Fold> folds;
+  for (int index = 0; index < count && index * rows_in_each < kEnoughRows; ++index) {
+    folds.push_back({index, count});
+  }
+  return folds;
+}
+
 template <class Real>
-CdaFit finish(Job<Real>& job, Trainer<Real>& trainer, const CdaOptions& options) {
-  const Census& census = trainer.catalog().censuses[job.target];
+CdaFit finish(Job<Real>& job, const LossSample& sample, const Census& census,
+              const CdaOptions& options) {
   const std::size_t n_classes = census.class_weights.size();
+  Link link = fit_link(sample, census);
   CdaFit fit;
-  fit.model.temperature = fit_temperature(trainer.score(job), census).temperature;
+  fit.model.temperature = link.temperature;
+  fit.model.tail = link.tail;
+  fit.model.lean = std::move(link.lean);
   fit.model.n_features = static_cast<Index>(census.scaling->mean.size());
   fit.model.coef = std::move(job.coef);
   fit.model.intercept = std::move(job.intercept);
   fit.model.priors.assign(n_classes, 1.0 / static_cast<double>(n_classes));
-  fit.summary.problems = std::move(job.summaries);
+
+  CdaSummary& summary = fit.summary;
+  summary.problems = std::move(job.summaries);
   const double total = as_array(census.class_weights).sum();
-  for (const double weight : census.class_weights)
-    fit.summary.class_shares.push_back(weight / total);
-  if (options.weighting == Weighting::margin) fit.summary.alpha = job.alpha;
+  for (const double weight : census.class_weights) summary.class_shares.push_back(weight / total);
+  summary.feature_scales = census.scaling->reported;
+  summary.wild_rows = census.wild_rows;
+  summary.class_costs_cancelled = holds_class_costs(census);
+  if (options.weighting == Weighting::margin) {
+    summary.alpha = job.alpha;
+    summary.penalty_swamps_weights = is_swamped(census, job.alpha);
+  }
   return fit;
+}
+
+// The folds on which each of the targets [first, first + count) is calibrated. With `rank_all`,
+// those that need none have their rows ranked too.
+template <class Real>
+std::vector<std::vector<Fold>> plan_calibration(Rows<Real>& rows, const Catalog& catalog, int first,
+                                                int count, Weighting weighting, bool rank_all) {
+  const auto misled = [&](int target) {
+    return training_rows_mislead(catalog.censuses[target], weighting);
+  };
+  std::vector<int> ranked;
+  for (int target = first; target < first + count; ++target) {
+    if (rank_all || misled(target)) ranked.push_back(target);
+  }
+  std::vector<std::vector<Fold>> folds(count);
+  if (ranked.empty()) return folds;
+  const std::vector<Index> most = rows.rank_rows(ranked);
+  for (std::size_t slot = 0; slot < ranked.size(); ++slot) {
+    const int target = ranked[slot];
+    if (!misled(target) || most[slot] == 0) continue;
+    folds[target - first] = calibration_folds(catalog.censuses[target], most[slot]);
+  }
+  return folds;
 }
 
 }  // namespace
@@ -41,27 +101,37 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
   const bool search = options.weighting == Weighting::margin && !options.alpha;
   const double searching = search ? 0.85 : 0;  // of the time
 
-  // Targets go in waves, since each may have moments of its own.
-  const Index wave = std::max<Index>(1, workers.memory_budget() / 8 / (32 * rows.n_features()));
+  // Targets go in waves, since each may have moments and ranks of its own.
+  const Index target_bytes = 64 * rows.n_features() + 4 * rows.rows_held();
+  const Index wave = std::max<Index>(1, workers.memory_budget() / 4 / target_bytes);
   std::vector<CdaFit> fits;
   for (int first = 0, count = 0; first < n_targets; first += count) {
     count = static_cast<int>(std::min<Index>(wave, n_targets - first));
     const Span progress = Span{}.part(1.0 * first / n_targets, 1.0 * (first + count) / n_targets);
-    std::vector<Census> censuses = rows.survey(first, count, options.standardize);
+    std::vector<Census> censuses =
+        rows.survey(first, count, {options.standardize, options.leave_out_wild_rows});
     std::move(censuses.begin(), censuses.end(), catalog.censuses.begin() + first);
-
+    const auto folds = plan_calibration(rows, catalog, first, count, options.weighting, search);
     const std::vector<double> alphas =
         search ? choose_alphas(trainer, first, count, progress.part(0, searching))
                : std::vector<double>(count, options.alpha.value_or(0));
-    std::vector<Job<Real>> jobs(count);
-    for (int i = 0; i < count; ++i) jobs[i] = {first + i, -1, alphas[i], {}, {}, {}};
-    trainer.train(jobs, progress.part(searching, 1));
-    for (Job<Real>& job : jobs) {
-      fits.push_back(finish(job, trainer, options));
+
+    // A target's folds come just before its real model.
+    std::vector<Job<Real>> jobs;
+    for (int i = 0; i < count; ++i) {
+      for (const Fold fold : folds[i]) jobs.push_back({first + i, fold, alphas[i], {}, {}, {}});
+      jobs.push_back({first + i, {}, alphas[i], {}, {}, {}});
+    }
+    LossSample sample;
+    trainer.train_each(std::move(jobs), progress.part(searching, 1), [&](Job<Real>& job) {
+      if (job.fold.exists() || sample.labels.empty()) {
+        sample.append(trainer.score(job, kCalibrationRows));
+      }
+      if (job.fold.exists()) return;
+      fits.push_back(finish(job, std::exchange(sample, {}), catalog.censuses[job.target], options));
       fits.back().model.code = std::move(codes[job.target]);
       catalog.censuses[job.target] = {};
-      workers.poll();
-    }
+    });
   }
   workers.report(1);
   return fits;

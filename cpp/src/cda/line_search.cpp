@@ -30,8 +30,7 @@ bool LineSearch::take(const BySide<simd::LogisticSums>& sums) {
   if (first) start_ = value;
   // The step from w = 0 is taken even if it gains less than rounding: any model beats none.
   const bool from_zero = setting_.ww == 0;
-  stalled_ = !first && !(value <= objective_ * (from_zero ? 1 + 8 * setting_.epsilon : 1));
-  if (stalled_) {
+  if (!first && !(value <= objective_ * (from_zero ? 1 + 8 * setting_.epsilon : 1))) {
     trial_ = {best_.step + (trial_.step - best_.step) / 4,
               best_.shift + (trial_.shift - best_.shift) / 4};
     promised_ /= 4;

@@ -28,8 +28,6 @@ class LineSearch {
   const BySide<simd::LogisticSums>& best_sums() const { return best_sums_; }
   double objective() const { return objective_; }
   double decrease() const { return start_ - objective_; }
-  // Whether the last trial was worse than best(), which leaves nothing to gain on this line.
-  bool stalled() const { return stalled_; }
 
  private:
   Setting setting_;
@@ -38,7 +36,6 @@ class LineSearch {
   double start_ = 0, objective_ = 0;
   double promised_ = 0;  // the decrease that the Newton model expects of trial_
   int evaluations_ = 0;
-  bool stalled_ = false;
 };
 
 }  // namespace centroda::detail

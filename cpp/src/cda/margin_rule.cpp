@@ -7,6 +7,7 @@
 
 #include "cda/lbfgs.hpp"
 #include "cda/line_search.hpp"
+#include "cda/lower_bound.hpp"
 #include "cda/plane.hpp"
 #include "cda/rule.hpp"
 #include "simd/score.hpp"
@@ -37,6 +38,8 @@ class MarginRule final : public Rule {
       if (outcome.rotation() == 0) w.setZero(d.size());
 
       d = state.mass * d - penalties_[problem] * w;  // the gradient, negated
+      state.bound.add(w, state.objective, d, penalties_[problem], inner);
+      if (is_near_optimum(state)) return stop(problem, StopReason::converged);
       if (outcome.rotation() > 0) {
         state.descent -= d;
         state.lbfgs.remember(std::move(state.step), std::move(state.descent), inner);
@@ -71,8 +74,25 @@ class MarginRule final : public Rule {
     Lbfgs lbfgs;
     Vector step, descent;  // of the last rotation
     double mass = 0.25;    // σ(0) on half of the weight
+    double objective = std::log(2.0);
+    bool slow = false;  // the last rotation gained less than tol
+    int idle = 0;       // rotations in a row that gained only rounding
+    LowerBound bound;
     LineSearch line;
   };
+
+  // A slow rotation alone proves nothing: under strong common factors the gains may be yet to come.
+  // The bound is usually 5 to 10 times the true distance from the optimum.
+  bool is_near_optimum(const State& state) const {
+    constexpr double kSlack = 100;
+    return state.slow &&
+           state.objective - state.bound.value() <= kSlack * stage_.options.tol * state.objective;
+  }
+
+  void stop(int problem, StopReason reason) {
+    stage_.outcomes[problem].stop(reason);
+    states_[problem] = State{};
+  }
 
   void search_lines(Active searching) {
     std::vector<Trial> trials;
@@ -105,13 +125,15 @@ class MarginRule final : public Rule {
         angle_turned(line.setting(), line.best().step));
 
     // CDB0 can be a poor line although better ones exist, so it never ends the search.
-    const bool slow = rotation > 0 && line.decrease() <= stage_.options.tol * line.objective();
-    if (slow || line.stalled() || !(sums[0].r > 0 && sums[1].r > 0)) {
-      outcome.stop(StopReason::converged);
+    state.objective = line.objective();
+    state.slow = rotation > 0 && line.decrease() <= stage_.options.tol * state.objective;
+    state.idle = line.decrease() > line.setting().epsilon * state.objective ? 0 : state.idle + 1;
+    const bool stuck = line.best().step == 0 || state.idle > 2 || !(sums[0].r > 0 && sums[1].r > 0);
+    if (stuck || is_near_optimum(state)) {
+      stop(problem, StopReason::converged);
     } else if (rotation == stage_.options.max_iter) {
-      outcome.stop(StopReason::max_iter);
+      stop(problem, StopReason::max_iter);
     }
-    if (outcome.stopped) state = State{};
   }
 
   Stage<Real> stage_;

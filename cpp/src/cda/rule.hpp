@@ -59,7 +59,7 @@ class Rule {
 };
 
 // Directions that a problem holds at once, for the memory budget.
-constexpr int kDistanceDirections = 5, kMarginDirections = 20;
+constexpr int kDistanceDirections = 5, kMarginDirections = 22;
 
 template <class Real>
 std::unique_ptr<Rule> make_distance_rule(const Stage<Real>& stage);

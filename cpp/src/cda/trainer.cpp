@@ -26,13 +26,33 @@ void allocate(std::vector<Real>& values, Index size, Workers& workers) {
 }  // namespace
 
 template <class Real>
+void Trainer<Real>::train_each(std::vector<Job<Real>> jobs, Span progress,
+                               const std::function<void(Job<Real>&)>& done) {
+  const auto n_jobs = static_cast<double>(jobs.size());
+  for (std::size_t begin = 0, end = 0; begin < jobs.size(); begin = end) {
+    std::vector<Job<Real>> some;
+    for (Index bytes = 0; end < jobs.size(); ++end) {
+      bytes += model_bytes(jobs[end].target);
+      if (!some.empty() && bytes > workers_.memory_budget() / 8) break;
+      some.push_back(std::move(jobs[end]));
+    }
+    train(some,
+          progress.part(static_cast<double>(begin) / n_jobs, static_cast<double>(end) / n_jobs));
+    for (Job<Real>& job : some) {
+      done(job);
+      workers_.poll();
+    }
+  }
+}
+
+template <class Real>
 void Trainer<Real>::train(std::vector<Job<Real>>& jobs, Span progress) {
   double total = 0, done = 0;
   for (Job<Real>& job : jobs) {
     const Index n_problems = catalog_.codes[job.target]->n_problems();
     allocate(job.coef, n_problems * rows_.n_features(), workers_);
     job.intercept.resize(n_problems);
-    if (job.fold < 0) job.summaries.resize(n_problems);
+    if (!job.fold.exists()) job.summaries.resize(n_problems);
     total += static_cast<double>(n_problems);
   }
   for (Cursor next; next.job < jobs.size();) {
@@ -67,7 +87,7 @@ auto Trainer<Real>::plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const
       own_rows += share_held * catalog_.censuses[job.target].class_rows[code.classes[entry]];
     }
     const bool new_part = plan.problems.empty() || plan.problems.back().target != job.target ||
-                          plan.problems.back().fold != job.fold;
+                          !(plan.problems.back().fold == job.fold);
     const double either = kBookkeeping + 96.0 * static_cast<double>(end - begin) +
                           own_rows * (4 * sizeof(Real) + (options_.n_folds > 1 ? 4 : 0)) +
                           n_features * sizeof(Real) + (new_part ? 8 * n_rows : 0);
@@ -109,7 +129,7 @@ void Trainer<Real>::run(const Plan& plan, Span progress) {
   Directions directions(n_problems);
   for (int k = 0; k < n_problems; ++k) {
     directions[k].swap(outcomes[k].direction);
-    if (plan.problems[k].fold < 0) {
+    if (!plan.problems[k].fold.exists()) {
       plan.jobs[k]->summaries[plan.problems[k].column] = std::move(outcomes[k].summary);
     }
   }
@@ -132,25 +152,25 @@ void Trainer<Real>::store(const Problem& problem, const Vector& features, double
   const double intercept =
       length * bias - (coef.template cast<double>() * as_array(scaling.mean)).sum();
   if (!std::isfinite(intercept)) {
-    refuse("The values of X or the weights are so large or so small that the model overflows. ",
-           "Rescale them, or pass X as float64.");
+    refuse("The values of X are so large or so small that the model overflows. ",
+           rescaling_advice(scalar_of<Real>()));
   }
   job.intercept[problem.column] = intercept;
 }
 
-// One number is fitted or compared on the sample, so a few thousand rows are plenty. Every row
-// meets every problem, which would cost a model of many classes more than its training did.
+// Every sampled row meets every problem, which would cost a model of many classes more than its
+// training did.
 template <class Real>
-LossSample Trainer<Real>::score(const Job<Real>& job) {
-  constexpr Index kMostRows = 8192, kMostScores = 1 << 27, kMostLosses = 1 << 22;
+LossSample Trainer<Real>::score(const Job<Real>& job, Index most_rows) {
+  constexpr Index kMostScores = 1 << 27, kMostLosses = 1 << 22;
   const Code& code = *catalog_.codes[job.target];
   const Census& census = catalog_.censuses[job.target];
   const Index n_classes = code.n_classes;
   const Index n_rows =
-      std::min({kMostRows, kMostScores / code.n_problems(), kMostLosses / n_classes});
+      std::min({most_rows, kMostScores / code.n_problems(), kMostLosses / n_classes});
   const auto rows_per_class = static_cast<double>(std::max<Index>(1, n_rows / n_classes));
   const Index class_step = ceil_div(n_classes * n_classes, kMostLosses);
-  const double share = job.fold < 0 ? 1.0 : 1.0 / kFolds;
+  const double share = job.fold.exists() ? 1.0 / job.fold.count : 1.0;
 
   SampleRequest request{job.target, job.fold, {}};
   request.spacing.assign(n_classes, std::numeric_limits<double>::infinity());

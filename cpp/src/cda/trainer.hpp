@@ -16,11 +16,11 @@ struct Span {
   Span part(double from, double to) const { return {at(from), at(to)}; }
 };
 
-// One model to train: a target, on all its rows or those outside a fold, at one alpha.
+// One model to train: a target, on its rows outside a fold, at one alpha.
 template <class Real>
 struct Job {
   int target = 0;
-  int fold = -1;
+  Fold fold;
   double alpha = 0;
 
   std::vector<Real> coef;
@@ -35,11 +35,15 @@ class Trainer {
   Trainer(Rows<Real>& rows, const Catalog& catalog, const CdaOptions& options, Workers& workers)
       : rows_(rows), catalog_(catalog), options_(options), workers_(workers) {}
 
-  void train(std::vector<Job<Real>>& jobs, Span progress);
+  // Trains the jobs, and hands each to `done`, in order. Those alive at once stay within the
+  // budget, so `done` must take what it wants of the model.
+  void train_each(std::vector<Job<Real>> jobs, Span progress,
+                  const std::function<void(Job<Real>&)>& done);
 
-  // A trained job's losses on a bounded sample of its fold's rows, or of all rows for fold -1.
-  LossSample score(const Job<Real>& job);
+  // A trained job's losses on a sample of about `most_rows` of its fold's rows, or of all rows.
+  LossSample score(const Job<Real>& job, Index most_rows);
 
+  Rows<Real>& rows() { return rows_; }
   const Catalog& catalog() const { return catalog_; }
   Workers& workers() { return workers_; }
   Index model_bytes(int target) const {
@@ -58,6 +62,7 @@ class Trainer {
     Index column = 0;
   };
 
+  void train(std::vector<Job<Real>>& jobs, Span progress);
   Plan plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const;
   void run(const Plan& plan, Span progress);
   void store(const Problem& problem, const Vector& features, double bias, Job<Real>& job) const;

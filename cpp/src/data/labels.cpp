@@ -1,12 +1,10 @@
 #include "data/labels.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "runtime/errors.hpp"
-#include "runtime/random.hpp"
 
 namespace centroda::detail {
 
@@ -15,6 +13,7 @@ Census count_classes(const Target& target, Index n_rows) {
   Census census;
   census.class_weights.resize(target.n_classes);
   census.class_rows.resize(target.n_classes);
+  census.class_squares.resize(target.n_classes);
   for (Index row = 0; row < n_rows; ++row) {
     const double weight = weight_of(target.weights, row);
     if (!(weight >= 0) || std::isinf(weight)) {
@@ -27,6 +26,7 @@ Census count_classes(const Target& target, Index n_rows) {
     }
     census.class_weights[label] += weight;
     census.class_rows[label] += 1;
+    census.class_squares[label] += weight * weight;
   }
   return census;
 }
@@ -47,39 +47,6 @@ void complete_census(Census& census) {
            ". Raise its weights, or make them 0.");
   }
   census.weight_unit = std::ldexp(1.0, std::ilogb(weight / rows));  // a power of two is exact
-}
-
-std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int fold,
-                                         bool inside_fold, std::uint32_t seed) {
-  std::vector<std::int32_t> labels(target.labels, target.labels + n_rows);
-  if (target.weights != nullptr) {
-    for (Index row = 0; row < n_rows; ++row)
-      labels[row] = target.weights[row] > 0 ? labels[row] : -1;
-  }
-  if (fold < 0) return labels;
-
-  // Each class deals its rows to the parts in turn, in a new order every round.
-  struct Dealer {
-    Index size = 0, dealt = 0;
-    std::array<int, kFolds> order{};
-  };
-  std::vector<Dealer> dealers(target.n_classes);
-  for (const std::int32_t label : labels) {
-    if (label >= 0) ++dealers[label].size;
-  }
-  Random random(seed, 0);
-  for (std::int32_t& label : labels) {
-    if (label < 0) continue;
-    Dealer& dealer = dealers[label];
-    const Index turn = dealer.dealt++ % kFolds;
-    if (turn == 0) {
-      std::iota(dealer.order.begin(), dealer.order.end(), 0);
-      random.shuffle(dealer.order.data(), kFolds);
-    }
-    const bool inside = dealer.size > 1 && dealer.order[turn] == fold;
-    if (inside != inside_fold) label = -1;
-  }
-  return labels;
 }
 
 Partition partition_by_class(const Target& target, const std::vector<std::int32_t>& labels) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// A target's rows: by class, by fold and as a sample.
+// A target's rows: by class and as a sample.
 
 #include <cstdint>
 #include <vector>
@@ -10,19 +10,11 @@
 
 namespace centroda::detail {
 
-// The parts of the stratified split that cross-validates alpha.
-constexpr int kFolds = 3;
-
 // Checks the labels and weights, and fills in the classes' totals.
 Census count_classes(const Target& target, Index n_rows);
 
 // Refuses a class without rows, and sets the unit of weight.
 void complete_census(Census& census);
-
-// The labels, with -1 for rows of weight 0 and for rows on the other side of the fold's boundary.
-// Fold -1 keeps every row. A class's only row is never in a fold.
-std::vector<std::int32_t> labels_of_part(const Target& target, Index n_rows, int fold,
-                                         bool inside_fold, std::uint32_t seed);
 
 // Rows sorted by class: class c has rows[starts[c]] up to rows[starts[c + 1]].
 struct Partition {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "data/distances.hpp"
+#include "data/folds.hpp"
 #include "data/losses.hpp"
 #include "data/span_batch.hpp"
 #include "data/typed.hpp"
@@ -21,7 +23,7 @@ Scaling kernel_scaling(const MatrixView& kernel, const Moments& moments, const d
       mean += share * moments.mean[row];
     }
   });
-  Scaling scaling = choose_scaling(moments, Standardize::never, kernel.scalar);
+  Scaling scaling = choose_scaling(Spreads(moments, kernel.scalar), Standardize::never);
   const bool varies = scaling.total_variance > 0 && diagonal > mean;
   scaling.total_variance = varies ? diagonal - mean : 0;
   scaling.scale.assign(kernel.n_rows, varies ? 1 / scaling.total_variance : 0);
@@ -30,26 +32,43 @@ Scaling kernel_scaling(const MatrixView& kernel, const Moments& moments, const d
 
 }  // namespace
 
-Scaling normalised_scaling(const Moments& moments, Standardize standardize, Scalar scalar) {
-  Scaling scaling = choose_scaling(moments, standardize, scalar);
-  if (scaling.total_variance > 0) {
-    const double length = std::sqrt(scaling.total_variance);
-    for (double& scale : scaling.scale) scale /= length;
+template <class Real>
+std::vector<Census> LocalRows<Real>::survey(int first, int count, Preparation preparation) {
+  Target* targets = &catalog_.targets[first];
+  std::vector<Census> censuses(count);
+  const auto take_census = [&](Index target, int) {
+    censuses[target] = count_classes(targets[target], x_.n_rows);
+    complete_census(censuses[target]);
+  };
+  workers_.parallel_for(count, take_census);
+
+  const bool kernel = meaning_ == Meaning::kernel;
+  const std::vector<Survey> surveys =
+      kernel ? survey_kernel(targets, count)
+             : survey_features(x_, targets, count, preparation, workers_);
+  std::map<const Scaling*, std::shared_ptr<const Scaling>> scalings;
+  for (int target = 0; target < count; ++target) {
+    const Survey& survey = surveys[target];
+    if (survey.weights) {
+      targets[target].weights = survey.weights->data();
+      take_census(target, 0);
+    }
+    std::shared_ptr<const Scaling>& shared = scalings[survey.scaling.get()];
+    if (!shared) {
+      shared =
+          kernel ? survey.scaling : std::make_shared<const Scaling>(normalised(*survey.scaling));
+    }
+    censuses[target].scaling = shared;
+    censuses[target].wild_rows = survey.wild_rows;
+    censuses[target].weights = survey.weights;
   }
-  return scaling;
+  return censuses;
 }
 
 template <class Real>
-std::vector<Census> LocalRows<Real>::survey(int first, int count, Standardize standardize) {
-  const Target* targets = &catalog_.targets[first];
-  std::vector<Census> censuses(count);
-  workers_.parallel_for(count, [&](Index target, int) {
-    censuses[target] = count_classes(targets[target], x_.n_rows);
-    complete_census(censuses[target]);
-  });
-
+std::vector<Survey> LocalRows<Real>::survey_kernel(const Target* targets, int count) {
   // Targets with the same weights share their moments.
-  std::vector<const double*> weights;
+  Weightings weights;
   std::map<const double*, std::shared_ptr<const Scaling>> scalings;
   for (int target = 0; target < count; ++target) {
     if (scalings.try_emplace(targets[target].weights).second) {
@@ -58,14 +77,46 @@ std::vector<Census> LocalRows<Real>::survey(int first, int count, Standardize st
   }
   const std::vector<Moments> moments = measure_moments(x_, weights, workers_);
   for (std::size_t set = 0; set < weights.size(); ++set) {
-    scalings[weights[set]] = std::make_shared<const Scaling>(
-        meaning_ == Meaning::kernel ? kernel_scaling(x_, moments[set], weights[set])
-                                    : normalised_scaling(moments[set], standardize, x_.scalar));
+    scalings[weights[set]] =
+        std::make_shared<const Scaling>(kernel_scaling(x_, moments[set], weights[set]));
   }
+  std::vector<Survey> surveys(count);
   for (int target = 0; target < count; ++target) {
-    censuses[target].scaling = scalings[targets[target].weights];
+    surveys[target].scaling = scalings[targets[target].weights];
   }
-  return censuses;
+  return surveys;
+}
+
+// In a kernel's space the squared distance from the mean is K_ii - 2 mean_i, and a constant.
+template <class Real>
+std::vector<double> LocalRows<Real>::lengths_under(const Scaling& scaling) {
+  if (meaning_ == Meaning::features)
+    return squared_lengths(x_, scaling.mean, scaling.scale, workers_);
+  std::vector<double> lengths(x_.n_rows);
+  with_values(x_, [&](auto* values) {
+    for (Index row = 0; row < x_.n_rows; ++row) {
+      lengths[row] = (values[row * (x_.n_rows + 1)] - 2 * scaling.mean[row]) * scaling.scale[row];
+    }
+  });
+  return lengths;
+}
+
+template <class Real>
+std::vector<Index> LocalRows<Real>::rank_rows(const std::vector<int>& targets) {
+  std::vector<Index> most(targets.size());
+  const auto scaling_of = [&](Index slot) { return catalog_.censuses[targets[slot]].scaling; };
+  const auto count = static_cast<Index>(targets.size());
+  for (Index first = 0, end = 0; first < count; first = end) {
+    while (end < count && scaling_of(end) == scaling_of(first)) ++end;
+    const std::vector<double> lengths = lengths_under(*scaling_of(first));
+    workers_.parallel_for(end - first, [&](Index task, int) {
+      const int target = targets[first + task];
+      std::vector<std::int32_t>& ranks = catalog_.censuses[target].ranks;
+      ranks = rank_by_length(labels_in_use(catalog_.targets[target], x_.n_rows), lengths);
+      most[first + task] = most_ranks(ranks);
+    });
+  }
+  return most;
 }
 
 template <class Real>
@@ -84,7 +135,9 @@ LossSample LocalRows<Real>::score(const SampleRequest& request, const CdaModelVi
   const Target& target = catalog_.targets[request.target];
   LossSample sample;
   const std::vector<std::int32_t> rows =
-      sample_rows(target, labels_of_part(target, x_.n_rows, request.fold, true, catalog_.seed),
+      sample_rows(target,
+                  labels_of_part(target, catalog_.censuses[request.target], x_.n_rows, request.fold,
+                                 true, catalog_.seed),
                   request.spacing, phase_, sample);
   sample.losses.resize(rows.size() * target.n_classes);
   if (rows.empty()) return sample;

@@ -7,10 +7,6 @@ namespace centroda::detail {
 
 enum class Meaning { features, kernel };
 
-// The scaling that gives the standardised rows a total variance of 1. Its total_variance stays
-// that of the standardised rows.
-Scaling normalised_scaling(const Moments& moments, Standardize standardize, Scalar scalar);
-
 // Rows in this process: dense or CSR features, or a kernel matrix.
 template <class Real>
 class LocalRows final : public Rows<Real> {
@@ -27,11 +23,15 @@ class LocalRows final : public Rows<Real> {
     return space == Space::span || meaning_ == Meaning::features;
   }
 
-  std::vector<Census> survey(int first, int count, Standardize standardize) override;
+  std::vector<Census> survey(int first, int count, Preparation preparation) override;
+  std::vector<Index> rank_rows(const std::vector<int>& targets) override;
   std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space) override;
   LossSample score(const SampleRequest& request, const CdaModelView& model) override;
 
  private:
+  std::vector<Survey> survey_kernel(const Target* targets, int count);
+  std::vector<double> lengths_under(const Scaling& scaling);
+
   MatrixView x_;
   Meaning meaning_;
   Catalog& catalog_;

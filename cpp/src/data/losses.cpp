@@ -10,6 +10,7 @@
 #include "data/dense_reader.hpp"
 #include "data/moments.hpp"
 #include "data/typed.hpp"
+#include "runtime/errors.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -212,7 +213,17 @@ void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model,
     return with_csr(x, values,
                     [&](auto csr) { return score_sparse(x, csr, rows, model, workers, sink); });
   });
-  if (!finite) refuse_non_finite(x);
+  if (finite) return;
+  const auto is_finite = [](auto value) { return std::isfinite(value); };
+  const bool sound = with_values(model.coef, [&](auto* values) {
+    return std::all_of(values, values + stored_values(model.coef), is_finite);
+  });
+  if (!sound)
+    refuse("The model's coefficients hold NaN or infinity. Set finite ones, or fit again.");
+  if (!std::all_of(model.intercept, model.intercept + model.coef.n_rows, is_finite)) {
+    refuse("The model's intercepts hold NaN or infinity. Set finite ones, or fit again.");
+  }
+  refuse_non_finite(x);
 }
 
 }  // namespace centroda::detail

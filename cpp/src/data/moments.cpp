@@ -1,12 +1,11 @@
 #include "data/moments.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <functional>
 
+#include "data/cells.hpp"
 #include "data/dense_reader.hpp"
-#include "data/typed.hpp"
+#include "data/stripes.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail {
@@ -40,10 +39,9 @@ Index first_with_weight(const double* weights, Index begin, Index end) {
   return begin;
 }
 
-// Only the first set of weights reads rows without weight, so that every value is checked.
 template <class In>
-void sum_dense(const MatrixView& x, const In* values, const std::vector<const double*>& weights,
-               Index begin, Index end, std::vector<Sums>& sums) {
+void sum_dense(const MatrixView& x, const In* values, const Weightings& weights, Index begin,
+               Index end, std::vector<Sums>& sums) {
   const bool by_rows = x.layout == Layout::row_major;
   for (std::size_t set = 0; set < sums.size(); ++set) {
     const Index row = first_with_weight(weights[set], begin, end);
@@ -51,50 +49,16 @@ void sum_dense(const MatrixView& x, const In* values, const std::vector<const do
       sums[set].origin[j] = values[by_rows ? row * x.n_features + j : j * x.n_rows + row];
     }
   }
-  DenseReader<In> reader(x);
-  const Index step = std::min<Index>(simd::kTileRows, DenseReader<In>::staged_rows(x));
-  std::array<Index, simd::kTileRows> rows{};
-  std::array<double, simd::kTileRows> row_weights{};
-  for (Index top = begin; top < end; top += step) {
-    const Index bottom = std::min(top + step, end);
-    reader.open(top, bottom);
-    for (std::size_t set = 0; set < sums.size(); ++set) {
-      Sums& sum = sums[set];
-      int count = 0;
-      for (Index row = top; row < bottom; ++row) {
-        rows[count] = row;
-        sum.weight += row_weights[count] = weight_of(weights[set], row);
-        count += set == 0 || row_weights[count] > 0;
-      }
-      if (count == 0) continue;
-      const auto row_at = [&](Index i) { return i < count ? rows[i] : bottom + i - count; };
-      reader.read(count, end - bottom, row_at, [&](const auto& loops, const auto* pointers) {
-        loops.moments(pointers, count, row_weights.data(), sum.origin.data(), x.n_features,
-                      sum.first.data(), sum.second.data());
+  for (std::size_t set = 0; set < sums.size(); ++set) {
+    for (Index row = begin; row < end; ++row) sums[set].weight += weight_of(weights[set], row);
+  }
+  for_each_weighted_tile<In>(
+      x, weights, begin, end,
+      [&](std::size_t set, const auto& loops, const auto* rows, int count, const double* own) {
+        Sums& sum = sums[set];
+        loops.moments(rows, count, own, sum.origin.data(), x.n_features, sum.first.data(),
+                      sum.second.data());
       });
-    }
-  }
-}
-
-// Calls body(feature, value) once for each feature that the row stores, with repeats added up.
-template <class In, class I, class Body>
-void for_each_entry(simd::CsrArrays<In, I> csr, Index row, std::vector<std::pair<I, double>>& copy,
-                    Body body) {
-  const Index begin = csr.offsets[row], end = csr.offsets[row + 1];
-  const I* last = csr.indices + end;
-  if (std::adjacent_find(csr.indices + begin, last, std::greater_equal<>()) == last) {
-    for (Index at = begin; at < end; ++at) body(csr.indices[at], csr.values[at]);
-    return;
-  }
-  copy.clear();
-  for (Index at = begin; at < end; ++at) copy.emplace_back(csr.indices[at], csr.values[at]);
-  std::sort(copy.begin(), copy.end(), [](auto& a, auto& b) { return a.first < b.first; });
-  for (auto entry = copy.begin(); entry != copy.end();) {
-    const I feature = entry->first;
-    double value = 0;
-    for (; entry != copy.end() && entry->first == feature; ++entry) value += entry->second;
-    body(feature, value);
-  }
 }
 
 template <class In, class I>
@@ -128,8 +92,8 @@ void sum_sparse(simd::CsrArrays<In, I> csr, Index n_features, const double* weig
   }
 }
 
-std::vector<Moments> measure_stripe(const MatrixView& x, const std::vector<const double*>& weights,
-                                    Index begin, Index end) {
+std::vector<Moments> measure_stripe(const MatrixView& x, const Weightings& weights, Index begin,
+                                    Index end) {
   std::vector<Sums> sums(weights.size(), Sums(x.n_features));
   with_values(x, [&](auto* values) {
     if (x.layout != Layout::csr) return sum_dense(x, values, weights, begin, end, sums);
@@ -168,28 +132,16 @@ void Moments::merge(const Moments& other) {
   }
 }
 
-std::vector<Moments> measure_moments(const MatrixView& x, const std::vector<const double*>& weights,
+std::vector<Moments> measure_moments(const MatrixView& x, const Weightings& weights,
                                      Workers& workers) {
-  // A stripe holds enough values to be worth its vectors of sums.
-  const Index values_per_row = std::max<Index>(1, stored_values(x) / std::max<Index>(1, x.n_rows));
-  const Index stripe_values = std::max<Index>(1 << 20, 16 * x.n_features);
-  const Index stripe_rows = ceil_div(stripe_values, values_per_row);
-  const Index n_stripes = ceil_div(x.n_rows, stripe_rows);
-  const Index stripe_bytes = 64 * x.n_features * static_cast<Index>(weights.size());
-  const Index wave = std::clamp<Index>(workers.memory_budget() / stripe_bytes, 1, 64);
-
   const std::vector<double> zeros(x.n_features);
   std::vector<Moments> totals(weights.size(), Moments{0, zeros, zeros});
-  for (Index first = 0; first < n_stripes; first += wave) {
-    std::vector<std::vector<Moments>> stripes(std::min(wave, n_stripes - first));
-    workers.parallel_for(static_cast<Index>(stripes.size()), [&](Index stripe, int) {
-      const Index begin = (first + stripe) * stripe_rows;
-      stripes[stripe] = measure_stripe(x, weights, begin, std::min(begin + stripe_rows, x.n_rows));
-    });
-    workers.parallel_for(static_cast<Index>(totals.size()), [&](Index set, int) {
-      for (const std::vector<Moments>& stripe : stripes) totals[set].merge(stripe[set]);
-    });
-  }
+  sum_stripes(
+      x, weights, workers,
+      [&](std::size_t /*first*/, const Weightings& some, Index begin, Index end) {
+        return measure_stripe(x, some, begin, end);
+      },
+      [&](std::size_t set, const Moments& part) { totals[set].merge(part); });
   for (const Moments& total : totals) {
     for (Index j = 0; j < x.n_features; ++j) {
       if (!std::isfinite(total.mean[j] + total.variance[j])) refuse_non_finite(x);
@@ -217,8 +169,8 @@ void refuse_non_finite(const MatrixView& x) {
     refuse_if_non_finite(values[at], by_rows ? at / x.n_features : at % x.n_rows,
                          by_rows ? at % x.n_features : at / x.n_rows);
   });
-  refuse("The values of X are so large or so small that sums of them overflow. Rescale X, or pass",
-         " it as float64.");
+  refuse("The values of X are so large or so small that sums of them overflow. ",
+         rescaling_advice(x.scalar));
 }
 
 }  // namespace centroda::detail

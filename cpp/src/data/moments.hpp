@@ -9,6 +9,9 @@ namespace centroda::detail {
 
 inline double weight_of(const double* weights, Index row) { return weights ? weights[row] : 1.0; }
 
+// Vectors of row weights; a null one stands for ones.
+using Weightings = std::vector<const double*>;
+
 // The weighted mean and variance of each feature.
 struct Moments {
   double weight = 0;
@@ -18,10 +21,14 @@ struct Moments {
   void merge(const Moments& other);
 };
 
-// The moments under each vector of row weights (null for ones), in one read of X. Refuses NaN and
+// The moments under each vector of row weights, in one read of X. Refuses NaN and
 // infinity anywhere in X.
-std::vector<Moments> measure_moments(const MatrixView& x, const std::vector<const double*>& weights,
+std::vector<Moments> measure_moments(const MatrixView& x, const Weightings& weights,
                                      Workers& workers);
+
+inline const char* rescaling_advice(Scalar scalar) {
+  return scalar == Scalar::float64 ? "Rescale X." : "Rescale X, or pass it as float64.";
+}
 
 // Throws, naming the first NaN or infinity in X, or else the overflow that its values caused.
 [[noreturn]] void refuse_non_finite(const MatrixView& x);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "data/exact_sums.hpp"
+#include "data/folds.hpp"
 
 namespace centroda::detail {
 
@@ -12,9 +13,12 @@ template <class Real>
 Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows,
                      Workers& workers)
     : vectors(problems.size()), links(problems.size()) {
-  std::map<std::pair<int, int>, std::size_t> part_of;
+  std::map<std::array<int, 3>, std::size_t> part_of;
+  const auto key = [](const Problem& problem) {
+    return std::array{problem.target, problem.fold.index, problem.fold.count};
+  };
   for (const Problem& problem : problems) {
-    if (part_of.try_emplace({problem.target, problem.fold}, parts_.size()).second) {
+    if (part_of.try_emplace(key(problem), parts_.size()).second) {
       parts_.push_back({problem.target, problem.fold, {}, 0, {}});
     }
   }
@@ -22,15 +26,15 @@ Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problem
     Part& part = parts_[index];
     const Target& target = catalog.targets[part.target];
     part.partition =
-        partition_by_class(target, labels_of_part(target, n_rows, part.fold, false, catalog.seed));
+        partition_by_class(target, labels_of_part(target, catalog.censuses[part.target], n_rows,
+                                                  part.fold, false, catalog.seed));
   });
   form_groups(catalog, n_rows, workers);
   for (int k = 0; k < static_cast<int>(problems.size()); ++k) {
     const Problem& problem = problems[k];
     const Census& census = catalog.censuses[problem.target];
     scalings.push_back(census.scaling.get());
-    enrol(k, parts_[part_of[{problem.target, problem.fold}]], *catalog.codes[problem.target],
-          problem.column);
+    enrol(k, parts_[part_of[key(problem)]], *catalog.codes[problem.target], problem.column);
   }
   allocate_vectors(catalog, problems, workers);
 }

@@ -85,7 +85,8 @@ class Roster {
  private:
   // The rows of one target outside one fold.
   struct Part {
-    int target = 0, fold = -1;
+    int target = 0;
+    Fold fold;
     Partition partition;
     int first_group = 0;
     std::vector<std::int32_t> positions;  // only where the part joins the group of all rows

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "centroda/cda_model.hpp"
-#include "data/scaling.hpp"
+#include "data/survey.hpp"
 #include "simd/kernels.hpp"
 
 namespace centroda::detail {
@@ -32,13 +32,25 @@ using BySide = std::array<T, 2>;  // the negatives, then the positives
 struct Census {
   std::shared_ptr<const Scaling> scaling;  // into the normalised space
   std::vector<double> class_weights, class_rows;
+  std::vector<double> class_squares;  // of the weights
   double weight_unit = 1;  // per-row weights are held in this unit, which keeps them near 1
+  std::optional<WildRows> wild_rows;
+  std::shared_ptr<const std::vector<double>> weights;  // the target's, if wild rows were left out
+  std::vector<std::int32_t> ranks;                     // see data/folds.hpp
 };
 
-// A column of a target's code, on all of its rows or on those outside one fold.
+// One of `count` parts of a target's rows, or none of them.
+struct Fold {
+  int index = 0, count = 0;
+
+  bool exists() const { return count > 0; }
+  bool operator==(const Fold& other) const { return index == other.index && count == other.count; }
+};
+
+// A column of a target's code, on its rows outside a fold.
 struct Problem {
   int target = 0;
-  int fold = -1;
+  Fold fold;
   Index column = 0;
 };
 
@@ -98,10 +110,10 @@ class Batch {
   virtual void advance(const Active& active, const std::vector<Move>& moves) = 0;
 };
 
-// Which rows of a target to score: all of them (fold -1) or those in a fold.
+// Which rows of a target to score: those in the fold, or all if there is none.
 struct SampleRequest {
   int target = 0;
-  int fold = -1;
+  Fold fold;
   // For each class, one row is taken for every `spacing` of weight; 0 takes all, infinity none.
   std::vector<double> spacing;
 };
@@ -131,7 +143,9 @@ class Rows {
   virtual bool allows(Space space) const = 0;
 
   // Checks and measures the targets [first, first + count). Problems may then use those.
-  virtual std::vector<Census> survey(int first, int count, Standardize standardize) = 0;
+  virtual std::vector<Census> survey(int first, int count, Preparation preparation) = 0;
+  // Ranks the rows of these targets for their folds, and returns the most ranks in a class of each.
+  virtual std::vector<Index> rank_rows(const std::vector<int>& targets) = 0;
   virtual std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space) = 0;
   virtual LossSample score(const SampleRequest& request, const CdaModelView& model) = 0;
 };

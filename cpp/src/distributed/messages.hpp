@@ -13,8 +13,14 @@ namespace centroda::detail {
 
 // A request is a sequence of these, each followed by its arguments. Only the last one replies.
 enum class Operation : std::uint8_t {
-  survey,
+  count,
+  measure,
+  find_outside,
+  leave_out,
   adopt,
+  give_lengths,
+  take_ranks,
+  rank_alone,
   open,
   advance,
   project,

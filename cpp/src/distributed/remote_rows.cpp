@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "cda/fit_targets.hpp"
-#include "data/local_rows.hpp"
-#include "distributed/remote_batch.hpp"
+#include "data/folds.hpp"
+#include "distributed/remote_survey.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail {
@@ -23,22 +23,9 @@ class RemoteRows final : public Rows<Real> {
   }
   bool allows(Space space) const override { return space == Space::features; }
 
-  std::vector<Census> survey(int /*first*/, int /*count*/, Standardize standardize) override {
-    outbox_.add(Operation::survey);
-    const Reply reply = outbox_.send(Effect::none);
-    Census census;
-    const auto middle = reply.sum.begin() + static_cast<Index>(reply.sum.size() / 2);
-    census.class_weights.assign(reply.sum.begin(), middle);
-    census.class_rows.assign(middle, reply.sum.end());
-    complete_census(census);
-    Moments moments;
-    for (const std::string& message : reply.own) {
-      Reader in(message);
-      moments.merge({in.get<double>(), in.get_vector<double>(), in.get_vector<double>()});
-    }
-    const Scaling scaling = normalised_scaling(moments, standardize, cluster_.scalar);
-    census.scaling = std::make_shared<const Scaling>(scaling);
-
+  std::vector<Census> survey(int /*first*/, int /*count*/, Preparation preparation) override {
+    const Census census = survey_shards(outbox_, cluster_, preparation);
+    const Scaling& scaling = *census.scaling;
     const Code& code = *catalog_.codes[0];
     Writer& out = outbox_.add(Operation::adopt);
     out.put(scaling.mean)
@@ -52,6 +39,41 @@ class RemoteRows final : public Rows<Real> {
         .put(code.signs);
     outbox_.send(Effect::setup);
     return {census};
+  }
+
+  // Ranking here gives the folds of a local fit. Past a bound, each shard ranks its own rows.
+  std::vector<Index> rank_rows(const std::vector<int>& /*targets*/) override {
+    constexpr Index kMostGathered = 1 << 22;
+    if (n_rows() > kMostGathered) {
+      outbox_.add(Operation::rank_alone);
+      Index most = 0;
+      for (const std::string& message : outbox_.send(Effect::setup).own) {
+        most = std::max(most, Reader(message).get<Index>());
+      }
+      return {most};
+    }
+    outbox_.add(Operation::give_lengths);
+    std::vector<std::int32_t> labels;
+    std::vector<double> lengths;
+    std::vector<Index> starts{0};
+    for (const std::string& message : outbox_.send(Effect::none).own) {
+      Reader in(message);
+      const auto size = in.get<Index>();
+      labels.resize(starts.back() + size);
+      lengths.resize(starts.back() + size);
+      in.get(labels.data() + starts.back(), size);
+      in.get(lengths.data() + starts.back(), size);
+      starts.push_back(starts.back() + size);
+    }
+    const std::vector<std::int32_t> ranks = rank_by_length(labels, lengths);
+    std::vector<std::string> own(starts.size() - 1);
+    for (std::size_t shard = 0; shard < own.size(); ++shard) {
+      own[shard] =
+          Writer().put(ranks.data() + starts[shard], starts[shard + 1] - starts[shard]).take();
+    }
+    outbox_.add(Operation::take_ranks);
+    outbox_.send(Effect::setup, std::move(own));
+    return {most_ranks(ranks)};
   }
 
   std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems,

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "centroda/detail/distributed.hpp"
+#include "data/distances.hpp"
+#include "data/folds.hpp"
 #include "data/local_rows.hpp"
 #include "data/passes.hpp"
 #include "distributed/messages.hpp"
@@ -23,7 +25,6 @@ class TypedServer final : public Shard::Server {
   // Samples start at phases that the golden ratio spreads out, so small blocks get their share.
   TypedServer(const MatrixView& x, const Target& target, int index, const Execution& execution)
       : x_(x),
-        index_(index),
         workers_(execution),
         catalog_{{target}, {&code_}, {Census{}}, 0},
         rows_(x, Meaning::features, catalog_, workers_, std::fmod(0.5 + index * 0.6180339887, 1)) {}
@@ -36,7 +37,13 @@ class TypedServer final : public Shard::Server {
 
  private:
   void run(Operation operation, Reader& in, Reader& own) {
-    if (operation == Operation::survey) return survey();
+    if (operation == Operation::count) return count();
+    if (operation == Operation::measure) return measure(in, own);
+    if (operation == Operation::find_outside) return report_outside(read_fence(in));
+    if (operation == Operation::leave_out) return leave_out(read_fence(in));
+    if (operation == Operation::give_lengths) return give_lengths();
+    if (operation == Operation::take_ranks) return take_ranks(own);
+    if (operation == Operation::rank_alone) return rank_alone();
     if (operation == Operation::adopt) return adopt(in);
     if (operation == Operation::open) return open(in);
     if (operation == Operation::score) return score(in);
@@ -53,21 +60,64 @@ class TypedServer final : public Shard::Server {
     }
   }
 
-  void survey() {
-    const Target& target = catalog_.targets[0];
-    const Census census = count_classes(target, x_.n_rows);
-    const Moments moments = measure_moments(x_, {target.weights}, workers_).front();
-    sum_ = census.class_weights;
-    sum_.insert(sum_.end(), census.class_rows.begin(), census.class_rows.end());
+  Target& target() { return catalog_.targets[0]; }
+  Census& census() { return catalog_.censuses[0]; }
+
+  void count() {
+    const Census counts = count_classes(target(), x_.n_rows);
+    for (const auto* part : {&counts.class_weights, &counts.class_rows, &counts.class_squares}) {
+      sum_.insert(sum_.end(), part->begin(), part->end());
+    }
+    const auto n_used = static_cast<Index>(as_array(counts.class_rows).sum());
+    const Moments moments = measure_moments(x_, {target().weights}, workers_).front();
+    out_.put(x_.n_rows).put(n_used).put(x_.layout == Layout::csr);
     out_.put(moments.weight).put(moments.mean).put(moments.variance);
   }
 
+  void measure(Reader& in, Reader& own) {
+    const Moments moments{0, in.get_vector<double>(), {}};
+    sum_ = sum_deviations(x_, {target().weights}, {moments}, workers_).front();
+    const auto n_sampled = in.get<Index>(), total = in.get<Index>();
+    const RowSample sample = take_rows(x_, target().weights, n_sampled, total, own.get<Index>());
+    out_.put(sample.ends).put(sample.features).put(sample.values);
+  }
+
+  static Fence read_fence(Reader& in) {
+    return {in.get_vector<double>(), in.get_vector<double>(), in.get<double>()};
+  }
+
+  void report_outside(const Fence& fence) {
+    const Outside outside =
+        find_outside(x_, target(), fence, squared_lengths(x_, fence.centre, fence.scale, workers_));
+    out_.put(outside.class_rows).put(outside.length).put(outside.length_of_all);
+    out_.put(outside.longest).put(outside.wildest);
+  }
+
+  void leave_out(const Fence& fence) {
+    census().weights = std::make_shared<const std::vector<double>>(weights_inside(
+        target().weights, fence, squared_lengths(x_, fence.centre, fence.scale, workers_)));
+    target().weights = census().weights->data();
+  }
+
+  void give_lengths() {
+    const Scaling& scaling = *census().scaling;
+    out_.put(labels_in_use(target(), x_.n_rows));
+    out_.put(squared_lengths(x_, scaling.mean, scaling.scale, workers_).data(), x_.n_rows);
+  }
+
+  void take_ranks(Reader& own) {
+    census().ranks.resize(x_.n_rows);
+    own.get(census().ranks.data(), x_.n_rows);
+  }
+
+  void rank_alone() { out_.put(rows_.rank_rows({0}).front()); }
+
   void adopt(Reader& in) {
-    catalog_.censuses[0].scaling = std::make_shared<const Scaling>(Scaling{
+    census().scaling = std::make_shared<const Scaling>(Scaling{
         in.get_vector<double>(), in.get_vector<double>(), in.get<double>(), in.get<bool>()});
-    catalog_.censuses[0].weight_unit = in.get<double>();
-    catalog_.seed = in.get<std::uint32_t>() + index_;
-    code_ = {catalog_.targets[0].n_classes, in.get_vector<Index>(), in.get_vector<std::int32_t>(),
+    census().weight_unit = in.get<double>();
+    catalog_.seed = in.get<std::uint32_t>();
+    code_ = {target().n_classes, in.get_vector<Index>(), in.get_vector<std::int32_t>(),
              in.get_vector<std::int8_t>()};
   }
 
@@ -117,7 +167,7 @@ class TypedServer final : public Shard::Server {
 
   void score(Reader& in) {
     batch_.reset();
-    const SampleRequest request{0, in.get<int>(), in.get_vector<double>()};
+    const SampleRequest request{0, in.get<Fold>(), in.get_vector<double>()};
     std::vector<Real> coef(code_.n_problems() * x_.n_features);
     std::vector<double> intercept(code_.n_problems());
     in.get(coef.data(), static_cast<Index>(coef.size()));
@@ -131,7 +181,6 @@ class TypedServer final : public Shard::Server {
   }
 
   MatrixView x_;
-  int index_;
   Workers workers_;
   Code code_;
   Catalog catalog_;

@@ -52,6 +52,8 @@ CdaModel ModelFile::cda(Index position) {
   }
   model.temperature = in.numbers("temperature", {}).front();
   model.priors = in.numbers("priors", {code.n_classes});
+  if (in.has("tail")) model.tail = in.numbers("tail", {}).front();
+  if (in.has("lean")) model.lean = in.numbers("lean", {code.n_classes});
   if (in.has_floats("coef")) {
     model.coef = in.numbers<float>("coef", {n_problems, model.n_features});
   } else {

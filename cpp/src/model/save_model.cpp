@@ -17,6 +17,8 @@ void save(const CdaModel& model, const std::filesystem::path& path, const ModelN
   out.add_numbers("code.signs", model.code.signs);
   out.add_number("temperature", model.temperature);
   out.add_numbers("priors", model.priors);
+  out.add_number("tail", model.tail);
+  if (!model.lean.empty()) out.add_numbers("lean", model.lean);
   std::visit(
       [&](const auto& values) { out.add_numbers("coef", values, {coef.n_rows, coef.n_features}); },
       model.coef);

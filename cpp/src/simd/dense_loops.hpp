@@ -173,29 +173,73 @@ void accumulate_dense(const In* const* rows, int n_rows, const Real* tile, int n
   }
 }
 
+// Calls body(j, load_at) for each vector of doubles across a row.
+template <class Body>
+CENTRODA_INLINE void for_each_column(Index n_features, Body body) {
+  constexpr int W = kWidth<double>;
+  Index j = 0;
+  for (; j + W <= n_features; j += W) body(j, [](auto* at) { return load<double>(at); });
+  if (const int rest = static_cast<int>(n_features - j)) {
+    body(j, [rest](auto* at) { return load_first<double>(at, rest); });
+  }
+}
+
+constexpr int kRowsPerSum = 8;
+
 template <class In>
 void dense_moments(const In* const* rows, int n_rows, const double* weights, const double* shift,
                    Index n_features, double* first, double* second) {
-  constexpr int W = kWidth<double>, kStep = 8;
-  for (int top = 0; top < n_rows; top += kStep) {
-    const int bottom = lesser(top + kStep, n_rows);
-    const auto add_column = [&](Index j, auto load_at) __attribute__((always_inline)) {
+  for (int top = 0; top < n_rows; top += kRowsPerSum) {
+    const int bottom = lesser(top + kRowsPerSum, n_rows);
+    for_each_column(n_features, [&](Index j, auto load_at) __attribute__((always_inline)) {
       const Vec<double> origin = load<double>(shift + j);
       Vec<double> sum = load<double>(first + j), squares = load<double>(second + j);
       for (int i = top; i < bottom; ++i) {
         const Vec<double> d = load_at(rows[i] + j) - origin, weighted = d * weights[i];
-        prefetch(rows[i + kStep] + j);
+        prefetch(rows[i + kRowsPerSum] + j);
         sum += weighted;
         squares = multiply_add(weighted, d, squares);
       }
       store(first + j, sum);
       store(second + j, squares);
-    };
-    Index j = 0;
-    for (; j + W <= n_features; j += W) add_column(j, [](auto* at) { return load<double>(at); });
-    if (const int rest = static_cast<int>(n_features - j)) {
-      add_column(j, [rest](auto* at) { return load_first<double>(at, rest); });
-    }
+    });
+  }
+}
+
+template <class In>
+void dense_deviations(const In* const* rows, int n_rows, const double* weights, const double* shift,
+                      Index n_features, double* sums) {
+  using Bits = Vec<std::int64_t>;
+  for (int top = 0; top < n_rows; top += kRowsPerSum) {
+    const int bottom = lesser(top + kRowsPerSum, n_rows);
+    for_each_column(n_features, [&](Index j, auto load_at) __attribute__((always_inline)) {
+      const Vec<double> origin = load<double>(shift + j);
+      Vec<double> sum = load<double>(sums + j);
+      for (int i = top; i < bottom; ++i) {
+        const Bits d = (Bits)(load_at(rows[i] + j) - origin);
+        prefetch(rows[i + kRowsPerSum] + j);
+        sum = multiply_add((Vec<double>)(d & INT64_MAX), broadcast(weights[i]), sum);
+      }
+      store(sums + j, sum);
+    });
+  }
+}
+
+template <class In>
+void dense_lengths(const In* const* rows, int n_rows, const double* shift, const double* scale,
+                   Index n_features, double* out) {
+  constexpr int R = 4;  // rows past n_rows are lookahead
+  for (int i = 0; i < n_rows; i += R) {
+    Vec<double> sums[R] = {};
+    for_each_column(n_features, [&](Index j, auto load_at) __attribute__((always_inline)) {
+      CENTRODA_UNROLL
+      for (int r = 0; r < R; ++r) {
+        const Vec<double> d =
+            (load_at(rows[i + r] + j) - load<double>(shift + j)) * load<double>(scale + j);
+        sums[r] = multiply_add(d, d, sums[r]);
+      }
+    });
+    for (int r = 0; r < lesser(R, n_rows - i); ++r) out[i + r] = sum_each<double, 1>(sums + r)[0];
   }
 }
 

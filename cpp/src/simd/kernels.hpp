@@ -30,6 +30,12 @@ struct DenseKernels {
   // With d = rows[i][j] - shift[j]: first[j] += Σ_i weights[i] d, second[j] += Σ_i weights[i] d².
   void (*moments)(const In* const* rows, int n_rows, const double* weights, const double* shift,
                   Index n_features, double* first, double* second);
+  // With the same d: sums[j] += Σ_i weights[i] |d|.
+  void (*deviations)(const In* const* rows, int n_rows, const double* weights, const double* shift,
+                     Index n_features, double* sums);
+  // out[i] = Σ_j (d scale[j])². `shift` and `scale` are padded with zeros.
+  void (*lengths)(const In* const* rows, int n_rows, const double* shift, const double* scale,
+                  Index n_features, double* out);
   // out[j] = row[j] - shift[j]
   void (*subtract)(const In* row, const Real* shift, Index n_features, Real* out);
   // out[i * out_stride + j] = columns[j * stride + i]

@@ -11,7 +11,8 @@ namespace {
 
 template <class In, class Real>
 constexpr MatrixKernels<In, Real> kMatrixKernels = {
-    {project_dense, accumulate_dense, dense_moments, subtract_shift, transpose_columns},
+    {project_dense, accumulate_dense, dense_moments, dense_deviations, dense_lengths,
+     subtract_shift, transpose_columns},
     {project_sparse, accumulate_sparse},
     {project_sparse, accumulate_sparse}};
 

@@ -9,10 +9,25 @@ from scipy import sparse
 
 from centroda import _core
 from centroda._cda import CDAClassifier
+from centroda._decoding import scales_or_ones
 from centroda._history import STOP_REASONS, History
 from centroda._kernel_cda import KernelCDAClassifier
 from centroda._model_file.classes import read_classes
 from centroda._model_file.values import Section, check_indices, check_offsets
+
+
+def _write_scales(section: Section, model: Any) -> None:
+    """Ones are stored as no values. A model of format 1 has no record of its scales."""
+    if (scales := getattr(model, "feature_scales_", None)) is not None:
+        section.put("feature_scales", scales[:0] if (scales == 1).all() else scales, np.float64)
+
+
+def _read_scales(section: Section, model: Any) -> None:
+    if "feature_scales" in section:
+        scales, n_features = None, model.n_features_in_
+        if section.array("feature_scales", "f8", None).size:
+            scales = section.array("feature_scales", "f8", n_features)
+        model.feature_scales_ = scales_or_ones(scales, n_features)
 
 
 def _write_decoding(section: Section, model: Any) -> None:
@@ -22,6 +37,9 @@ def _write_decoding(section: Section, model: Any) -> None:
     section.put("code.signs", model.code_.data, np.int8)
     section.put("temperature", model.temperature_, np.float64)
     section.put("priors", model.priors_, np.float64)
+    section.put("tail", getattr(model, "tail_", None), np.float64)
+    section.put("lean", getattr(model, "lean_", None), np.float64)
+    _write_scales(section, model)
     section.put("alpha", model.alpha_, np.float64)
     if hasattr(model, "history_"):
         section.put("history.n_iter", model.n_iter_, np.int64)
@@ -45,6 +63,9 @@ def _read_decoding(section: Section, model: Any) -> int:
     _core.check_model(n_classes, model.code_, 1, False)
     model.temperature_ = section.scalar("temperature", "f8")
     model.priors_ = section.array("priors", "f8", n_classes)
+    model.tail_ = section.scalar("tail", "f8") if "tail" in section else 0.0
+    model.lean_ = section.array("lean", "f8", n_classes) if "lean" in section else None
+    _read_scales(section, model)
     model.alpha_ = section.scalar("alpha", "f8") if "alpha" in section else None
     if "history.n_iter" in section:
         model.n_iter_ = section.array("history.n_iter", "i8", n_problems)

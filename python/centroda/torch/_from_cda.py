@@ -7,6 +7,9 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
+from centroda import _core
+from centroda._decoding import decoding_of
+
 from ._forward import Device
 
 _MOST_WEIGHTS = 2**30
@@ -60,8 +63,9 @@ def network_from_cda(
     Returns
     -------
     torch.nn.Sequential
-        Linear, ReLU, Linear. Maps (n_rows, n_features) to logits (n_rows, n_classes) in the
-        order of ``classifier.classes_``; their softmax is `predict_proba`.
+        Linear, ReLU, Linear, and then the classifier's link if it has a tail. Maps
+        (n_rows, n_features) to logits (n_rows, n_classes) in the order of ``classifier.classes_``;
+        their softmax is `predict_proba`.
 
     Examples
     --------
@@ -85,10 +89,31 @@ def network_from_cda(
     hidden = _linear(np.vstack([weights, -weights]), np.hstack([biases, -biases]), device, dtype)
     code = classifier.code_.toarray()
     penalties = np.hstack([code < 0, code > 0]) / -classifier.temperature_
-    with np.errstate(divide="ignore"):
-        log_priors = np.log(classifier.priors_)
-    output = _linear(penalties, log_priors, device, hidden.weight.dtype)
-    return nn.Sequential(hidden, nn.ReLU(), output)
+    decoding = decoding_of(classifier)
+    offsets = _core.class_offsets(decoding)
+    if decoding.tail == 0:
+        output = _linear(penalties, offsets, device, hidden.weight.dtype)
+        return nn.Sequential(hidden, nn.ReLU(), output)
+    output = _linear(penalties, np.zeros_like(offsets), device, hidden.weight.dtype)
+    return nn.Sequential(
+        hidden, nn.ReLU(), output, _Link(decoding.tail, output.bias.new_tensor(offsets))
+    )
+
+
+class _Link(nn.Module):
+    """−log(1 + tail · excess) / tail + offsets, for each score's excess below the row's best."""
+
+    tail: torch.Tensor
+    offsets: torch.Tensor
+
+    def __init__(self, tail: float, offsets: torch.Tensor) -> None:
+        super().__init__()
+        self.register_buffer("tail", offsets.new_tensor(tail))
+        self.register_buffer("offsets", offsets)
+
+    def forward(self, scores: torch.Tensor) -> torch.Tensor:
+        excess = scores.amax(dim=-1, keepdim=True) - scores
+        return self.offsets - torch.log1p(self.tail * excess) / self.tail
 
 
 def _weights_and_biases(classifier: Any) -> tuple[np.ndarray, np.ndarray]:

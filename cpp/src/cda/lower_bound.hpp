@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "data/rows.hpp"
+
+namespace centroda::detail {
+
+// A bound below the least value of an objective J that curves by at least λ in every direction.
+//
+// At any w with gradient g, J lies above the bowl (J(w) - ‖g‖² / 2λ) + λ ‖· - (w - g / λ)‖² / 2,
+// and so above any average of such bowls. Keeping the average with the highest floor gives a far
+// better bound than the last gradient alone (Drusvyatskiy, Fazel and Roy, 2018, "An optimal first
+// order method based on optimal quadratic averaging").
+class LowerBound {
+ public:
+  double value() const { return floor_; }
+
+  // `descent` is the gradient at w, negated.
+  template <class Inner>
+  void add(const Vector& w, double objective, const Vector& descent, double curvature,
+           Inner inner) {
+    const double floor = objective - inner(descent, descent) / (2 * curvature);
+    if (centre_.size() == 0) {
+      centre_ = w + descent / curvature;
+      floor_ = floor;
+      return;
+    }
+    const Vector apart = w + descent / curvature - centre_;
+    const double rise = curvature * inner(apart, apart);
+    if (!(rise > 0)) return;
+    const double share = std::clamp(0.5 + (floor - floor_) / rise, 0.0, 1.0);
+    floor_ = (1 - share) * floor_ + share * floor + share * (1 - share) * rise / 2;
+    centre_ += share * apart;
+  }
+
+ private:
+  Vector centre_;
+  double floor_ = -std::numeric_limits<double>::infinity();
+};
+
+}  // namespace centroda::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+// A few rows of X, whose medians say what is typical however wild the others are.
+
+#include <cstdint>
+#include <vector>
+
+#include "centroda/matrix_view.hpp"
+
+namespace centroda::detail {
+
+// Rows in CSR form, without their zeros.
+struct RowSample {
+  std::vector<Index> ends;
+  std::vector<std::int32_t> features;
+  std::vector<double> values;
+
+  Index n_rows() const { return static_cast<Index>(ends.size()); }
+  Index begin(Index row) const { return row == 0 ? 0 : ends[row - 1]; }
+  void append(const RowSample& more);
+};
+
+// `count` rows, evenly spaced among the `total` that have weight. x holds those from `first` on.
+RowSample take_rows(const MatrixView& x, const double* weights, Index count, Index total,
+                    Index first = 0);
+
+// A feature's median, and how far from it lie the values that differ from it.
+struct Bulk {
+  Index feature = 0;
+  double centre = 0;
+  double reach = 0;  // the standard deviation, if they are normal
+};
+
+// The features whose `units` come from a few far values: those over 8 times their reach.
+std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<double>& units);
+
+// The median of the rows' Σ_j ((x_j - centre_j) scale_j)².
+double median_squared_length(const RowSample& sample, const std::vector<double>& centre,
+                             const std::vector<double>& scale);
+
+// The lower median. It reorders the values, of which there must be some.
+double median_of(std::vector<double>& values);
+
+}  // namespace centroda::detail

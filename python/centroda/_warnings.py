@@ -1,0 +1,62 @@
+"""What a fit says when its result may be poor."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line of the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_of_wild_rows(wild: Any, feature_names: Any = None) -> None:
+    """`wild` is the core's WildRows, or None."""
+    if wild is None:
+        return
+    feature = wild.feature if feature_names is None else repr(str(feature_names[wild.feature]))
+    one = wild.count == 1
+    rows = "1 row of X lies" if one else f"{wild.count:,} rows of X lie"
+    outcome = (
+        f"{'It was' if one else 'They were'} left out of training."
+        if wild.left_out
+        else "The model may be poor."
+    )
+    warn(
+        f"{rows} over 30 times as far out as a typical one, with most of the variance. The wildest "
+        f"value is {wild.value:.7g}, in row {wild.row}, feature {feature}. {outcome} Replace "
+        "such values if they are mistakes or stand for missing ones, or else take logarithms."
+    )
+
+
+def warn_of_max_iter(n_unfinished: int, n_problems: int, max_iter: int) -> None:
+    which = "The fit" if n_problems == 1 else f"{n_unfinished} of {n_problems} problems"
+    warn(
+        f"{which} used all max_iter={max_iter} rotations without being shown to be near the "
+        "optimum. Raise max_iter, or strengthen the penalty.",
+        ConvergenceWarning,
+    )
+
+
+def warn_of_small_weights() -> None:
+    warn(
+        "sample_weight is far below 1. A weight counts as that many rows, so the penalty outweighs "
+        "the data. Divide the weights by their mean."
+    )
+
+
+def warn_of_class_costs() -> None:
+    warn(
+        "sample_weight differs between the classes, but this classifier gives every class the same "
+        "total weight, which cancels that. To favour a class, pass priors, such as a dict by class."
+    )
