@@ -106,6 +106,8 @@ def test_an_ambiguous_file_names_the_option_that_reads_it(run, text, encoding, o
         (with_line(5, '"1,234.5",2,3,NA'), "separator of thousands"),
         ("\n".join([*LINES[1:9], LINES[0], *LINES[9:]]), "above the header"),
         ("\n".join(LINES[1:]), "--no-header"),
+        (CLEAN * 2, "Row 31 repeats the header"),
+        (CLEAN + "1,2,3,NA\n" * 100 + CLEAN, "Row 131 repeats the header"),
         (LINES[0], "no rows"),
         ("", "empty"),
         ("kind\nx\ny\n", "no column left"),

@@ -72,7 +72,7 @@ def _batches(columns: dict[int, Any], n_rows: int) -> Iterator[tuple[list[int], 
         places = [place for place, column in columns.items() if column.type == kind]
         for batch in (places[start : start + size] for start in range(0, len(places), size)):
             chunks = [chunk for place in batch for chunk in columns[place].chunks]
-            yield batch, pa.chunked_array(chunks).cast(pa.large_string()).combine_chunks()
+            yield batch, pa.chunked_array(chunks)
 
 
 def _numbers(cells: Any, decimal_comma: bool) -> NDArray[np.float64]:
@@ -94,4 +94,4 @@ def _numbers(cells: Any, decimal_comma: bool) -> NDArray[np.float64]:
 
 
 def _as_array(numerals: Any) -> NDArray[np.float64]:
-    return numerals.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return numerals.cast(pa.float64()).to_numpy()

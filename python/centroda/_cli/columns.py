@@ -52,6 +52,8 @@ class Columns:
             )
         if not found:
             advice = "" if len(self.names) > 1 else " Pass --separator if that is several names."
+            if name.removeprefix("-").isdecimal():
+                advice += " To count columns in a file without names, pass --no-header."
             raise ValueError(f"{not_found('column', name, self.names)}{advice}")
         if len(found) > 1 and name.strip():
             spellings = listing(sorted({self.names[column] for column in found}))

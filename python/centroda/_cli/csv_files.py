@@ -10,7 +10,7 @@ import pyarrow.csv
 
 from centroda._cli.csv_layout import column_names, find_layout
 from centroda._cli.request import Request, Table
-from centroda._cli.spelling import plain
+from centroda._cli.spelling import is_number, plain
 from centroda._cli.streams import read_text
 
 _QUOTED = '"(?:[^"]|"")*"'
@@ -35,6 +35,8 @@ def read_csv(request: Request) -> Table:
     cells = _split(rows, separator, width, has_quotes)
     if has_quotes and text.count(b"\n", start, end) > cells.num_rows:
         _warn_of_swallowed_rows(cells, separator, request)
+    if names is not None:
+        _check_for_second_header(cells, names)
     if separator.encode() in text[end:]:
         request.warn(f"The rows of bare separators below row {cells.num_rows} are left out.")
     return Table(cells.columns, names)
@@ -128,6 +130,21 @@ def _split(rows: Any, separator: str, width: int, has_quotes: bool) -> Any:
         f"Row {row.number - len(blank)} has more {found}. Quote any cell that holds "
         f"{separator!r}, or pass --separator if that is not the separator."
     )
+
+
+def _check_for_second_header(cells: Any, names: list[str]) -> None:
+    """Joining files leaves one. Among categories it would pass for a row."""
+    if len(names) == 1 or any(map(is_number, names)):  # such a row may well be data
+        return
+    is_header = pc.equal(cells.column(0), names[0])
+    for column in range(1, len(names)):
+        if not pc.any(is_header).as_py():
+            return
+        is_header = pc.and_(is_header, pc.equal(cells.column(column), names[column]))
+    if (row := pc.index(is_header, True).as_py()) >= 0:
+        raise ValueError(
+            f"Row {row + 1} repeats the header. Remove it, or pass --no-header if both are data."
+        )
 
 
 def _warn_of_swallowed_rows(cells: Any, separator: str, request: Request) -> None:

@@ -12,7 +12,7 @@ from centroda._cli.request import Request, listing
 from centroda._cli.spelling import caseless, is_number, plain
 
 _SEPARATORS = ",;\t|"
-_MOST_LINES, _LEAST_LINES, _ENOUGH_BYTES = 100, 8, 2**18
+_MOST_LINES, _LEAST_LINES, _ENOUGH_BYTES = 100, 8, 2**16
 _SVMLIGHT_LINE = re.compile(r"[-+\d.,eE]+([ \t]+(qid|\d+):[-+\d.eE]+)+\s*(#.*\s*)?")
 _WAYS_ON = "Pass --no-header if it has no column names, or --header if these are its names."
 
@@ -128,6 +128,8 @@ def _check_header(names: list[str], below: list[list[str]], request: Request) ->
     """Numbers are names only if they were asked for, or count the columns as pandas does."""
     numbers = [name for name in names if is_number(name)]
     n_filled = len(names) - names.count("")
+    if len(names) > 1 and not numbers and names in below:
+        return  # the reader names the row that repeats it
     if len(numbers) < n_filled / 2 and not _is_mostly_data(names, below):
         return
     wanted, labels = _wanted_names(request), {caseless(name) for name in request.labels}
