@@ -134,6 +134,20 @@ def test_tf32_reaches_neither_a_heads_logits_nor_its_gradients():
     assert max(error_of_float32("cpu", RoundingToTF32)) < 1e-5
 
 
+def test_a_head_compiles_to_one_graph_that_follows_the_precision():
+    types = []
+
+    def note_types(graph, _):
+        types.append("float64" in graph.code)
+        return graph
+
+    head, rows = torch.compile(LFDHead(), backend=note_types, fullgraph=True), torch.randn(4, 5)
+    for precision in "high", "highest":
+        torch.set_float32_matmul_precision(precision)
+        head(rows, torch.tensor([0, 0, 1, 1]), rows, n_way=2)
+    assert types == [True, False]
+
+
 @pytest.mark.usefixtures("rounded_products")
 def test_tf32_does_not_reach_a_head_on_cuda(cuda):
     assert max(error_of_float32(cuda, contextlib.nullcontext)) < 1e-5

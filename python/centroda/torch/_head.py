@@ -56,7 +56,8 @@ class Head(nn.Module):
         _check_features(support, query)
         labels = _checked_labels(support_labels, support)
         dtype = torch.promote_types(torch.promote_types(support.dtype, query.dtype), torch.float32)
-        working = torch.float64 if _products_are_rounded(support.device) else dtype
+        is_rounded = support.device.type != "mps" and _products_are_rounded()  # MPS has no TF32
+        working = torch.float64 if is_rounded else dtype
         with _without_autocast(support.device):
             members = _one_hot(labels, n_way).to(support.device, working)
             members = members.expand(*support.shape[:-1], -1)
@@ -76,18 +77,21 @@ class Head(nn.Module):
         raise NotImplementedError
 
 
-def _products_are_rounded(device: torch.device) -> bool:
+def _products_are_rounded() -> bool:
     """Whether PyTorch may round float32 matrix products to TF32 or bfloat16.
 
     A head's solve cannot bear that, so it then works in float64. Turning the setting off instead
     would reach other threads, and would miss the backward pass.
     """
-    if device.type == "mps":  # which has neither TF32 nor float64
-        return False
     try:
         return torch.get_float32_matmul_precision() != "highest"
     except RuntimeError:  # raised once a backend has a precision of its own
         return True
+
+
+# torch.compile cannot trace that query. This is all that torch.compiler.assume_constant_result
+# does, without the seconds that importing the compiler takes.
+vars(_products_are_rounded)["_dynamo_marked_constant"] = True
 
 
 def _without_autocast(device: torch.device) -> AbstractContextManager[Any]:
