@@ -1,16 +1,13 @@
 """Compare heads on a frozen ImageNet network's features of the CIFAR-FS test classes.
 
 Target: with ResNet-18, the LFD head beats ProtoNet at 5 and at 20 shots, beyond the paired
-interval. The recipe's head is set beside logistic regression at 1 and 5 shots. Needs transformers.
+interval. Needs transformers.
 """
 
 import argparse
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer
 from transformers import AutoModel
 
 from centroda.torch import EpisodeSampler, FeatureExtractor, LFDHead, ProtoHead, evaluate
@@ -50,16 +47,6 @@ def main() -> None:
         for title, heads in ("features as they are", plain), ("normalize=True", normalized):
             print(f"\n5-way {n_shot}-shot, {title}")
             print(evaluate(heads, features, episodes, device=args.device))
-    beside_the_recipe = {
-        "logistic regression": LogisticRegression(max_iter=1000),
-        "the same on unit rows": make_pipeline(Normalizer(), LogisticRegression(max_iter=1000)),
-        "LFD": LFDHead(),
-        "LFD, recipe": LFDHead(normalize="length", shrinkage="auto"),
-    }
-    for n_shot in 1, 5:
-        episodes = EpisodeSampler(labels, 5, n_shot, 15, n_episodes=args.episodes // 4)
-        print(f"\n5-way {n_shot}-shot, {len(episodes)} episodes")
-        print(evaluate(beside_the_recipe, features, episodes, device=args.device))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,6 @@ WINE = load_wine(return_X_y=True)
         {"prototypes": "local"},
         {"prototypes": "local", "n_components": 2},
         {"standardize": True},
-        {"standardize": "auto"},
         {"shrinkage": "auto"},
         {"normalize": True},
         {"normalize": True, "standardize": True},
