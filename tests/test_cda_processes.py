@@ -22,6 +22,8 @@ from cda_cases import (
 )
 from centroda import CDAClassifier, KernelCDAClassifier, _core, fit_many
 
+needs_pytorch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+
 MODELS = [
     CDAClassifier(n_folds=3, n_null=10, max_iter=10, n_jobs=2),
     CDAClassifier("margin", alpha="auto", n_jobs=2),
@@ -86,8 +88,41 @@ def test_a_forked_child_and_its_parent_fit_again():
     """)
 
 
+@linux_only
+@needs_pytorch
+def test_a_child_forked_after_pytorch_has_run_fits_whenever_centroda_was_imported():
+    run_python("""
+    import os, signal
+    import numpy as np
+    import sklearn.base
+    import torch
+
+    X = np.random.default_rng(0).normal(size=(5000, 64))
+
+    def fit_in_child(generations):
+        if os.fork() == 0:
+            signal.alarm(120)  # a hang fails
+            import centroda
+
+            model = centroda.CDAClassifier(n_jobs=2, max_iter=3).fit(X, X[:, 0] > 0)
+            if generations > 1:
+                fit_in_child(generations - 1)
+            os._exit(int(model.score(X, X[:, 0] > 0) < 0.9))
+        assert os.wait()[1] == 0
+
+    torch.set_num_threads(2)
+    torch.rand(1000, 1000).exp()
+    fit_in_child(2)
+
+    import centroda
+
+    fit_in_child(2)
+    assert torch.ones(1000, 1000).sum() == 10**6
+    """)
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
+@needs_pytorch
 @pytest.mark.parametrize("first", ["torch", "centroda"])
 def test_pytorch_imported_before_or_after(first):
     run_python(f"""

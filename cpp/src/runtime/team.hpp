@@ -5,7 +5,8 @@
 
 namespace centroda::detail {
 
-// The threads behind Workers: OpenMP's or our own, chosen when the library is built.
+// The threads behind Workers: OpenMP's or our own, chosen when the library is built. Our own
+// also stand in for OpenMP's in a process that was forked before it loaded the library.
 class Team {
  public:
   Team();
