@@ -23,7 +23,7 @@ _NATIVE = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
 
 def as_matrix(X: Any, *, accept_sparse: bool = True, estimator: Any = None) -> Matrix:
     """X as contiguous float32, float64 or uint8 rows. The core finds NaN and infinity."""
-    X = from_tensor(X, "X")
+    X = _in_memory(X, accept_sparse)
     if sparse.issparse(X) and accept_sparse and X.ndim == 2:
         return _as_csr(X)
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
@@ -44,7 +44,7 @@ def read_matrix(
     estimator: BaseEstimator, X: Any, *, reset: bool, accept_sparse: bool = True
 ) -> Matrix:
     """`as_matrix`, after recording (`reset`) or checking the names and number of features."""
-    X = from_tensor(X, "X")
+    X = _in_memory(X, accept_sparse)
     matrix = as_matrix(X, accept_sparse=accept_sparse, estimator=estimator)
     known = vars(estimator)
     unnamed = type(X) is np.ndarray and "feature_names_in_" not in known
@@ -88,6 +88,25 @@ def unchanged_on_failure(estimator: BaseEstimator) -> Iterator[None]:
         vars(estimator).clear()
         vars(estimator).update(before)
         raise
+
+
+def _in_memory(X: Any, accept_sparse: bool) -> Any:
+    """Tensors, and matrices on disk that NumPy cannot read as it does h5py's and Zarr's arrays."""
+    if type(X) is np.ndarray:
+        return X
+    kind = type(X)  # a data frame would answer for its columns' names
+    if hasattr(kind, "obs") and hasattr(kind, "X"):
+        raise TypeError("X is an AnnData object. Pass its matrix, adata.X, or one of its layers.")
+    if hasattr(kind, "to_memory"):  # AnnData's sparse matrix on disk
+        if not accept_sparse:
+            raise TypeError("X is sparse, but dense rows are needed. Pass X.to_memory().toarray().")
+        return X.to_memory()
+    if hasattr(kind, "create_group"):
+        raise TypeError(
+            f"X is a group in a file, with members {list(X)[:10]}. Pass one array, as group[name], "
+            "or read a sparse matrix of AnnData's with anndata.io.read_elem(group)."
+        )
+    return from_tensor(X, "X")
 
 
 def _converted(X: Any, estimator: Any) -> Matrix:
