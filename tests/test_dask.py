@@ -1,6 +1,4 @@
-import os
 import pickle
-import signal
 
 import numpy as np
 import pytest
@@ -15,6 +13,7 @@ distributed = pytest.importorskip("distributed", reason="the dask extra is not i
 
 from centroda.dask import CDAClassifier  # noqa: E402
 from centroda.dask._cluster import Cluster  # noqa: E402
+from dask_cases import assert_same_model, local_cluster  # noqa: E402
 
 X, y = make_classification(900, 12, n_informative=8, n_classes=4, random_state=0)
 WEIGHTINGS = pytest.mark.parametrize("weighting", ["distance", "margin"])
@@ -22,9 +21,7 @@ WEIGHTINGS = pytest.mark.parametrize("weighting", ["distance", "margin"])
 
 @pytest.fixture(scope="module")
 def cluster():
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
+    with local_cluster() as cluster:
         yield cluster
 
 
@@ -37,14 +34,6 @@ def client(cluster):
 
 def in_blocks(rows, chunks=(100, 0, 350, 1, 449)):
     return da.from_array(rows, chunks=(chunks, *rows.shape[1:]), asarray=False)
-
-
-def assert_same_model(model, local):
-    assert_array_equal(model.classes_, local.classes_)
-    assert_array_equal(model.n_iter_, local.n_iter_)
-    assert_allclose(model.coef_, local.coef_, rtol=1e-6, atol=1e-8)
-    assert_allclose(model.intercept_, local.intercept_, rtol=1e-6, atol=1e-8)
-    assert model.temperature_ == pytest.approx(local.temperature_)
 
 
 @WEIGHTINGS
@@ -135,6 +124,10 @@ def test_bad_input_is_named(client):
     model = CDAClassifier()
     with pytest.raises(ValueError, match=r"block 2: X contains NaN in row 5, feature 3"):
         model.fit(in_blocks(holed), y)
+    wild = sparse.csr_matrix(X)
+    wild.indices[7] = 99
+    with pytest.raises(ValueError, match="99"):
+        model.fit(da.from_delayed(client.scatter(wild), X.shape, meta=sparse.csr_matrix(X[:0])), y)
     with pytest.raises(ValueError, match="one class"):
         model.fit(in_blocks(X), np.zeros(len(y)))
     with pytest.raises(ValueError, match="continuous"):
@@ -151,29 +144,6 @@ def test_bad_input_is_named(client):
 def test_a_fit_without_a_client_says_what_to_do():
     with pytest.raises(ValueError, match=r"distributed\.Client"):
         CDAClassifier().fit(in_blocks(X), y)
-
-
-@WEIGHTINGS
-def test_a_killed_worker_gives_a_clear_error_and_the_next_fit_works(client, monkeypatch, weighting):
-    exchange = Cluster.exchange
-
-    def killing(self, shared, own, effect):
-        if self._served == 5:
-            address = self._addresses[0]
-            os.kill(
-                client.run(os.getpid, workers=[address])[address],
-                signal.SIGTERM if os.name == "nt" else signal.SIGKILL,
-            )
-        return exchange(self, shared, own, effect)
-
-    model = CDAClassifier(weighting)
-    with monkeypatch.context() as patch:
-        patch.setattr(Cluster, "exchange", killing)
-        with pytest.raises(RuntimeError, match="worker was lost"):
-            model.fit(in_blocks(X), y)
-    assert not hasattr(model, "coef_")
-    client.wait_for_workers(2, timeout=60)
-    assert_same_model(model.fit(in_blocks(X), y), centroda.CDAClassifier(weighting).fit(X, y))
 
 
 def test_local_labels_and_weights_are_checked_as_in_a_local_fit(client):

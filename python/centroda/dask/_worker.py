@@ -1,73 +1,87 @@
-"""What runs on a worker: the core's passes over the blocks that it already holds."""
+"""What runs on a worker during a fit: the core's passes over the blocks that it holds.
+
+Dask's actors would do as a transport, but a worker that has one cannot be retired.
+"""
 
 from __future__ import annotations
 
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
+from distributed import Event, Status, get_worker, secede
+from distributed.protocol import to_serialize
 from numpy.typing import NDArray
-from scipy import sparse
 
 from centroda import _core
-from centroda._inputs import as_matrix
-from centroda._labels import classes_of, read_labels
-from centroda._targets import Target
+from centroda.dask._block import Block, Summary
+
+_POLL_SECONDS = 0.05
 
 
 class Shards:
-    """A Dask actor. Block i of X is `blocks[indices.index(i)]`, and likewise y and the weights."""
+    """A worker's handler for the requests of one fit."""
 
-    def __init__(
-        self,
-        indices: list[int],
-        blocks: list[Any],
-        labels: list[Any],
-        weights: list[Any],
-        dtype: np.dtype[Any],
-    ) -> None:
-        self._indices = indices
-        self._blocks = [_as_block(block, dtype) for block in blocks]
-        self._weights = [w if w is None else np.require(w, np.float64, ["C", "A"]) for w in weights]
-        self._labels = [read_labels(y, X.shape[0]) for y, X in zip(labels, blocks, strict=True)]
-        self._shards: list[_core.Shard] = []
-        self._served = 0
+    def __init__(self, thread: ThreadPoolExecutor) -> None:
+        self.by_position: dict[int, _core.Shard] = {}
+        self._thread = thread
 
-    def describe(self) -> tuple[list[NDArray[Any]], set[bool]]:
-        """The classes of each block that has weight, and whether the blocks are sparse."""
-        used = [
-            y if w is None else y[w != 0] for y, w in zip(self._labels, self._weights, strict=True)
-        ]
-        return [classes_of(y) for y in used if len(y)], set(map(sparse.issparse, self._blocks))
+    async def handle(
+        self, positions: list[int], shared: bytes, own: list[bytes], replay: bool
+    ) -> Any:
+        """The sum over these blocks and each one's bytes, or the error that one raised.
 
-    def start(self, classes: NDArray[Any], n_threads: int) -> None:
-        parts = zip(self._indices, self._blocks, self._labels, self._weights, strict=True)
-        for index, block, labels, weights in parts:
-            used = slice(None) if weights is None else weights != 0
-            encoded = np.full(len(labels), -1, dtype=np.int32)
-            encoded[used] = np.searchsorted(classes, labels[used])
-            target = Target(classes, encoded, weights, "ovo")
-            self._shards.append(_core.Shard(block, target, index, n_threads))
+        None if the blocks are not here, as when a worker has restarted at the same address.
+        """
+        if not self.by_position.keys() >= set(positions):
+            return None
+        loop = asyncio.get_running_loop()
+        try:
+            answer = await loop.run_in_executor(self._thread, self._serve, positions, shared, own)
+        except Exception as error:
+            return {"error": to_serialize(error)}
+        return {"answer": None if replay else to_serialize(answer)}
 
-    def serve(self, number: int, shared: bytes, own: list[bytes]) -> tuple[Any, list[bytes]]:
-        """Answer the request with this number: the sum over the blocks, and each one's bytes."""
-        # An actor that Dask made again after a failure has lost the fit's state.
-        if number != self._served or not self._shards:
-            raise OSError("The worker's part of the fit was restarted.")
-        self._served += 1
+    def _serve(self, positions: list[int], shared: bytes, own: list[bytes]) -> tuple[Any, Any]:
         replies = []
         total: Any = 0
-        for place, shard in enumerate(self._shards):
+        for place, position in enumerate(positions):
             try:
-                part, reply = shard.serve(shared, own[place] if own else b"")
+                part, reply = self.by_position[position].serve(shared, own[place] if own else b"")
             except ValueError as error:
-                raise ValueError(f"In block {self._indices[place]}: {error}") from None
+                raise ValueError(f"In block {position}: {error}") from None
             total = total + part if place else part
             replies.append(reply)
         return total, replies
 
 
-def _as_block(block: Any, dtype: np.dtype[Any]) -> Any:
-    """Every block is read in one precision, whatever its own values would allow."""
-    block = as_matrix(block)
-    same_precision = (block.dtype == np.float64) == (dtype == np.float64)
-    return block if same_precision else block.astype(dtype)
+def host_shards(name: str) -> None:
+    """A task that answers requests of this name until it is released.
+
+    An adaptive cluster does not close a worker with a seceded task. Dask also releases the task if
+    the client disappears, so no shard outlives its fit.
+    """
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    secede()
+    with ThreadPoolExecutor(1, "centroda") as thread:
+        shards = worker.extensions[name] = Shards(thread)
+        worker.handlers[name] = shards.handle
+        try:
+            Event(name).set()
+            closed = (Status.closing, Status.closed, Status.failed)
+            while task.state in ("executing", "long-running") and worker.status not in closed:
+                time.sleep(_POLL_SECONDS)
+        finally:
+            del worker.handlers[name], worker.extensions[name]
+            shards.by_position.clear()
+
+
+def add_shard(name: str, block: Block, classes: NDArray[Any], n_threads: int) -> Summary:
+    """Give the host a new shard of this block. With `n_threads` 0, it uses the worker's."""
+    worker = get_worker()
+    if (shards := worker.extensions.get(name)) is not None:
+        shard = block.shard(classes, n_threads or worker.state.nthreads)
+        shards.by_position[block.summary.position] = shard
+    return block.summary

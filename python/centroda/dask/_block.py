@@ -1,0 +1,71 @@
+"""A block of training rows with its labels and weights, as a worker holds it."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from centroda import _core
+from centroda._inputs import as_matrix
+from centroda._labels import classes_of
+from centroda._targets import Target
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the client knows of a block. Summaries are equal if the block came back the same."""
+
+    position: int  # among the blocks of X
+    n_rows: int
+    is_sparse: bool
+    checksum: int  # of the rows, labels and weights
+    classes: NDArray[Any] = field(compare=False)
+
+
+class Block:
+    """Dask keeps or loses the three parts as one, and so computes them again from one source."""
+
+    def __init__(
+        self,
+        dtype: np.dtype[Any],
+        persisted: bool,
+        index: int,
+        given: Any,
+        labels: NDArray[Any],
+        weights: NDArray[np.float64] | None,
+    ) -> None:
+        rows = as_matrix(given)
+        # Every block is read in one precision, whatever its own values would allow.
+        if (rows.dtype == np.float64) != (dtype == np.float64):
+            rows = rows.astype(dtype)
+        used = slice(None) if weights is None else weights != 0
+        classes = classes_of(labels[used]) if len(labels[used]) else np.asarray(labels[:0])
+        places = np.full(len(labels), -1, dtype=np.int32)
+        places[used] = np.searchsorted(classes, labels[used])
+        self._rows, self._places, self._weights = rows, places, weights
+
+        stored = [rows.data, rows.indices, rows.indptr] if sparse.issparse(rows) else [rows]
+        vectors: list[Any] = [places] if weights is None else [places, weights]
+        checksum = zlib.crc32(ascii(classes.tolist()).encode())
+        for array in stored + vectors:
+            checksum = zlib.crc32(array.ravel("K").data, checksum)
+        self.summary = Summary(index, len(places), sparse.issparse(rows), checksum, classes)
+        counted = vectors if persisted and rows is given else stored + vectors
+        self._n_bytes = sum(array.nbytes for array in counted)
+
+    def __sizeof__(self) -> int:
+        """For Dask's account of memory, in which persisted rows stand already."""
+        return self._n_bytes
+
+    def shard(self, classes: NDArray[Any], n_threads: int) -> _core.Shard:
+        """The core's server for these rows, given the classes of all blocks."""
+        among_all = np.append(np.searchsorted(classes, self.summary.classes), -1).astype(np.int32)
+        # Arrays that came from another worker may not be aligned.
+        weights = None if self._weights is None else np.require(self._weights, None, ["C", "A"])
+        target = Target(classes, among_all[self._places], weights, "ovo")
+        return _core.Shard(as_matrix(self._rows), target, self.summary.position, n_threads)
