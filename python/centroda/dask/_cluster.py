@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager
 from functools import partial
 from operator import attrgetter
@@ -21,6 +21,7 @@ from centroda.dask._graphs import partitioned
 from centroda.dask._host import Host, WorkerLostError
 
 _MOST_ATTEMPTS = 10  # at one request, so that a fit that kills its workers comes to an end
+_CLOSING_SECONDS = 0.25  # then the release of its task tells a worker that the fit has ended
 _summary = attrgetter("summary")
 
 
@@ -90,6 +91,7 @@ class Cluster:
         )
 
     def close(self) -> None:
+        wait([host.finish() for host in self._hosts.values()], timeout=_CLOSING_SECONDS)
         for host in self._hosts.values():
             host.close()
         release(self._blocks)

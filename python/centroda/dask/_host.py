@@ -65,6 +65,10 @@ class Host:
             except (TimeoutError, asyncio.TimeoutError, concurrent.futures.TimeoutError):
                 self._check_alive()
 
+    def finish(self) -> Any:
+        """Ask the task to end now, since Dask warns of one that runs when its cluster closes."""
+        return self.send([], b"", [], False)
+
     def close(self) -> None:
         release([self._task, *self._additions])
 

@@ -6,7 +6,7 @@ Dask's actors would do as a transport, but a worker that has one cannot be retir
 from __future__ import annotations
 
 import asyncio
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from centroda import _core
 from centroda.dask._block import Block, Summary
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.25
 
 
 class Shards:
@@ -25,6 +25,7 @@ class Shards:
 
     def __init__(self, thread: ThreadPoolExecutor) -> None:
         self.by_position: dict[int, _core.Shard] = {}
+        self.finished = threading.Event()
         self._thread = thread
 
     async def handle(
@@ -32,8 +33,12 @@ class Shards:
     ) -> Any:
         """The sum over these blocks and each one's bytes, or the error that one raised.
 
-        None if the blocks are not here, as when a worker has restarted at the same address.
+        None if the blocks are not here, as when a worker has restarted at the same address. A
+        request for no blocks ends the fit.
         """
+        if not positions:
+            self.finished.set()
+            return {"answer": None}
         if not self.by_position.keys() >= set(positions):
             return None
         loop = asyncio.get_running_loop()
@@ -57,7 +62,7 @@ class Shards:
 
 
 def host_shards(name: str) -> None:
-    """A task that answers requests of this name until it is released.
+    """A task that answers requests of this name until the fit ends or it is released.
 
     An adaptive cluster does not close a worker with a seceded task. Dask also releases the task if
     the client disappears, so no shard outlives its fit.
@@ -72,7 +77,8 @@ def host_shards(name: str) -> None:
             Event(name).set()
             closed = (Status.closing, Status.closed, Status.failed)
             while task.state in ("executing", "long-running") and worker.status not in closed:
-                time.sleep(_POLL_SECONDS)
+                if shards.finished.wait(_POLL_SECONDS):
+                    break
         finally:
             del worker.handlers[name], worker.extensions[name]
             shards.by_position.clear()
