@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from multiprocessing import forkserver
 
 import numpy as np
 import pytest
@@ -27,7 +28,13 @@ EXCHANGE = Cluster.exchange
 
 @pytest.fixture(scope="module")
 def processes():
-    with local_cluster() as cluster:
+    """Where there is a fork server, a killed worker's successor has nothing to import."""
+    method = "spawn" if os.name == "nt" else "forkserver"
+    if method == "forkserver":
+        forkserver.set_forkserver_preload(["centroda.dask", "dask.dataframe"])
+        forkserver.ensure_running()
+    setting = {"distributed.worker.multiprocessing-method": method}
+    with dask.config.set(setting), local_cluster() as cluster:
         yield cluster
 
 

@@ -39,12 +39,12 @@ class Host:
                 self._task.result()
         started.clear()
 
-    def add(self, block: Future, classes: NDArray[Any], n_threads: int) -> Future:
+    def add(self, block: Future, classes: NDArray[Any], n_threads: int) -> Any:
         future = self._client.submit(
             add_shard, self._name, block, classes, n_threads, workers=[self.address], pure=False
         )
         self._additions.append(future)
-        return future
+        return self._start(_fetch(future))
 
     def send(self, positions: list[int], shared: bytes, own: list[bytes], replay: bool) -> Any:
         message = {
@@ -54,16 +54,13 @@ class Host:
             "own": [to_serialize(part) for part in own],
             "replay": replay,
         }
-        loop: Any = self._client.loop
-        return asyncio.run_coroutine_threadsafe(self._call(message), loop.asyncio_loop)
+        return self._start(self._call(message))
 
     def await_result(self, future: Any) -> Any:
         """A call to a dead worker may never return, so wait only while this one is alive."""
-        while True:
-            try:
-                return future.result(timeout=_PATIENCE_SECONDS)
-            except (TimeoutError, asyncio.TimeoutError, concurrent.futures.TimeoutError):
-                self._check_alive()
+        while concurrent.futures.wait([future], _PATIENCE_SECONDS).not_done:
+            self._check_alive()
+        return future.result()
 
     def finish(self) -> Any:
         """Ask the task to end now, since Dask warns of one that runs when its cluster closes."""
@@ -71,6 +68,10 @@ class Host:
 
     def close(self) -> None:
         release([self._task, *self._additions])
+
+    def _start(self, coroutine: Any) -> Any:
+        loop: Any = self._client.loop
+        return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
 
     async def _call(self, message: dict[str, Any]) -> Any:
         try:
@@ -89,3 +90,8 @@ class Host:
     def _check_alive(self) -> None:
         if self.address not in self._client.nthreads():
             raise WorkerLostError
+
+
+async def _fetch(future: Future) -> Any:
+    """`future.result(timeout)` would cancel a transfer that other futures may share."""
+    return await future
