@@ -109,13 +109,18 @@ def test_margin_traffic_does_not_grow_with_the_rows_and_x_stays_put(client, monk
         return total, replies
 
     monkeypatch.setattr(Cluster, "exchange", recording)
-    rows = da.random.default_rng(0).normal(size=(200_000, 10), chunks=(25_000, 10)).persist()
-    blocks = distributed.futures_of(rows)
-    distributed.wait(blocks)
-    holders = client.who_has(blocks)
-    CDAClassifier("margin").fit(rows, (rows[:, 0] > 0).compute())
-    assert max(sizes[:-1]) < 4000  # the last carries the calibration sample
-    assert client.who_has(blocks) == holders
+    largest = []
+    for n_rows in (100_000, 400_000):
+        rows = da.random.default_rng(0).normal(size=(n_rows, 10), chunks=(n_rows // 8, 10))
+        rows = rows.persist()
+        blocks = distributed.futures_of(rows)
+        distributed.wait(blocks)
+        holders = client.who_has(blocks)
+        CDAClassifier("margin").fit(rows, (rows[:, 0] > 0).compute())
+        assert client.who_has(blocks) == holders
+        largest.append(max(sizes[:-1]))  # the last carries the calibration sample
+        sizes.clear()
+    assert largest[1] < 1.2 * largest[0]
 
 
 def test_bad_input_is_named(client):
