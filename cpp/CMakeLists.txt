@@ -20,47 +20,14 @@ endif()
 add_library(centroda)
 add_library(centroda::centroda ALIAS centroda)
 target_sources(centroda PRIVATE
-  src/cda/alpha_search.cpp
-  src/cda/bayesian_search.cpp
-  src/cda/cda.cpp
-  src/cda/cut_finder.cpp
-  src/cda/distance_rule.cpp
-  src/cda/fit_targets.cpp
-  src/cda/golden_section.cpp
-  src/cda/line_search.cpp
-  src/cda/link.cpp
-  src/cda/lockstep.cpp
-  src/cda/margin_rule.cpp
-  src/cda/operating_point.cpp
-  src/cda/plane.cpp
-  src/cda/trainer.cpp
-  src/data/bundles.cpp
-  src/data/csr_passes.cpp
-  src/data/dense_passes.cpp
-  src/data/distances.cpp
-  src/data/folds.cpp
-  src/data/labels.cpp
-  src/data/local_batch.cpp
-  src/data/local_rows.cpp
-  src/data/losses.cpp
-  src/data/matrix_view.cpp
-  src/data/moments.cpp
-  src/data/roster.cpp
-  src/data/row_sample.cpp
-  src/data/scaling.cpp
-  src/data/span_batch.cpp
-  src/data/survey.cpp
-  src/data/wild_rows.cpp
-  src/distributed/remote_batch.cpp
-  src/distributed/remote_rows.cpp
-  src/distributed/remote_survey.cpp
-  src/distributed/shard.cpp
   src/model/cda_model.cpp
+  src/model/class_losses.cpp
   src/model/code.cpp
   src/model/crc32.cpp
   src/model/entry_reader.cpp
   src/model/entry_writer.cpp
   src/model/load_model.cpp
+  src/model/logistic_model.cpp
   src/model/names.cpp
   src/model/save_model.cpp
   src/runtime/buffer.cpp
@@ -90,6 +57,9 @@ else()
   target_sources(centroda PRIVATE src/runtime/team_threads.cpp)
 endif()
 
+add_subdirectory(src/cda)
+add_subdirectory(src/data)
+add_subdirectory(src/distributed)
 add_subdirectory(src/lfda)
 
 # Only these two units get wider flags. On 64-bit Arm the baseline unit is NEON.

@@ -37,7 +37,7 @@ def assert_same_decisions(model, expected, X, X_expected=None, tol=1e-6):
 def assert_identical(model, expected):
     """Equal bit for bit."""
     coef = "dual_coef_" if isinstance(model, KernelCDAClassifier) else "coef_"
-    for name in (coef, "intercept_", "temperature_", "n_iter_", "alpha_", "classes_"):
+    for name in (coef, "intercept_", "temperature_", "tail_", "n_iter_", "alpha_", "classes_"):
         assert_array_equal(getattr(model, name), getattr(expected, name), err_msg=name)
 
 

@@ -1,7 +1,6 @@
 """CDA in plain NumPy and float64, one problem at a time."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 TIE = 1e-12
@@ -35,13 +34,26 @@ def best_cut(q, positive, weights):
     return lower[middle] / 2 + upper[middle] / 2, scores[middle]
 
 
+def automatic_scale(X, weights):
+    """The rule of the manual, for features that vary and have no wild values."""
+    d = X - np.average(X, axis=0, weights=weights)
+    variance = np.average(d**2, axis=0, weights=weights)
+    unit = np.sqrt(2 / np.pi) * variance / np.average(abs(d), axis=0, weights=weights)
+    common = np.quantile(unit, 0.5, method="lower")
+    off = abs(np.log(unit / common))
+    variety = 1.4826 * np.quantile(off, 0.5, method="lower")
+    scale = np.where(off > max(np.log(4), 4 * variety), common / unit, 1)
+    shares = variance * scale**2 / np.sum(variance * scale**2)
+    return 1 / unit if variety >= np.log(5) or 1 / np.sum(shares**2) < 30 else scale
+
+
 def standardised(X, weights, standardize="auto"):
     """The rows that CDA trains on, and the mean and scale that gave them."""
     mean = np.average(X, axis=0, weights=weights)
     variance = np.average((X - mean) ** 2, axis=0, weights=weights)
-    if standardize == "auto":
-        standardize = variance.sum() ** 2 / np.sum(variance**2) < 30
     scale = 1 / np.sqrt(variance) if standardize else np.ones_like(mean)
+    if standardize == "auto":
+        scale = automatic_scale(X, weights)
     return (X - mean) * scale, mean, scale
 
 
@@ -99,16 +111,23 @@ def hinge_losses(model, X):
     return np.maximum(0, -model.code_.toarray() * f[:, None, :]).sum(axis=2)
 
 
-def best_temperature(losses, labels, weights):
-    """Least cross-entropy against Platt's targets, with the classes weighted equally."""
-    sizes = np.bincount(labels, weights)[labels, None]
-    doubt = 1 / (sizes + 2)
-    n_classes = losses.shape[1]
+def linked(losses, temperature, tail):
+    if tail == 0:
+        return -losses / temperature
+    return -np.log1p(tail * (losses - losses.min(axis=1, keepdims=True)) / temperature) / tail
+
+
+def logits(model, X):
+    offsets = np.log(model.priors_)
+    if model.lean_ is not None:
+        lean = model.lean_ - model.lean_.mean()
+        offsets = offsets - np.clip(offsets @ lean / (lean @ lean), 0, 1) * model.lean_
+    return linked(hinge_losses(model, X), model.temperature_, model.tail_) + offsets
+
+
+def cross_entropy(scores, labels, weights):
+    """Against Platt's targets, with the classes weighted equally."""
+    n_classes, doubt = scores.shape[1], 1 / (weights.sum() / 2 + 2)
     targets = np.where(np.eye(n_classes)[labels], 1 - doubt, doubt / (n_classes - 1))
-
-    def cross_entropy(log_temperature):
-        log_proba = log_softmax(-losses / np.exp(log_temperature), axis=1)
-        return -np.sum(weights[:, None] / sizes * targets * log_proba)
-
-    found = minimize_scalar(cross_entropy, bounds=(-10, 10), options={"xatol": 1e-9})
-    return np.exp(found.x)
+    shares = weights / np.bincount(labels, weights)[labels] / n_classes
+    return -np.sum(shares[:, None] * targets * log_softmax(scores, axis=1))

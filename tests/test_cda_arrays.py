@@ -75,6 +75,7 @@ def test_native_types_in_either_order_and_read_only(make, dtype, tmp_path):
         assert_same_decisions(make().fit(given, read_only(y)), expected, given, X, tol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_other_arrays_give_the_answer_of_their_conversion(make):
     X, y = counts()
     single = X.astype(np.float32)

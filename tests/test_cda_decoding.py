@@ -1,16 +1,19 @@
 """Codes, hinge decoding, the temperature and priors."""
 
+import copy
 import itertools
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.optimize import minimize
 from scipy.special import softmax
 from sklearn.metrics import balanced_accuracy_score
 
 from cda_cases import assert_identical, blobs, each_estimator, each_weighting
-from cda_oracle import best_temperature, hinge_losses
+from cda_oracle import cross_entropy, hinge_losses, linked
+from cda_oracle import logits as expected_logits
 from centroda import CDAClassifier
 
 CODE = np.array([[1, 1, 0, -1], [1, -1, 1, 0], [-1, 0, -1, 1], [-1, 1, 1, 0]])
@@ -31,7 +34,7 @@ def test_decoding_follows_numpy(weighting, form, n_classes, coding):
     X, y = uneven(600, n_classes)
     priors = np.arange(1, n_classes + 1)
     model = CDAClassifier(weighting, coding=coding, priors=priors, max_iter=5).fit(X, y)
-    logits = -hinge_losses(model, X) / model.temperature_ + np.log(priors / priors.sum())
+    logits = expected_logits(model, X)
     expected = logits[:, 1] - logits[:, 0] if n_classes == 2 else logits
     assert_allclose(model.decision_function(form(X)), expected, atol=1e-9)
     assert_allclose(model.predict_proba(form(X)), softmax(logits, axis=1), atol=1e-9)
@@ -42,17 +45,20 @@ def test_decoding_follows_numpy(weighting, form, n_classes, coding):
 
 @each_weighting
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(
-    ("n_rows", "n_classes", "tolerance"), [(30, 2, 1e-5), (400, 4, 1e-5), (30_000, 3, 0.05)]
-)
-def test_temperature_minimises_the_smoothed_balanced_cross_entropy(
-    weighting, weighted, n_rows, n_classes, tolerance
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(200, 2), (600, 4), (30_000, 3)])
+def test_the_link_minimises_the_smoothed_balanced_cross_entropy(
+    weighting, weighted, n_rows, n_classes
 ):
     X, y = uneven(n_rows, n_classes)
     weights = 1.0 + weighted * (np.arange(len(y)) % 3)
-    model = CDAClassifier(weighting, max_iter=5).fit(X, y, weights if weighted else None)
-    expected = best_temperature(hinge_losses(model, X), y, weights)
-    assert model.temperature_ == pytest.approx(expected, rel=tolerance)
+    model = CDAClassifier(weighting).fit(X, y, weights if weighted else None)
+    losses = hinge_losses(model, X)
+
+    def error(temperature, tail):
+        return cross_entropy(linked(losses, temperature, tail), y, weights)
+
+    best = minimize(lambda v: error(np.exp(v[0]), np.exp(v[1]) * (n_classes > 2)), [0, -1])
+    assert error(model.temperature_, model.tail_) <= best.fun + (1e-7 if n_classes == 2 else 4e-3)
 
 
 @each_estimator
@@ -136,3 +142,58 @@ def test_a_series_of_priors_is_read_by_class():
     labels = pytest.importorskip("pandas").Series(list("abbbcc"))
     model = CDAClassifier(priors=labels.value_counts()).fit(np.arange(6.0)[:, None], labels)
     assert model.priors_ == pytest.approx([1 / 6, 3 / 6, 2 / 6])
+
+
+def test_a_dict_of_priors_is_read_by_class():
+    X, y = blobs()
+    names = np.array(["c", "a", "b"])[y]
+    model = CDAClassifier(priors={"c": 5, "a": 2, "b": 3, "unseen": 9}).fit(X, names)
+    assert_allclose(model.priors_, [0.2, 0.3, 0.5])
+    with pytest.raises(ValueError, match=r"no entry for the classes \['c'\]"):
+        CDAClassifier(priors={"a": 2, "b": 3}).fit(X, names)
+
+
+@each_estimator
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.array([3, 2**40, 7], object),
+        np.array([b"a", b"b", b"\xff"]),
+        np.array([1, 2**64 - 1, 5], np.uint64),
+        np.array(["2020-01-01", "2021-06-01", "2022-01-01"], "datetime64[D]"),
+        np.array([0.0, 1e300, 2]),
+    ],
+    ids=lambda classes: str(classes.dtype),
+)
+def test_score_takes_the_labels_that_fit_does(estimator, classes):
+    X, y = blobs()
+    model = estimator().fit(X, classes[y])
+    assert model.score(X, classes[y]) == np.mean(model.predict(X) == classes[y]) > 0.6
+
+
+def test_score_ignores_missing_labels_without_weight_and_refuses_another_kind():
+    X, y = blobs()
+    kept = np.arange(len(y)) % 4 > 0
+    model = CDAClassifier().fit(X, np.where(kept, y, np.nan), kept)
+    assert model.score(X, np.where(kept, y, np.nan), kept) == model.score(X[kept], y[kept])
+    with pytest.raises(ValueError, match="text or as numbers"):
+        model.score(X, y.astype(str))
+
+
+def test_coefficients_that_a_user_sets_are_used_or_named():
+    X, y = blobs()
+    model = CDAClassifier().fit(X, y)
+    model.coef_ = np.round(5 * model.coef_)
+    expected = model.predict_proba(X)
+    for form in (np.ndarray.tolist, np.int64, np.asfortranarray, sparse.csr_array):
+        other = copy.copy(model)
+        other.coef_ = form(model.coef_)
+        assert_allclose(other.predict_proba(X), expected)
+    for bad, message in (
+        (model.coef_[:, 1:], "coef_ has shape"),
+        (model.coef_ * np.nan, "coeffic"),
+    ):
+        model.coef_ = bad
+        with pytest.raises(ValueError, match=message) as refusal:
+            model.predict(X)
+        assert "X" not in str(refusal.value)

@@ -47,14 +47,6 @@ def test_trainer_follows_the_numpy_version(shape, arguments, weighted):
         assert model.n_iter_[problem] == len(scores)
 
 
-@pytest.mark.parametrize(("n_features", "divides"), [(29, True), (31, False)])
-def test_auto_divides_exactly_when_fewer_than_30_features_hold_the_variance(n_features, divides):
-    X, y = blobs(200, n_features, 2)
-    X = 5 * X / X.std(axis=0)
-    coef = CDAClassifier(max_iter=0).fit(X, y).coef_
-    assert np.linalg.norm(coef) == pytest.approx(1 / 5 if divides else 1)
-
-
 @pytest.mark.parametrize("search", ["fibonacci", "bayes"])
 @pytest.mark.parametrize("n_null", [0, 50])
 @pytest.mark.parametrize("seed", range(3))

@@ -15,6 +15,12 @@ from centroda import CDAClassifier, KernelCDAClassifier, load, save
 each_mode = pytest.mark.parametrize("n_landmarks", [None, 40])
 
 
+def with_link_of(source, model):
+    """A kernel model is always calibrated on held-out rows, and a linear one need not be."""
+    model.temperature_, model.tail_, model.lean_ = source.temperature_, source.tail_, source.lean_
+    return model
+
+
 @each_weighting
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(
@@ -30,7 +36,7 @@ def test_the_linear_kernel_equals_linear_cda(weighting, form, arguments, n_landm
     shared = {"weighting": weighting, "alpha": 0.03, "max_iter": 15, **arguments}
     linear = CDAClassifier(**shared).fit(X, y, weights)
     model = KernelCDAClassifier(kernel="linear", n_landmarks=n_landmarks, **shared)
-    assert_same_decisions(model.fit(X, y, weights), linear, X)
+    assert_same_decisions(with_link_of(linear, model.fit(X, y, weights)), linear, X)
     assert_allclose(model.coef_, linear.coef_, atol=1e-6)
 
 
@@ -42,7 +48,7 @@ def test_a_quadratic_kernel_equals_linear_cda_on_all_products(weighting):
     shared = {"weighting": weighting, "alpha": 0.03, "max_iter": 10, "standardize": False}
     model = KernelCDAClassifier(kernel="poly", degree=2, gamma=0.5, coef0=2, **shared)
     linear = CDAClassifier(**shared).fit(products[:150], y[:150])
-    assert_same_decisions(model.fit(X[:150], y[:150]), linear, X, products)
+    assert_same_decisions(with_link_of(linear, model.fit(X[:150], y[:150])), linear, X, products)
 
 
 @each_weighting

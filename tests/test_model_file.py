@@ -318,6 +318,7 @@ def test_saving_copies_nothing_and_loading_allocates_once(path):
     model = CDAClassifier(max_iter=0).fit(X, y)
     model.coef_ = np.ones((3, 2**20))
     model.n_features_in_ = 2**20
+    model.feature_scales_ = np.ones(2**20)
     tracemalloc.start()
     try:
         save(model, path)

@@ -100,15 +100,20 @@ py::tuple find_operating_point(const py::array& values, const py::handle& positi
   return py::make_tuple(point.threshold, point.score);
 }
 
-py::tuple find_feature_scales(const py::handle& x, const py::handle& python_target,
-                              Standardize standardize, const py::handle& settings) {
+// `target` may be None.
+py::tuple find_feature_scales(const py::handle& x, const py::handle& weights,
+                              Standardize standardize, const py::handle& settings,
+                              const py::handle& target) {
   const Matrix matrix(x);
-  const Target target = to_target(python_target, matrix.view().n_rows);
+  const auto* given = optional_data_of<double>(weights, matrix.view().n_rows, "weights");
+  const Target classes = target.is_none() ? Target{} : to_target(target, matrix.view().n_rows);
   const Execution execution = to_execution(settings);
   FeatureScales scales = [&] {
     const py::gil_scoped_release released;
-    return feature_scales(matrix.view(), target.labels, target.n_classes, target.weights,
-                          standardize, execution);
+    if (classes.labels == nullptr)
+      return feature_scales(matrix.view(), given, standardize, execution);
+    return feature_scales(matrix.view(), classes.labels, classes.n_classes, given, standardize,
+                          execution);
   }();
   return py::make_tuple(to_array(std::move(scales.mean)), to_array(std::move(scales.scale)),
                         scales.total_variance, scales.wild_rows,
@@ -191,7 +196,8 @@ void bind_cda(py::module_& module) {
   module.def("decision_function", scoring(&decision_function));
   module.def("class_offsets",
              [](const py::handle& parts) { return to_array(class_offsets(Decoding(parts).view)); });
-  module.def("feature_scales", &find_feature_scales);
+  module.def("feature_scales", &find_feature_scales, "x"_a, "weights"_a, "standardize"_a,
+             "execution"_a, "target"_a = py::none());
   module.def("operating_point", &find_operating_point);
   module.def("check_model",
              [](int n_classes, const py::handle& coding, Index n_features, bool wide) {

@@ -185,8 +185,9 @@ class KernelCDAClassifier(BaseCDA):
         options: _core.CdaOptions,
         settings: Execution,
     ) -> None:
+        labelled = targets[0] if len(targets) == 1 else None
         mean, scale, total_variance, wild_rows, tame_weights = _core.feature_scales(
-            X, targets[0], options.standardize, settings.part(0, 0)
+            X, targets[0].weights, options.standardize, settings.part(0, 0), labelled
         )
         if self.kernel == "precomputed":
             wild_rows = tame_weights = None

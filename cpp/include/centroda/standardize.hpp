@@ -31,6 +31,7 @@ struct FeatureScales {
 };
 
 /// The standardising that a fit would choose, for inputs to a kernel. `weights` may be null.
+/// With Standardize::never no row is left out, so the mean is that of all.
 FeatureScales feature_scales(const MatrixView& x, const double* weights, Standardize standardize,
                              const Execution& execution = {});
 

@@ -2,20 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <numeric>
+#include <limits>
 
 #include "cda/link.hpp"
 
 namespace centroda::detail {
 
-// Values are judged by the Brier score of their calibrated probabilities on the rows left out. It
-// is smooth, so it is far less noisy than accuracy on small folds. With classes weighted equally it
-// would trade many false alarms for a few rare rows, so its product with the plain one is used.
+// Values are judged by the class-balanced Brier score of their probabilities on the rows left out.
+// It is smooth, so it is far less noisy than accuracy on small folds. But it would trade hundreds
+// of false alarms for one rare row, so a value that makes far more errors than another is passed
+// over.
 template <class Real>
-std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, Span progress) {
+std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, Progress progress) {
   constexpr std::array kAlphas{30.0, 3.0, 0.3, 0.03, 0.003};  // a tie goes to the earlier
   constexpr int kValues = kAlphas.size(), kFolds = 3;
+  constexpr double kMostErrors = 1.5;
   constexpr Index kMostRows = 8192;
   std::vector<Job<Real>> jobs;
   for (int target = first; target < first + count; ++target) {
@@ -24,21 +25,25 @@ std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, 
         jobs.push_back({target, {fold, kFolds}, alpha, {}, {}, {}});
     }
   }
-  std::vector<std::array<BrierScores, kValues>> scores(count);
+  std::vector<std::array<Errors, kValues>> scores(count);
   Index n_done = 0;
   trainer.train_each(std::move(jobs), progress, [&](const Job<Real>& job) {
-    const BrierScores own =
-        brier_scores(trainer.score(job, kMostRows), trainer.catalog().censuses[job.target]);
-    BrierScores& sum = scores[job.target - first][n_done++ % kValues];
-    sum = {sum.balanced + own.balanced, sum.plain + own.plain};
+    const Errors own =
+        errors_of(trainer.score(job, kMostRows), trainer.catalog().censuses[job.target]);
+    Errors& sum = scores[job.target - first][n_done++ % kValues];
+    sum = {sum.brier + own.brier, sum.rate + own.rate};
   });
 
   std::vector<double> alphas;
   alphas.reserve(count);
   for (const auto& own : scores) {
+    const double fewest = std::min_element(own.begin(), own.end(), [](Errors a, Errors b) {
+                            return a.rate < b.rate;
+                          })->rate;
     std::array<double, kValues> errors{};
-    std::transform(own.begin(), own.end(), errors.begin(),
-                   [](BrierScores sum) { return std::sqrt(sum.balanced * sum.plain); });
+    std::transform(own.begin(), own.end(), errors.begin(), [&](Errors sum) {
+      return sum.rate <= kMostErrors * fewest ? sum.brier : std::numeric_limits<double>::infinity();
+    });
     const double least = *std::min_element(errors.begin(), errors.end()) + 1e-9;
     const auto best =
         std::find_if(errors.begin(), errors.end(), [=](double e) { return !(e > least); });
@@ -47,7 +52,7 @@ std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, 
   return alphas;
 }
 
-template std::vector<double> choose_alphas(Trainer<float>&, int, int, Span);
-template std::vector<double> choose_alphas(Trainer<double>&, int, int, Span);
+template std::vector<double> choose_alphas(Trainer<float>&, int, int, Progress);
+template std::vector<double> choose_alphas(Trainer<double>&, int, int, Progress);
 
 }  // namespace centroda::detail

@@ -79,14 +79,14 @@ void check_model_size(const Target& target, Index n_features, Scalar scalar) {
   constexpr double kSummaryBytes = 256, kEntryBytes = 16;  // with their copies while training
   const double n_classes = target.n_classes;
   double n_problems = n_classes, n_entries = n_classes * n_classes;
-  const char* advice = "Use fewer features or classes.";
+  const char* advice = n_classes > 2 ? "Use fewer features or classes." : "Use fewer features.";
   if (const Code* code = std::get_if<Code>(&target.coding)) {
     n_problems = static_cast<double>(code->n_problems());
     n_entries = static_cast<double>(code->classes.size());
-    advice = "Use a code with fewer columns, such as coding=\"ovr\".";
+    if (n_problems > n_classes) advice = "Use a code with fewer columns, such as coding=\"ovr\".";
   } else if (std::get<Coding>(target.coding) == Coding::one_vs_one) {
     n_problems = n_classes * (n_classes - 1) / 2;
-    advice = "Pass coding=\"ovr\" for one problem a class.";
+    if (n_classes > 3) advice = "Pass coding=\"ovr\" for one problem a class.";
   }
   const double coef_bytes = static_cast<double>(n_features) * (scalar == Scalar::float64 ? 8 : 4);
   const double size = (n_problems * (coef_bytes + kSummaryBytes) + n_entries * kEntryBytes) / kGiB;

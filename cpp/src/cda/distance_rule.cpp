@@ -30,6 +30,12 @@ bool reweight(const RowVectors<Real>& rows, double threshold) {
   constexpr Index kBlock = 1024;  // summed in Real
   auto distance = as_array(rows.p, rows.n);
   distance = (as_array(rows.q, rows.n) - static_cast<Real>(threshold)).abs();
+  // One far row would make every other look near. It counts as the farthest of the others.
+  constexpr Real kFarOut = 25;
+  const Real fence = kFarOut * distance.mean();
+  if (distance.maxCoeff() > fence) {
+    distance = distance.min((distance > fence).select(Real{0}, distance).maxCoeff());
+  }
   const Real ends = distance.maxCoeff() + distance.minCoeff();
   for (const int side : {0, 1}) {
     auto r = as_array(rows.r + rows.begin(side), rows.size(side));

@@ -27,7 +27,10 @@ bool training_rows_mislead(const Census& census, Weighting weighting) {
 // Fifths of the rows, which leave a model nearly as good as the real one, and only as many of them
 // as it takes to hold out a few hundred rows.
 std::vector<Fold> calibration_folds(const Census& census, Index most_ranks) {
-  constexpr double kEnoughRows = 250;
+  constexpr double kEnoughRows = 250, kManyCopies = 6;
+  // Where the same few rows recur, new rows will be those too.
+  const double largest = as_array(census.class_rows).maxCoeff();
+  if (largest >= kManyCopies * static_cast<double>(most_ranks)) return {};
   const auto count = static_cast<int>(std::min<Index>(5, most_ranks));
   const double rows_in_each = as_array(census.class_rows).sum() / count;
   std::vector<Fold> folds;
@@ -107,7 +110,8 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
   std::vector<CdaFit> fits;
   for (int first = 0, count = 0; first < n_targets; first += count) {
     count = static_cast<int>(std::min<Index>(wave, n_targets - first));
-    const Span progress = Span{}.part(1.0 * first / n_targets, 1.0 * (first + count) / n_targets);
+    const Progress progress =
+        Progress{}.part(1.0 * first / n_targets, 1.0 * (first + count) / n_targets);
     std::vector<Census> censuses =
         rows.survey(first, count, {options.standardize, options.leave_out_wild_rows});
     std::move(censuses.begin(), censuses.end(), catalog.censuses.begin() + first);

@@ -61,10 +61,15 @@ class Calibrator {
     return fit_beta((1 + bend * excess_).log() * (1 / bend), start);
   }
 
-  BrierScores brier_scores(ArrayXXd errors) const {
-    for (Index row = 0; row < errors.rows(); ++row) errors(row, labels_[row]) -= 1;
-    const ArrayXd squares = row_sums(errors.square());
-    return {(balanced_ * squares).sum(), (plain_ * squares).sum()};
+  // The rate starts from one row's worth, so that a sample without errors does not rule out all
+  // else.
+  Errors errors(ArrayXXd misses) const {
+    double rate = 1 / static_cast<double>(misses.rows());
+    for (Index row = 0; row < misses.rows(); ++row) {
+      misses(row, labels_[row]) -= 1;
+      rate += excess_(row, labels_[row]) > 0 ? plain_[row] : 0;
+    }
+    return {(balanced_ * row_sums(misses.square())).sum(), rate};
   }
 
   // Problems weigh their sides equally, but they fit a small class's few rows better than its new
@@ -203,12 +208,12 @@ Link fit_link(const LossSample& sample, const Census& census) {
           calibrator.lean(best.probabilities)};
 }
 
-BrierScores brier_scores(const LossSample& sample, const Census& census) {
+Errors errors_of(const LossSample& sample, const Census& census) {
   const double of_chance = 1 - 1.0 / static_cast<double>(census.class_rows.size());
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, census);
   if (!calibrator.has_information()) return {of_chance, of_chance};
-  return calibrator.brier_scores(calibrator.fit(0, kUsualBeta).probabilities);
+  return calibrator.errors(calibrator.fit(0, kUsualBeta).probabilities);
 }
 
 }  // namespace centroda::detail

@@ -15,11 +15,12 @@ struct Link {
 // have no tail, so that their decision function stays linear.
 Link fit_link(const LossSample& sample, const Census& census);
 
-struct BrierScores {
-  double balanced = 0, plain = 0;  // with the classes weighted equally, and by their shares
+// Of a sample under equal priors.
+struct Errors {
+  double brier = 0;  // at the best temperature, with the classes weighted equally
+  double rate = 0;   // of the predictions, with the classes weighted by their shares
 };
 
-// Of the sample's probabilities under equal priors, at its best temperature.
-BrierScores brier_scores(const LossSample& sample, const Census& census);
+Errors errors_of(const LossSample& sample, const Census& census);
 
 }  // namespace centroda::detail

@@ -40,4 +40,21 @@ class LowerBound {
   double floor_ = -std::numeric_limits<double>::infinity();
 };
 
+// Whether a descent may stop, given its objective at the start and after each rotation.
+//
+// A slow rotation alone proves nothing: under strong common factors the gains may be yet to come.
+// So the bound must also leave little to gain, beside both the objective and all that has been
+// gained. It is usually 5 to 10 times the true distance, but with a tiny penalty it lags far
+// behind; then a long descent that has stayed flat is evidence enough.
+inline bool has_converged(const std::vector<double>& objectives, double bound, double tol) {
+  constexpr double kSlack = 100;
+  constexpr std::size_t kLong = 30, kWindow = 10;
+  if (objectives.size() < 3) return false;
+  const double now = objectives.back(), gained = objectives.front() - now;
+  if (objectives.end()[-2] - now > tol * now) return false;
+  if (now - bound <= tol * std::max(now, kSlack * std::min(now, gained))) return true;
+  return objectives.size() > kLong &&
+         objectives[objectives.size() - 1 - kWindow] - now <= 3 * tol * now;
+}
+
 }  // namespace centroda::detail

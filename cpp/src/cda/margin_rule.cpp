@@ -38,7 +38,7 @@ class MarginRule final : public Rule {
       if (outcome.rotation() == 0) w.setZero(d.size());
 
       d = state.mass * d - penalties_[problem] * w;  // the gradient, negated
-      state.bound.add(w, state.objective, d, penalties_[problem], inner);
+      state.bound.add(w, state.objectives.back(), d, penalties_[problem], inner);
       if (is_near_optimum(state)) return stop(problem, StopReason::converged);
       if (outcome.rotation() > 0) {
         state.descent -= d;
@@ -72,21 +72,16 @@ class MarginRule final : public Rule {
  private:
   struct State {
     Lbfgs lbfgs;
-    Vector step, descent;  // of the last rotation
-    double mass = 0.25;    // σ(0) on half of the weight
-    double objective = std::log(2.0);
-    bool slow = false;  // the last rotation gained less than tol
-    int idle = 0;       // rotations in a row that gained only rounding
+    Vector step, descent;                           // of the last rotation
+    double mass = 0.25;                             // σ(0) on half of the weight
+    std::vector<double> objectives{std::log(2.0)};  // at the start, and after each rotation
+    int idle = 0;                                   // rotations in a row that gained only rounding
     LowerBound bound;
     LineSearch line;
   };
 
-  // A slow rotation alone proves nothing: under strong common factors the gains may be yet to come.
-  // The bound is usually 5 to 10 times the true distance from the optimum.
   bool is_near_optimum(const State& state) const {
-    constexpr double kSlack = 100;
-    return state.slow &&
-           state.objective - state.bound.value() <= kSlack * stage_.options.tol * state.objective;
+    return has_converged(state.objectives, state.bound.value(), stage_.options.tol);
   }
 
   void stop(int problem, StopReason reason) {
@@ -124,10 +119,8 @@ class MarginRule final : public Rule {
                                 std::min(sums[0].correct, weights[0]), weights[1], weights[0]),
         angle_turned(line.setting(), line.best().step));
 
-    // CDB0 can be a poor line although better ones exist, so it never ends the search.
-    state.objective = line.objective();
-    state.slow = rotation > 0 && line.decrease() <= stage_.options.tol * state.objective;
-    state.idle = line.decrease() > line.setting().epsilon * state.objective ? 0 : state.idle + 1;
+    state.objectives.push_back(line.objective());
+    state.idle = line.decrease() > line.setting().epsilon * line.objective() ? 0 : state.idle + 1;
     const bool stuck = line.best().step == 0 || state.idle > 2 || !(sums[0].r > 0 && sums[1].r > 0);
     if (stuck || is_near_optimum(state)) {
       stop(problem, StopReason::converged);

@@ -26,7 +26,7 @@ void allocate(std::vector<Real>& values, Index size, Workers& workers) {
 }  // namespace
 
 template <class Real>
-void Trainer<Real>::train_each(std::vector<Job<Real>> jobs, Span progress,
+void Trainer<Real>::train_each(std::vector<Job<Real>> jobs, Progress progress,
                                const std::function<void(Job<Real>&)>& done) {
   const auto n_jobs = static_cast<double>(jobs.size());
   for (std::size_t begin = 0, end = 0; begin < jobs.size(); begin = end) {
@@ -46,7 +46,7 @@ void Trainer<Real>::train_each(std::vector<Job<Real>> jobs, Span progress,
 }
 
 template <class Real>
-void Trainer<Real>::train(std::vector<Job<Real>>& jobs, Span progress) {
+void Trainer<Real>::train(std::vector<Job<Real>>& jobs, Progress progress) {
   double total = 0, done = 0;
   for (Job<Real>& job : jobs) {
     const Index n_problems = catalog_.codes[job.target]->n_problems();
@@ -104,7 +104,7 @@ auto Trainer<Real>::plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const
 }
 
 template <class Real>
-void Trainer<Real>::run(const Plan& plan, Span progress) {
+void Trainer<Real>::run(const Plan& plan, Progress progress) {
   const std::unique_ptr<Batch<Real>> batch = rows_.open(plan.problems, plan.space);
   const auto n_problems = static_cast<int>(plan.problems.size());
   std::vector<Outcome> outcomes(n_problems);

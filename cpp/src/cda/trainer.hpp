@@ -9,11 +9,11 @@
 namespace centroda::detail {
 
 // A stretch of the progress bar.
-struct Span {
+struct Progress {
   double begin = 0, end = 1;
 
   double at(double share) const { return begin + share * (end - begin); }
-  Span part(double from, double to) const { return {at(from), at(to)}; }
+  Progress part(double from, double to) const { return {at(from), at(to)}; }
 };
 
 // One model to train: a target, on its rows outside a fold, at one alpha.
@@ -37,7 +37,7 @@ class Trainer {
 
   // Trains the jobs, and hands each to `done`, in order. Those alive at once stay within the
   // budget, so `done` must take what it wants of the model.
-  void train_each(std::vector<Job<Real>> jobs, Span progress,
+  void train_each(std::vector<Job<Real>> jobs, Progress progress,
                   const std::function<void(Job<Real>&)>& done);
 
   // A trained job's losses on a sample of about `most_rows` of its fold's rows, or of all rows.
@@ -62,9 +62,9 @@ class Trainer {
     Index column = 0;
   };
 
-  void train(std::vector<Job<Real>>& jobs, Span progress);
+  void train(std::vector<Job<Real>>& jobs, Progress progress);
   Plan plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const;
-  void run(const Plan& plan, Span progress);
+  void run(const Plan& plan, Progress progress);
   void store(const Problem& problem, const Vector& features, double bias, Job<Real>& job) const;
 
   Rows<Real>& rows_;

@@ -6,9 +6,9 @@
 
 #include "data/distances.hpp"
 #include "data/folds.hpp"
-#include "data/losses.hpp"
 #include "data/span_batch.hpp"
 #include "data/typed.hpp"
+#include "model/class_losses.hpp"
 
 namespace centroda::detail {
 namespace {

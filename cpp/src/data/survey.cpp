@@ -41,10 +41,10 @@ std::vector<double> rows_by_class(const Target& target, Index n_rows) {
   return counts;
 }
 
-FeatureScales scales_for(const MatrixView& x, const Target& target, Standardize standardize,
+FeatureScales scales_for(const MatrixView& x, const Target& target, Preparation preparation,
                          const Execution& execution) {
   Workers workers(execution, static_cast<double>(stored_values(x)));
-  const Survey survey = survey_features(x, &target, 1, {standardize}, workers).front();
+  const Survey survey = survey_features(x, &target, 1, preparation, workers).front();
   return {survey.scaling->mean, reported_scales(*survey.scaling), survey.scaling->total_variance,
           survey.wild_rows, survey.weights ? *survey.weights : std::vector<double>{}};
 }
@@ -99,7 +99,8 @@ namespace centroda {
 FeatureScales feature_scales(const MatrixView& x, const double* weights, Standardize standardize,
                              const Execution& execution) {
   check(x);
-  return detail::scales_for(x, {nullptr, 1, weights}, standardize, execution);
+  return detail::scales_for(x, {nullptr, 1, weights},
+                            {standardize, standardize != Standardize::never}, execution);
 }
 
 FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, int n_classes,
@@ -110,7 +111,7 @@ FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, in
   const Target target{labels, n_classes, weights};
   detail::Census census = detail::count_classes(target, x.n_rows);
   detail::complete_census(census);
-  return detail::scales_for(x, target, standardize, execution);
+  return detail::scales_for(x, target, {standardize}, execution);
 }
 
 }  // namespace centroda

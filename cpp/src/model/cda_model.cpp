@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/losses.hpp"
 #include "data/typed.hpp"
+#include "model/class_losses.hpp"
 #include "model/code_structure.hpp"
 #include "runtime/errors.hpp"
 

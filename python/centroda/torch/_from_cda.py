@@ -130,6 +130,8 @@ def _weights_and_biases(classifier: Any) -> tuple[np.ndarray, np.ndarray]:
 def _linear(
     weights: np.ndarray, biases: np.ndarray, device: Device, dtype: torch.dtype | None
 ) -> nn.Linear:
+    if dtype is None and device is not None and torch.device(device).type == "mps":
+        dtype = torch.float32  # it has no float64
     # On the meta device the layer draws no random start.
     layer = nn.Linear(weights.shape[1], weights.shape[0], device="meta")
     layer.weight = nn.Parameter(torch.tensor(weights, dtype=dtype, device=device).contiguous())

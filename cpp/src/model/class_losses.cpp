@@ -1,4 +1,4 @@
-#include "data/losses.hpp"
+#include "model/class_losses.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,6 +17,10 @@ namespace {
 
 using simd::kTileRows;
 
+int n_outputs(const CdaModelView& model) {
+  return model.code ? model.code->n_classes : static_cast<int>(model.coef.n_rows);
+}
+
 // The losses of a tile of rows, as problem after problem is added.
 class TileLosses {
  public:
@@ -24,13 +28,18 @@ class TileLosses {
       : model_(model),
         first_(first),
         count_(count),
-        losses_(static_cast<std::size_t>(model.code->n_classes + 1) * count) {}
+        losses_(static_cast<std::size_t>(n_outputs(model) + 1) * count) {}
 
   Index first() const { return first_; }
   int count() const { return count_; }
 
   template <class Real>
   void add(Index problem, const Real* products, Index stride) {
+    if (model_.code == nullptr) {
+      double* scores = &losses_[problem * count_];
+      for (int i = 0; i < count_; ++i) scores[i] = products[i * stride] + model_.intercept[problem];
+      return;
+    }
     // The losses of a negative and of a positive class. NaN, and infinity, make one of them NaN.
     double above[kTileRows], below[kTileRows];
     for (int i = 0; i < count_; ++i) {
@@ -61,7 +70,7 @@ class TileLosses {
 
   // Returns whether all were finite.
   bool hand_over(const LossSink& sink) const {
-    const int n_classes = model_.code->n_classes;
+    const int n_classes = n_outputs(model_);
     std::vector<double> row(n_classes);
     for (int i = 0; i < count_; ++i) {
       double total = 0;
@@ -174,8 +183,7 @@ bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
   // A table pays only if there are more values to score than features to copy.
   const double n_values = static_cast<double>(x.n_values) * rows.size / x.n_rows;
   const Index width = n_values > x.n_features ? most_lanes(x.n_features) : 1;
-  const Index step =
-      kTileRows * std::max<Index>(workers.count(), (1 << 15) / model.code->n_classes);
+  const Index step = kTileRows * std::max<Index>(workers.count(), (1 << 15) / n_outputs(model));
   Buffer<Real> storage;
   std::atomic<bool> finite{true};
   for (Index top = 0; top < rows.size; top += step) {

@@ -20,6 +20,7 @@ struct RowList {
 using LossSink = std::function<void(Index place, double* losses)>;
 
 // The scoring pass: loss_c = Σ_k max(0, -code_ck f_k(x)) for each row. Refuses NaN and infinity.
+// A model without a code gives each f_k(x) itself.
 void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
                    const LossSink& sink);
 
