@@ -16,6 +16,11 @@ if(CENTRODA_PYTHON)
   set(BUILD_SHARED_LIBS OFF)
   set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 endif()
+if(MSVC)
+  # Visual Studio 17.10 made std::mutex's constructor constexpr, and such a mutex crashes where the
+  # program has already loaded an older msvcp140.dll.
+  add_compile_definitions(_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
+endif()
 
 add_library(centroda)
 add_library(centroda::centroda ALIAS centroda)
@@ -39,6 +44,7 @@ target_sources(centroda PRIVATE
 target_compile_features(centroda PUBLIC cxx_std_17)
 target_include_directories(centroda
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>
   PRIVATE src)
 target_compile_definitions(centroda PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
 target_link_libraries(centroda PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
@@ -70,10 +76,25 @@ if(CENTRODA_X86_64)
   set_source_files_properties(src/simd/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
   set_source_files_properties(src/simd/avx512.cpp PROPERTIES
     COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mavx512bw;-mavx512vl;-mfma")
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC spills wide registers with aligned moves, but does not align the stack on Windows.
+    set_property(SOURCE src/simd/avx2.cpp src/simd/avx512.cpp APPEND
+      PROPERTY COMPILE_OPTIONS "-Wa,-muse-unaligned-vector-move")
+  endif()
 endif()
+
+get_target_property(definitions centroda INTERFACE_COMPILE_DEFINITIONS)
+set(has_lapack 0)
+if(CENTRODA_HAS_LAPACK IN_LIST definitions)
+  set(has_lapack 1)
+endif()
+configure_file(cmake/version.h.in include/centroda/version.h @ONLY)
 
 if(CENTRODA_PYTHON)
   add_subdirectory(bindings)
-elseif(CENTRODA_INSTALL)
-  include(cmake/install.cmake)
+else()
+  include(cmake/isolation.cmake)
+  if(CENTRODA_INSTALL)
+    include(cmake/install.cmake)
+  endif()
 endif()

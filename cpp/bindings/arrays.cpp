@@ -22,6 +22,26 @@ py::array array_of(const py::handle& object) {
 
 bool has_flag(const py::array& array, int flag) { return (array.flags() & flag) != 0; }
 
+MatrixView view_of(const py::array& array) {
+  if (array.ndim() != 2) throw py::type_error("X must be a 2-D array.");
+  MatrixView view{array.data(), scalar_of(array), Layout::row_major, array.shape(0),
+                  array.shape(1)};
+  if (has_flag(array, py::array::c_style)) return view;
+  view.layout = Layout::column_major;
+  if (has_flag(array, py::array::f_style)) return view;
+  const Index size = array.itemsize();
+  for (const int along : {1, 0}) {
+    const Index apart = array.strides(1 - along);
+    const bool adjacent = array.shape(along) == 1 || array.strides(along) == size;
+    if (adjacent && apart % size == 0 && apart / size >= array.shape(along)) {
+      view.layout = along == 1 ? Layout::row_major : Layout::column_major;
+      view.stride = apart / size;
+      return view;
+    }
+  }
+  throw py::type_error("The rows of X, or its columns, must each be contiguous.");
+}
+
 }  // namespace
 
 bool is_aligned(const py::array& array) {
@@ -31,13 +51,7 @@ bool is_aligned(const py::array& array) {
 
 Matrix::Matrix(const py::handle& x) {
   if (py::isinstance<py::array>(x)) {
-    const py::array& array = arrays_.emplace_back(array_of(x));
-    const bool by_rows = has_flag(array, py::array::c_style);
-    if (array.ndim() != 2 || !(by_rows || has_flag(array, py::array::f_style))) {
-      throw py::type_error("X must be a 2-D array in C or Fortran order.");
-    }
-    view_ = {array.data(), scalar_of(array), by_rows ? Layout::row_major : Layout::column_major,
-             array.shape(0), array.shape(1)};
+    view_ = view_of(arrays_.emplace_back(array_of(x)));
     return;
   }
   if (x.attr("format").cast<std::string>() != "csr") throw py::type_error("Sparse X must be CSR.");

@@ -16,7 +16,8 @@ namespace centroda::bindings {
 
 namespace py = pybind11;
 
-// A contiguous 2-D array or a SciPy CSR matrix, kept alive while it is viewed.
+// A 2-D array whose rows or columns are each contiguous, or a SciPy CSR matrix, kept alive while it
+// is viewed.
 class Matrix {
  public:
   explicit Matrix(const py::handle& x);

@@ -21,8 +21,11 @@ int cores_with(const std::map<std::string, std::string>& files) {
   const fs::path root =
       fs::temp_directory_path() / ("centroda-cgroup-" + std::to_string(std::random_device()()));
   fs::create_directories(root / "cpu");
-  for (const auto& [name, text] : files) std::ofstream(root / name) << text;
-  const int cores = detail::cgroup_cores(root.string());
+  for (const auto& [name, text] : files) {
+    fs::create_directories((root / name).parent_path());
+    std::ofstream(root / name, std::ios::binary) << text;
+  }
+  const int cores = detail::cgroup_cores(root.string(), (root / "membership").string());
   fs::remove_all(root);
   return cores;
 }
@@ -41,6 +44,24 @@ TEST_CASE("a cgroup's quota is rounded up to whole cores") {
   CHECK(cores_with({{"cpu.max", "1000 100000\n"}}) == 1);
   CHECK(cores_with({{"cpu/cpu.cfs_quota_us", "150000\n"}, {"cpu/cpu.cfs_period_us", "50000\n"}}) ==
         3);
+}
+
+TEST_CASE("the least quota of the process's group and those above it holds") {
+  const auto nested = [](const char* own, const char* parent, const char* membership) {
+    return cores_with({{"membership", membership},
+                       {"jobs/7/cpu.max", own},
+                       {"jobs/cpu.max", parent},
+                       {"jobs/8/cpu.max", "100 100"}});
+  };
+  CHECK(nested("300 100", "max 100", "0::/jobs/7\n") == 3);
+  CHECK(nested("max 100", "400 100", "0::/jobs/7\n") == 4);
+  CHECK(nested("800 100", "200 100", "0::/jobs/7\n") == 2);
+  CHECK(nested("300 100", "400 100", "0::/\n") == 0);
+  CHECK(nested("300 100", "400 100", "0::/docker/f00d/jobs/7\n") == 3);
+  CHECK(cores_with({{"membership", "5:cpuset:/other\n4:cpu,cpuacct:/jobs/7\n0::/\n"},
+                    {"cpu/jobs/7/cpu.cfs_quota_us", "-1"},
+                    {"cpu/jobs/cpu.cfs_quota_us", "500"},
+                    {"cpu/jobs/cpu.cfs_period_us", "100"}}) == 5);
 }
 
 TEST_CASE("a missing, unlimited or malformed quota is no limit") {

@@ -8,6 +8,7 @@
 #include "centroda/cda_model.hpp"
 #include "centroda/code.hpp"
 #include "centroda/execution.hpp"
+#include "centroda/export.hpp"
 #include "centroda/matrix_view.hpp"
 #include "centroda/standardize.hpp"
 
@@ -82,20 +83,24 @@ struct CdaFit {
 };
 
 /// Trains one classifier, reading x in place. Bad input throws std::invalid_argument.
-CdaFit fit_cda(const MatrixView& x, const Target& target, const CdaOptions& options = {},
-               const Execution& execution = {});
+CENTRODA_EXPORT CdaFit fit_cda(const MatrixView& x, const Target& target,
+                               const CdaOptions& options = {}, const Execution& execution = {});
 
 /// Trains a classifier for each target. They share their passes over x.
-std::vector<CdaFit> fit_many_cda(const MatrixView& x, const std::vector<Target>& targets,
-                                 const CdaOptions& options = {}, const Execution& execution = {});
+CENTRODA_EXPORT std::vector<CdaFit> fit_many_cda(const MatrixView& x,
+                                                 const std::vector<Target>& targets,
+                                                 const CdaOptions& options = {},
+                                                 const Execution& execution = {});
 
 /// Trains on a dense, symmetric, positive semi-definite kernel matrix, and ignores `standardize`.
 /// A model's features are the kernel values between a row and each training row.
-std::vector<CdaFit> fit_kernel_cda(const MatrixView& kernel, const std::vector<Target>& targets,
-                                   const CdaOptions& options = {}, const Execution& execution = {});
+CENTRODA_EXPORT std::vector<CdaFit> fit_kernel_cda(const MatrixView& kernel,
+                                                   const std::vector<Target>& targets,
+                                                   const CdaOptions& options = {},
+                                                   const Execution& execution = {});
 
 /// Throws std::invalid_argument, as a fit would, if the model would be larger than 8 GiB. It reads
 /// only the target's n_classes and coding.
-void check_model_size(const Target& target, Index n_features, Scalar scalar);
+CENTRODA_EXPORT void check_model_size(const Target& target, Index n_features, Scalar scalar);
 
 }  // namespace centroda

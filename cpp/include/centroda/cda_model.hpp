@@ -6,6 +6,7 @@
 
 #include "centroda/code.hpp"
 #include "centroda/execution.hpp"
+#include "centroda/export.hpp"
 #include "centroda/matrix_view.hpp"
 
 namespace centroda {
@@ -37,24 +38,25 @@ struct CdaModelView {
   const double* lean = nullptr;
 
   CdaModelView() = default;
-  CdaModelView(const CdaModel& model);
+  CENTRODA_EXPORT CdaModelView(const CdaModel& model);
 };
 
 /// What the priors add to each class's decision_function: their logarithms, less their part along
 /// `lean`, up to the whole of it.
-std::vector<double> class_offsets(const CdaModelView& model);
+CENTRODA_EXPORT std::vector<double> class_offsets(const CdaModelView& model);
 
 /// -log(1 + tail · excess / temperature) / tail + class offset, as rows by classes, where a class's
 /// excess is its loss less the row's least. With a tail of 0, -loss / temperature + class offset.
-std::vector<double> decision_function(const CdaModelView& model, const MatrixView& x,
-                                      const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> decision_function(const CdaModelView& model,
+                                                      const MatrixView& x,
+                                                      const Execution& execution = {});
 
 /// The softmax of decision_function, as rows by classes.
-std::vector<double> predict_proba(const CdaModelView& model, const MatrixView& x,
-                                  const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> predict_proba(const CdaModelView& model, const MatrixView& x,
+                                                  const Execution& execution = {});
 
 /// The class of each row: the first with the largest decision_function.
-std::vector<std::int32_t> predict(const CdaModelView& model, const MatrixView& x,
-                                  const Execution& execution = {});
+CENTRODA_EXPORT std::vector<std::int32_t> predict(const CdaModelView& model, const MatrixView& x,
+                                                  const Execution& execution = {});
 
 }  // namespace centroda

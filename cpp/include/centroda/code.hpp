@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "centroda/export.hpp"
 #include "centroda/matrix_view.hpp"
 
 namespace centroda {
@@ -18,15 +19,16 @@ struct Code {
   Index n_problems() const { return static_cast<Index>(offsets.size()) - 1; }
 
   /// The pairs (a, b), a < b, with b positive.
-  static Code one_vs_one(int n_classes);
+  CENTRODA_EXPORT static Code one_vs_one(int n_classes);
   /// Each class against the others. Two classes need only one problem.
-  static Code one_vs_rest(int n_classes);
+  CENTRODA_EXPORT static Code one_vs_rest(int n_classes);
   /// From a row-major matrix of +1, -1 and 0 (left out).
-  static Code from_matrix(const std::int8_t* entries, int n_classes, Index n_problems);
+  CENTRODA_EXPORT static Code from_matrix(const std::int8_t* entries, int n_classes,
+                                          Index n_problems);
 };
 
 /// Throws std::invalid_argument unless the arrays are consistent, each problem has both signs and
 /// the rows of the classes all differ.
-void check(const Code& code);
+CENTRODA_EXPORT void check(const Code& code);
 
 }  // namespace centroda

@@ -4,6 +4,8 @@
 #include <functional>
 #include <stdexcept>
 
+#include "centroda/export.hpp"
+
 namespace centroda {
 
 /// How a call may use the machine. Results are bit-identical for any n_threads.
@@ -20,12 +22,12 @@ struct Execution {
   std::function<bool(double)> progress;
 };
 
-class Cancelled : public std::runtime_error {
+class CENTRODA_EXCEPTION Cancelled : public std::runtime_error {
  public:
   Cancelled() : std::runtime_error("The progress callback cancelled the work.") {}
 };
 
 /// The number of threads that n_threads = 0 stands for.
-int default_thread_count();
+CENTRODA_EXPORT int default_thread_count();
 
 }  // namespace centroda

@@ -2,6 +2,12 @@
 
 #include <stdexcept>
 
+#include "centroda/export.hpp"
+
+#if __has_include("centroda/version.h")  // the build writes it
+#include "centroda/version.h"
+#endif
+
 namespace centroda {
 
 /// The BLAS and LAPACK routines that fitting LFDA calls, with Fortran's argument order, 32-bit
@@ -26,14 +32,14 @@ struct Lapack {
 };
 
 /// A LAPACK routine failed. The message names the routine and the cause.
-class LapackError : public std::runtime_error {
+class CENTRODA_EXCEPTION LapackError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 #ifdef CENTRODA_HAS_LAPACK
 /// The routines of the LAPACK that CMake found when the library was built.
-Lapack system_lapack();
+CENTRODA_EXPORT Lapack system_lapack();
 #endif
 
 }  // namespace centroda

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "centroda/execution.hpp"
+#include "centroda/export.hpp"
 #include "centroda/matrix_view.hpp"
 
 namespace centroda {
@@ -28,22 +29,25 @@ struct LogisticModelView {
   bool multi_label = false;
 
   LogisticModelView() = default;
-  LogisticModelView(const LogisticModel& model);
+  CENTRODA_EXPORT LogisticModelView(const LogisticModel& model);
 
   /// The classes, or the labels of a multi-label model.
   Index n_classes() const { return coef.n_rows == 1 && !multi_label ? 2 : coef.n_rows; }
 };
 
 /// The scores, as rows by outputs.
-std::vector<double> decision_function(const LogisticModelView& model, const MatrixView& x,
-                                      const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> decision_function(const LogisticModelView& model,
+                                                      const MatrixView& x,
+                                                      const Execution& execution = {});
 
 /// The probabilities, as rows by classes or labels.
-std::vector<double> predict_proba(const LogisticModelView& model, const MatrixView& x,
-                                  const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> predict_proba(const LogisticModelView& model,
+                                                  const MatrixView& x,
+                                                  const Execution& execution = {});
 
 /// The likeliest class of each row. For a multi-label model, 0 or 1 as rows by labels.
-std::vector<std::int32_t> predict(const LogisticModelView& model, const MatrixView& x,
-                                  const Execution& execution = {});
+CENTRODA_EXPORT std::vector<std::int32_t> predict(const LogisticModelView& model,
+                                                  const MatrixView& x,
+                                                  const Execution& execution = {});
 
 }  // namespace centroda

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "centroda/export.hpp"
+
 namespace centroda {
 
 using Index = std::int64_t;
@@ -23,6 +25,17 @@ struct MatrixView {
   const void* offsets = nullptr;  ///< n_rows + 1 positions in `values`.
   bool wide_indices = false;      ///< Both arrays are int64 rather than int32.
   Index n_values = 0;             ///< The length of `values` and `indices`.
+
+  /// Dense only: the values (not bytes) from the start of one row to that of the next, or of one
+  /// column if the layout is column_major. 0 means that there are no gaps.
+  Index stride = 0;
+
+  /// Of a dense view, whose entry (i, j) is values[i * row_step() + j * feature_step()].
+  Index row_step() const { return layout == Layout::column_major ? 1 : stride_or(n_features); }
+  Index feature_step() const { return layout == Layout::column_major ? stride_or(n_rows) : 1; }
+
+ private:
+  Index stride_or(Index packed) const { return stride != 0 ? stride : packed; }
 };
 
 namespace detail {
@@ -36,10 +49,13 @@ constexpr Scalar scalar_of() {
 }
 }  // namespace detail
 
+/// `stride` is as in MatrixView. What lies in the gaps is never read.
 template <class T>
 MatrixView dense_view(const T* values, Index n_rows, Index n_features,
-                      Layout layout = Layout::row_major) {
-  return {values, detail::scalar_of<T>(), layout, n_rows, n_features};
+                      Layout layout = Layout::row_major, Index stride = 0) {
+  MatrixView view{values, detail::scalar_of<T>(), layout, n_rows, n_features};
+  view.stride = stride;
+  return view;
 }
 
 template <class T, class I>
@@ -55,8 +71,9 @@ MatrixView csr_view(const T* values, const I* indices, Index n_values, const I* 
   return view;
 }
 
-/// Throws std::invalid_argument unless the view is safe to read: its sizes are within the limits
-/// and its CSR arrays are consistent. Every function that takes a view does this itself.
-void check(const MatrixView& x);
+/// Throws std::invalid_argument unless the view is safe to read: its sizes are within the limits,
+/// its stride is long enough and its CSR arrays are consistent. Every function that takes a view
+/// does this itself.
+CENTRODA_EXPORT void check(const MatrixView& x);
 
 }  // namespace centroda

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "centroda/export.hpp"
 #include "centroda/matrix_view.hpp"
 
 namespace centroda {
@@ -14,7 +15,7 @@ struct OperatingPoint {
 /// The best cut between two distinct neighbouring values, at their midpoint; the middle one of
 /// equally good cuts. If all values are equal, the threshold is that value. `positive` is 0 or 1
 /// for each value, and `weights` may be null.
-OperatingPoint operating_point(const double* values, const std::uint8_t* positive,
-                               const double* weights, Index n);
+CENTRODA_EXPORT OperatingPoint operating_point(const double* values, const std::uint8_t* positive,
+                                               const double* weights, Index n);
 
 }  // namespace centroda

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "centroda/execution.hpp"
+#include "centroda/export.hpp"
 #include "centroda/matrix_view.hpp"
 
 namespace centroda {
@@ -32,13 +33,15 @@ struct FeatureScales {
 
 /// The standardising that a fit would choose, for inputs to a kernel. `weights` may be null.
 /// With Standardize::never no row is left out, so the mean is that of all.
-FeatureScales feature_scales(const MatrixView& x, const double* weights, Standardize standardize,
-                             const Execution& execution = {});
+CENTRODA_EXPORT FeatureScales feature_scales(const MatrixView& x, const double* weights,
+                                             Standardize standardize,
+                                             const Execution& execution = {});
 
 /// The same, where rows that are far out only because their class is are not wild. `labels` are
 /// from 0 to n_classes - 1 wherever the weight is positive.
-FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, int n_classes,
-                             const double* weights, Standardize standardize,
-                             const Execution& execution = {});
+CENTRODA_EXPORT FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels,
+                                             int n_classes, const double* weights,
+                                             Standardize standardize,
+                                             const Execution& execution = {});
 
 }  // namespace centroda

@@ -42,9 +42,8 @@ void for_each_cell(const MatrixView& x, Index row, Body body) {
         for_each_entry(csr, row, copy, body);
       });
     }
-    const bool by_rows = x.layout == Layout::row_major;
-    const auto* first = values + (by_rows ? row * x.n_features : row);
-    const Index step = by_rows ? 1 : x.n_rows;
+    const auto* first = values + row * x.row_step();
+    const Index step = x.feature_step();
     for (Index j = 0; j < x.n_features; ++j) body(j, static_cast<double>(first[j * step]));
   });
 }

@@ -41,12 +41,12 @@ class DenseReader {
     Real* out = scratch_.hold((end - begin) * stride_);
     const auto& loops = simd::matrix_kernels<In>().dense;
     if (x_.layout == Layout::column_major) {
-      loops.transpose(values_ + begin, x_.n_rows, end - begin, x_.n_features, out, stride_);
+      loops.transpose(values_ + begin, x_.feature_step(), end - begin, x_.n_features, out, stride_);
     }
     if (shift_ == nullptr) return;
     for (Index row = begin; row < end; ++row, out += stride_) {
       if (x_.layout == Layout::row_major) {
-        loops.subtract(values_ + row * x_.n_features, shift_, x_.n_features, out);
+        loops.subtract(values_ + row * x_.row_step(), shift_, x_.n_features, out);
       } else {
         simd::matrix_kernels<Real>().dense.subtract(out, shift_, x_.n_features, out);
       }
@@ -66,7 +66,7 @@ class DenseReader {
       body(loops, rows.data());
     };
     if (in_place(x_, shift_)) {
-      serve(simd::matrix_kernels<In>().dense, values_, 0, x_.n_features, count + ahead);
+      serve(simd::matrix_kernels<In>().dense, values_, 0, x_.row_step(), count + ahead);
     } else {
       serve(simd::matrix_kernels<Real>().dense, scratch_.data(), first_row_, stride_, count);
     }

@@ -40,6 +40,19 @@ void check_csr(const MatrixView& x, simd::CsrArrays<In, I> csr) {
   }
 }
 
+void check_dense(const MatrixView& x) {
+  if (x.values == nullptr && x.n_rows > 0) refuse("The values of X are null.");
+  const bool by_rows = x.layout == Layout::row_major;
+  const Index length = by_rows ? x.n_features : x.n_rows, count = by_rows ? x.n_rows : x.n_features;
+  if (x.stride != 0 && x.stride < length) {
+    refuse("X has stride=", x.stride, ", but a ", by_rows ? "row" : "column", " has ", length,
+           " values. Pass at least that, or 0 if there are no gaps; and check the layout.");
+  }
+  if (count > 0 && x.stride > std::numeric_limits<Index>::max() / 8 / count) {
+    refuse("X has stride=", x.stride, ", which reaches past any memory.");
+  }
+}
+
 }  // namespace
 
 void check(const MatrixView& x) {
@@ -54,8 +67,8 @@ void check(const MatrixView& x) {
     detail::with_values(x, [&](auto* values) {
       detail::with_csr(x, values, [&](auto csr) { check_csr(x, csr); });
     });
-  } else if (x.values == nullptr && x.n_rows > 0) {
-    refuse("The values of X are null.");
+  } else {
+    check_dense(x);
   }
 }
 

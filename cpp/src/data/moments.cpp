@@ -42,11 +42,10 @@ Index first_with_weight(const double* weights, Index begin, Index end) {
 template <class In>
 void sum_dense(const MatrixView& x, const In* values, const Weightings& weights, Index begin,
                Index end, std::vector<Sums>& sums) {
-  const bool by_rows = x.layout == Layout::row_major;
   for (std::size_t set = 0; set < sums.size(); ++set) {
     const Index row = first_with_weight(weights[set], begin, end);
     for (Index j = 0; j < x.n_features; ++j) {
-      sums[set].origin[j] = values[by_rows ? row * x.n_features + j : j * x.n_rows + row];
+      sums[set].origin[j] = values[row * x.row_step() + j * x.feature_step()];
     }
   }
   for (std::size_t set = 0; set < sums.size(); ++set) {
@@ -161,13 +160,13 @@ void refuse_non_finite(const MatrixView& x) {
         }
       });
     }
-    const Index n = stored_values(x);
-    const Index at =
-        std::find_if(values, values + n, [](auto v) { return !std::isfinite(v); }) - values;
-    if (at == n) return;
-    const bool by_rows = x.layout == Layout::row_major;
-    refuse_if_non_finite(values[at], by_rows ? at / x.n_features : at % x.n_rows,
-                         by_rows ? at % x.n_features : at / x.n_rows);
+    const bool by_rows = x.layout == Layout::row_major;  // in the order of memory
+    for (Index line = 0; line < (by_rows ? x.n_rows : x.n_features); ++line) {
+      for (Index at = 0; at < (by_rows ? x.n_features : x.n_rows); ++at) {
+        const Index row = by_rows ? line : at, j = by_rows ? at : line;
+        refuse_if_non_finite(values[row * x.row_step() + j * x.feature_step()], row, j);
+      }
+    }
   });
   refuse("The values of X are so large or so small that sums of them overflow. ",
          rescaling_advice(x.scalar));

@@ -33,6 +33,10 @@ inline Index stored_values(const MatrixView& x) {
   return x.layout == Layout::csr ? x.n_values : x.n_rows * x.n_features;
 }
 
+inline bool is_packed_by_rows(const MatrixView& x) {
+  return x.layout == Layout::row_major && x.row_step() == x.n_features;
+}
+
 inline Index bytes_per_value(const MatrixView& x) {
   return with_values(x, [](auto* values) { return Index{sizeof *values}; });
 }

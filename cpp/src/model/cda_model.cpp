@@ -36,9 +36,9 @@ void check(const CdaModelView& model) {
 void check(const CdaModelView& model, const MatrixView& x) {
   check(model);
   check(model.coef);
-  if (model.coef.layout != Layout::row_major || model.coef.n_rows != model.code->n_problems()) {
-    refuse("coef must be row-major, with a row for each of the ", model.code->n_problems(),
-           " problems.");
+  if (!detail::is_packed_by_rows(model.coef) || model.coef.n_rows != model.code->n_problems()) {
+    refuse("coef must be row-major without gaps, with a row for each of the ",
+           model.code->n_problems(), " problems.");
   }
   check(x);
   if (x.n_features != model.coef.n_features) {

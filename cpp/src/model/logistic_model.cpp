@@ -18,8 +18,8 @@ std::vector<T> map_scores(const LogisticModelView& model, const MatrixView& x,
                           const Execution& execution, Index width, Body body) {
   check(model.coef);
   if (model.intercept == nullptr || model.coef.n_rows < 1 ||
-      model.coef.layout != Layout::row_major) {
-    refuse("The model needs a row-major coef, and an intercept for each of its rows.");
+      !detail::is_packed_by_rows(model.coef)) {
+    refuse("The model needs a row-major coef without gaps, and an intercept for each of its rows.");
   }
   check(x);
   if (x.n_features != model.coef.n_features) {
