@@ -130,7 +130,10 @@ def test_the_order_of_the_rows_changes_no_component_or_sign():
 def test_standardizing_equals_a_scaler_in_front(standardize):
     X, y = blobs((40, 30, 20), 5)
     X *= [1e-4, 1, 1e3, 10, 1]
-    scaled = LFDA(standardize=False).fit_transform(StandardScaler().fit_transform(X), y)
+    scaler = StandardScaler().fit(X)
+    if standardize == "auto":  # its unit is the deviation only for a normal feature
+        scaler.scale_ = np.sqrt(2 / np.pi) * X.var(0) / np.abs(X - X.mean(0)).mean(0)
+    scaled = LFDA(standardize=False).fit_transform(scaler.transform(X), y)
     ours = LFDA(standardize=standardize).fit_transform(X, y)
     assert_allclose(ours * np.sign(ours[0] * scaled[0]), scaled, atol=1e-9)
 

@@ -1,3 +1,5 @@
+import warnings
+
 """What users pass to LFDA and LFDProtoClassifier."""
 
 import pickle
@@ -203,6 +205,7 @@ def test_labels_come_back_as_given(model, labels):
 )
 @pytest.mark.parametrize("shrinkage", [0, 0.5])
 def test_separated_classes_in_degenerate_data_have_no_errors(model, data, change, shrinkage):
+    warnings.filterwarnings("ignore", ".*different units")  # the collinear sum dwarfs its terms
     X, y = change(data[0] + 200 * data[1][:, None], data[1])
     model.set_params(shrinkage=shrinkage)
     if isinstance(model, LFDA):

@@ -91,6 +91,15 @@ def test_the_unit_the_origin_and_the_storage_do_not_matter(change):
     assert model.threshold_ == pytest.approx(threshold)
 
 
+def test_a_wild_training_row_moves_no_centre():
+    wild = X.copy()
+    wild[3, 0] = -9999
+    with pytest.warns(UserWarning, match="-9999"):
+        model = around_prototypes().fit(wild, y)
+    assert rejected(model, X_new) < 0.12
+    assert rejected(model, STRANGERS) > 0.9
+
+
 def test_a_column_in_a_large_unit_does_not_hide_the_others():
     units = np.r_[1e4, np.ones(19)]
     model = OpenSetClassifier(CDAClassifier()).fit(X * units, y)
@@ -214,7 +223,8 @@ def test_another_librarys_estimator_is_refused_by_name(tmp_path):
 
 def checks_that_forbid_rejection(model):
     reason = "it wants a known class for every row"
-    return {"check_classifiers_train": reason} if model.false_rejection > 0 else {}
+    names = "check_classifiers_classes", "check_classifiers_train"
+    return dict.fromkeys(names, reason) if model.false_rejection > 0 else {}
 
 
 @pytest.mark.filterwarnings("ignore:.*(same centroid|rows of X are equal)")

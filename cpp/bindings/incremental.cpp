@@ -56,12 +56,13 @@ py::tuple add(const py::tuple& before, const py::tuple& map_fields, const py::ha
   const Lapack lapack = scipy_lapack();
   const Execution execution = to_execution(settings);
   ClassStatistics statistics = statistics_of(before);
+  LfdaSummary summary;
   {
     const py::gil_scoped_release released;
     statistics = add_rows(std::move(statistics), map, matrix.view(), classes, row_weights, lapack,
-                          execution);
+                          execution, &summary);
   }
-  return to_tuple(std::move(statistics), map.width());
+  return py::make_tuple(summary, to_tuple(std::move(statistics), map.width()));
 }
 
 py::tuple drop(const py::tuple& before, Index label) {

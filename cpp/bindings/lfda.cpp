@@ -169,7 +169,9 @@ void bind_lfda(py::module_& module) {
       .def_property_readonly(
           "feature_scales",
           [](const LfdaSummary& summary) { return to_array(summary.feature_scales); })
-      .def_readonly("shrinkage", &LfdaSummary::shrinkage);
+      .def_readonly("shrinkage", &LfdaSummary::shrinkage)
+      .def_readonly("wild_rows", &LfdaSummary::wild_rows)
+      .def_readonly("mixed_units", &LfdaSummary::mixed_units);
   module.def("fit_lfda", &fit_embedding);
   module.def("lfda_transform", &embed);
   module.def("fit_lfd_proto", &fit_classifier);

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <random>
 #include <tuple>
 #include <vector>
 
+#include "centroda/incremental_proto.hpp"
 #include "centroda/lfda_proto.hpp"
+#include "centroda/model_file.hpp"
 
 using namespace centroda;
 using doctest::Approx;
@@ -22,6 +25,19 @@ TEST_CASE("a model embeds and scores without LAPACK") {
   const LfdProtoModel classifier{{1, 1}, {1, 0, 0, 1}, {10, 20}, {}, {}, {}};
   CHECK(prototype_scores(classifier.view(), view) == std::vector<double>{12, 24, 10, 20});
   CHECK_THROWS_WITH(transform(embedding, dense_view(x.data(), 1, 4)), Contains("4 features"));
+}
+
+TEST_CASE("probabilities are the softmax of the scores of the normalised rows") {
+  const std::vector<double> x = {4, 3};  // less the origin and scaled: (3, 4), then (0.6, 0.8)
+  LfdProtoModel model{{0, 0}, {1, 0, 0, 1}, {0, 0}, {}, {}, {}, {1, 1}, {1, 2}, 0.2};
+  const auto probabilities = [&] {
+    return prototype_probabilities(model.view(), dense_view(x.data(), 1, 2));
+  };
+  CHECK(probabilities()[0] == Approx(1 / (1 + std::exp(1))));
+  model.temperature = 1e300;
+  CHECK(probabilities()[1] > probabilities()[0]);
+  model.temperature = 0;
+  CHECK_THROWS_WITH(probabilities(), Contains("temperature is 0"));
 }
 
 TEST_CASE("a model whose sizes disagree is refused") {
@@ -147,6 +163,66 @@ TEST_CASE("when inverse iteration fails, the other driver takes over") {
   for (std::size_t i = 0; i < model.components.size(); ++i) {
     CHECK(model.components[i] == Approx(expected.components[i]).epsilon(1e-9));
   }
+}
+
+TEST_CASE("a stream with a stop in a model file ends at the prototypes of one fit") {
+  const Blobs data(90, 6);
+  const auto learn = [&](IncrementalProtoModel& model, Index first, Index count) {
+    model.statistics =
+        add_rows(model.statistics, model.map.view(), dense_view(&data.values[first * 6], count, 6),
+                 &data.labels[first], nullptr, system_lapack());
+    model.prototypes = solve_prototypes(model.statistics, system_lapack(), 0.5);
+  };
+  const auto path = std::filesystem::temp_directory_path() / "centroda-stream-test.cda";
+  IncrementalProtoModel model{make_feature_map(6, true), {}, {}};
+  learn(model, 0, 1);
+  save(model, path);
+  model = ModelFile(path).incremental_proto();
+  learn(model, 1, 89);
+
+  LfdProtoOptions options;
+  options.affinity = Affinity::uniform;
+  options.normalize = Normalize::length;
+  const LfdProtoModel fitted = fit_lfd_proto(data.x, data.labels.data(), system_lapack(), options);
+  save(fitted, path);
+  const LfdProtoModel loaded = ModelFile(path).lfd_proto();
+  std::filesystem::remove(path);
+  CHECK(prototype_probabilities(loaded.view(), data.x) ==
+        prototype_probabilities(fitted.view(), data.x));
+  const std::vector<double> expected = prototype_scores(fitted.view(), data.x);
+  const auto scores = mapped_scores(model.map.view(), model.prototypes.view(), data.x);
+  REQUIRE(scores.size() == expected.size());
+  for (std::size_t i = 0; i < scores.size(); ++i) CHECK(scores[i] == Approx(expected[i]));
+
+  drop_class(model.statistics, 0);
+  CHECK(model.statistics.counts == std::vector<double>{36, 18});
+  CHECK_THROWS_WITH(drop_class(model.statistics, 2), Contains("no class 2"));
+  CHECK_THROWS_WITH(save(model, path), Contains("solve_prototypes"));
+}
+
+TEST_CASE("rows with gaps between them give the same classifier") {
+  const Blobs data(60, 4);
+  std::vector<double> padded(60 * 7, NAN);
+  for (Index i = 0; i < 60; ++i) std::copy_n(&data.values[i * 4], 4, &padded[i * 7]);
+  const auto probabilities = [&](const MatrixView& x) {
+    return prototype_probabilities(fit_lfd_proto(x, data.labels.data(), system_lapack()).view(), x);
+  };
+  CHECK(probabilities(dense_view(padded.data(), 60, 4, Layout::row_major, 7)) ==
+        probabilities(data.x));
+}
+
+TEST_CASE("a stream refuses bad labels, weights and maps") {
+  const std::vector<double> x = {1, 2};
+  const auto add = [&](const ClassStatistics& statistics, std::int32_t label, double weight,
+                       Index n_random_features = 0) {
+    return add_rows(statistics, make_feature_map(2, false, n_random_features).view(),
+                    dense_view(x.data(), 1, 2), &label, &weight, system_lapack());
+  };
+  CHECK_THROWS_WITH(add({}, -1, 1), Contains("label -1"));
+  CHECK_THROWS_WITH(add({}, 0, -1), Contains("weight -1"));
+  CHECK_THROWS_WITH(add(add({}, 0, 1), 0, 1, 5), Contains("the map gives 5"));
+  CHECK_THROWS_WITH(solve_prototypes(add({}, 1, 1), system_lapack()), Contains("Class 0 has no"));
+  CHECK_THROWS_WITH(solve_prototypes(add({}, -1, 0), system_lapack()), Contains("no class yet"));
 }
 
 TEST_CASE("bad labels and options are named") {

@@ -14,6 +14,7 @@ from sklearn.utils import assert_all_finite
 from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import Matrix
+from centroda._targets import Target
 
 Frame = tuple[NDArray[np.float64], NDArray[np.float64]]
 
@@ -36,12 +37,20 @@ class ClassCentres(NamedTuple):
         return np.concatenate([euclidean_distances(part, points).min(axis=1) for _, part in blocks])
 
 
-def find_frame(X: Matrix, weights: NDArray[np.float64]) -> Frame:
-    """An origin and scales that even out mixed units, and give a mean squared length of 1."""
-    origin, scales, variance, *_ = _core.feature_scales(
-        X, weights, _core.Standardize.automatic, quiet_execution(None)
+def find_frame(
+    X: Matrix, labels: NDArray[np.int32], weights: NDArray[np.float64]
+) -> tuple[Frame, NDArray[np.float64]]:
+    """An origin and scales that even out mixed units, and give a mean squared length of 1.
+
+    Also the weights, with 0 for a few wild rows, which would drag their class's centre away.
+    """
+    present = np.unique(labels[weights > 0])
+    target = Target(present, np.searchsorted(present, labels).astype(np.int32), weights, "ovr")
+    origin, scales, variance, _, tame_weights = _core.feature_scales(
+        X, weights, _core.Standardize.automatic, quiet_execution(None), target
     )
-    return origin, scales / np.sqrt(variance or 1.0)
+    frame = origin, scales / np.sqrt(variance or 1.0)
+    return frame, weights if tame_weights is None else tame_weights
 
 
 def find_centres(

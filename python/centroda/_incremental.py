@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core
 from centroda._execution import Execution, quiet_execution
 from centroda._inputs import read_matrix, read_weights, unchanged_on_failure
 from centroda._labels import check_two_classes, classes_of, read_labels
-from centroda._lfd_fitting import read_normalize, read_shrinkage, warn_of_degenerate_data
+from centroda._lfd_fitting import (
+    read_normalize,
+    read_shrinkage,
+    warn_of_degenerate_data,
+    warn_of_rows,
+)
 from centroda._parameters import integer, seed
+from centroda._scoring import AccuracyMixin
+from centroda._warnings import warn
 
 
 # These three mirror the structs of centroda/incremental_proto.hpp.
@@ -61,7 +67,7 @@ class Learnt:
         return self.prototypes
 
 
-class IncrementalProtoClassifier(ClassifierMixin, BaseEstimator):
+class IncrementalProtoClassifier(AccuracyMixin, BaseEstimator):
     """The nearest class mean in the metric of one shared covariance, learnt from a stream.
 
     `partial_fit` takes any batches, with new classes at any time, and ends at the model that `fit`
@@ -291,10 +297,11 @@ class IncrementalProtoClassifier(ClassifierMixin, BaseEstimator):
             statistics = _spread_out(self._learnt.statistics, self.classes_, classes)
         places = np.zeros(len(X), np.int32)
         places[used] = np.searchsorted(classes, np.asarray(labels[used], classes.dtype))
-        fields = _core.add_rows(
+        summary, fields = _core.add_rows(
             _readable(statistics), _readable(self._map), X, places, weights, settings
         )
         self.classes_, self._learnt = classes, Learnt(ClassStatistics(*fields), shrinkage)
+        warn_of_rows(self, summary, "Divide each feature by a fixed scale first")
         if weights is not None:
             _warn_of_small_weights(weights[used])
 
@@ -353,10 +360,8 @@ def _spread_out(statistics: ClassStatistics, old: NDArray[Any], new: NDArray[Any
 
 def _warn_of_small_weights(weights: NDArray[np.float64]) -> None:
     if len(weights) > 1 and weights.mean() < 0.1:
-        warnings.warn(
+        warn(
             f"sample_weight counts rows, and these {len(weights)} rows count as "
             f"{weights.sum():.3g}. The metric and the probabilities will be those of that few "
-            "rows. Scale the weights to a mean of 1.",
-            UserWarning,
-            stacklevel=4,
+            "rows. Scale the weights to a mean of 1."
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +13,7 @@ from centroda._execution import quiet_execution
 from centroda._inputs import read_matrix
 from centroda._labels import encode_labels, read_labels
 from centroda._parameters import choice, integer, number, standardize_mode
+from centroda._warnings import warn, warn_of_wild_rows
 
 
 def fit_in_core(
@@ -34,6 +34,9 @@ def fit_in_core(
             f"Pass at most {X.shape[1]}, or None to keep them all."
         )
     summary, *fields = fit(X, labels, options, settings)
+    # LFDA scales by default, so a user who has turned that off means it.
+    is_classifier = isinstance(options, _core.LfdProtoOptions)
+    warn_of_rows(estimator, summary, "Pass standardize='auto'" if is_classifier else None)
     warn_of_degenerate_data(summary, classes)
     return classes, summary, fields
 
@@ -71,6 +74,19 @@ def _read_shared_options(
         )
 
 
+def warn_of_rows(estimator: Any, summary: _core.LfdaSummary, remedy: str | None) -> None:
+    """Of wild rows, and of mixed units if there is a `remedy` to name."""
+    names = getattr(estimator, "feature_names_in_", None)
+    warn_of_wild_rows(summary.wild_rows, names)
+    if summary.mixed_units is not None and remedy is not None:
+        large, small = (j if names is None else repr(str(names[j])) for j in summary.mixed_units)
+        warn(
+            f"The features of X seem to be in different units: feature {large} spreads over 30 "
+            f"times as far as feature {small}, which then counts for almost nothing. {remedy}, "
+            "unless that is meant."
+        )
+
+
 def warn_of_degenerate_data(summary: _core.LfdaSummary, classes: NDArray[Any]) -> None:
     if summary.all_rows_equal:
         message = "All rows of X are equal, so nothing tells the classes apart. Check the features."
@@ -82,4 +98,4 @@ def warn_of_degenerate_data(summary: _core.LfdaSummary, classes: NDArray[Any]) -
         )
     else:
         return
-    warnings.warn(message, UserWarning, stacklevel=4)
+    warn(message)

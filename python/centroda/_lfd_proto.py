@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core
@@ -14,6 +14,7 @@ from centroda._execution import quiet_execution
 from centroda._inputs import read_matrix, unchanged_on_failure
 from centroda._lfd_fitting import fit_in_core, read_normalize, read_shrinkage
 from centroda._parameters import choice
+from centroda._scoring import AccuracyMixin
 
 # The attributes that hold the core's LfdProtoModel, in the order of its fields.
 MODEL_ARRAYS = (
@@ -28,7 +29,7 @@ MODEL_ARRAYS = (
 )
 
 
-class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
+class LFDProtoClassifier(AccuracyMixin, BaseEstimator):
     """A few-shot classifier: the nearest class prototype, in the metric that LFDA fits.
 
     This is the head of LFD-ProtoNet (Mukaiyama, Sato and Sugiyama, 2020) on fixed features. It
@@ -49,7 +50,8 @@ class LFDProtoClassifier(ClassifierMixin, BaseEstimator):
         ``"local"`` gives each query its own class means, weighted towards the training rows near
         it. It helps when a class has several clusters, and keeps the training rows in the model.
     standardize : bool or "auto", default=False
-        As in `LFDA`. It is off because a few rows cannot give the features' scales.
+        As in `LFDA`. It is off because a few rows cannot give the features' scales. A fit
+        warns if their units plainly differ.
     normalize : bool or "length", default=False
         Scale each row to unit length, after any standardising. ``True`` first subtracts the mean
         of the training rows. ``"length"`` does not, and suits the features of a network.

@@ -42,8 +42,8 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Keep the eigenvectors, with vᵀBv = 1; multiply each by √λ; or orthonormalise them, in
         the units of any standardising.
     standardize : bool or "auto", default="auto"
-        Divide each feature by its standard deviation; with ``"auto"``, only when a few features
-        hold the variance, as in a table of mixed units.
+        Divide each feature by its standard deviation; ``"auto"`` rescales only the features
+        whose unit is far from the others', or all of them in a table of mixed units.
     n_jobs : int, optional
         Threads; by default, every core that the process may use. It does not change the result.
         The eigensolver runs on the threads of SciPy's LAPACK, which threadpoolctl limits.

@@ -125,7 +125,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             if is_pipeline:
                 features = as_matrix(self.estimator_[:-1].transform(X))
                 self._copy_input_attributes()
-            self._centres = find_centres(features, labels, weights, find_frame(features, weights))
+            frame, weights = find_frame(features, labels, weights)
+            self._centres = find_centres(features, labels, weights, frame)
 
             held_out = [
                 (self._held_out_distances(X, y, features, labels, weights, *split), split[1])
@@ -251,7 +252,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         if front is not None and _learns(front):  # it would draw its own rows towards their class
             fitted = clone(front).fit(_safe_indexing(X, train), y[train])
             features = as_matrix(fitted.transform(X))
-            frame = find_frame(features, kept)
+            frame, kept = find_frame(features, labels, kept)
         return find_centres(features, labels, kept, frame).distances(features, test)
 
     def _threshold(self, held_out: list[Any], weights: NDArray[np.float64]) -> float:
@@ -263,6 +264,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 "each, and better five."
             )
         distances, rows = map(np.concatenate, zip(*held_out, strict=True))
+        distances, rows = distances[weights[rows] > 0], rows[weights[rows] > 0]
         order = np.argsort(-distances)
         shares = weights[rows[order]] / weights[rows].mean()
         # A new row falls beyond the k-th farthest of n with the probability k / (n + 1).

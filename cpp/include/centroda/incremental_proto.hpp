@@ -48,10 +48,11 @@ struct ClassStatistics {
 
 /// The statistics with the rows of dense X added. A label past the last class adds classes up to
 /// it. `weights` may be null; a weight counts as so many rows, and at 0 the label is not read.
-/// Pass a copy of the statistics to keep them if this throws.
+/// Pass a copy of the statistics to keep them if this throws. The summary gets the wild_rows and
+/// mixed_units of this batch alone; no row is left out.
 ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, const MatrixView& x,
                          const std::int32_t* labels, const double* weights, const Lapack& lapack,
-                         const Execution& execution = {});
+                         const Execution& execution = {}, LfdaSummary* summary = nullptr);
 
 /// Removes a class, and renumbers the later ones. Its spread stays in the shared scatter.
 void drop_class(ClassStatistics& statistics, Index label);

@@ -50,9 +50,13 @@ struct LfdaSummary {
   /// What each feature was multiplied by; 1 where nothing was done.
   std::vector<double> feature_scales{};
   double shrinkage = 0;  ///< The value that was used.
+  std::optional<WildRows> wild_rows{};
+  /// A feature in a large unit and one in a small unit, if they plainly differ and X is not scaled.
+  std::optional<std::pair<Index, Index>> mixed_units{};
 };
 
-/// Fits LFDA to dense X. `labels` holds a class for each row, from 0 up with none left out.
+/// Fits LFDA to dense X. `labels` holds a class for each row, from 0 up with none left out. A few
+/// wild rows are left out, and the summary reports them.
 ///
 /// Throws std::invalid_argument for bad input, and at once if the lesser of the rows and the
 /// features is over 20,000, the components have over 2³⁰ entries, or a class's rows times its

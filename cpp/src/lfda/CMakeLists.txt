@@ -15,6 +15,7 @@ target_sources(centroda PRIVATE
   scatter.cpp
   solvers.cpp
   span.cpp
+  training_rows.cpp
   transform.cpp
   unit_rows.cpp
 )

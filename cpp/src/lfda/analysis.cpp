@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "data/moments.hpp"
-#include "data/scaling.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail {
@@ -65,44 +64,45 @@ void check_model_size(Index n_rows, Index n_features, const char* advice) {
          advice);
 }
 
+void check_classes(const ScatterOptions& options, const Classes& classes, Index n_features) {
+  check_neighbor_count(options, classes.largest());
+  check_model_size(classes.count(), n_features,
+                   "It has a row for each class; use fewer classes or features.");
+}
+
 Analysis::Analysis(const MatrixView& x, const std::int32_t* labels, const ScatterOptions& options,
-                   Standardize standardize, const Lapack& lapack, const Execution& execution)
+                   Scaling scaling, const Lapack& lapack, const Execution& execution)
     : options_(options),
       lapack_(lapack),
       workers_(execution, parallel_work(x)),
       classes_(labels, x.n_rows),
       rows_{x, {}, {}} {
   check_routines(lapack);
-  check_neighbor_count(options, classes_.largest());
-  check_model_size(classes_.count(), x.n_features,
-                   "It has a row for each class; use fewer classes or features.");
-  standardize_rows(standardize);
+  standardize_rows(std::move(scaling));
   options_.gamma *= variance_;
   if (x.n_features > x.n_rows) span_.emplace(rows_, lapack, workers_);
   solved_rows_ = span_ ? span_->coordinates() : rows_;
   means_ = class_means(solved_rows_, classes_, workers_);
 }
 
-void Analysis::standardize_rows(Standardize standardize) {
-  const Moments moments = std::move(measure_moments(rows_.x, {nullptr}, workers_).front());
-  Scaling scaling = choose_scaling(moments, standardize, rows_.x.scalar);
+void Analysis::standardize_rows(Scaling scaling) {
   variance_ = scaling.total_variance;
   if (!std::isfinite(variance_ * static_cast<double>(rows_.x.n_rows))) refuse_non_finite(rows_.x);
   scale_.resize(rows_.x.n_features);
   for (Index j = 0; j < scale_.size(); ++j) {
-    // A constant feature keeps its units. One that varies only by rounding is left out.
-    scale_[j] = moments.variance[j] == 0 ? 1 : scaling.scale[j];
+    // A constant feature keeps its units.
+    scale_[j] = scaling.scale[j] == 0 ? 1 : scaling.scale[j];
     if (variance_ > 0) scaling.scale[j] /= std::sqrt(variance_);
   }
   rows_.mean = std::move(scaling.mean);
   rows_.scale = std::move(scaling.scale);
 }
 
-LfdaSummary Analysis::summary() const {
-  LfdaSummary summary{variance_ == 0, find_equal_means(means_)};
-  for (const double scale : scale_) summary.feature_scales.push_back(scale == 0 ? 1 : scale);
-  summary.shrinkage = options_.shrinkage;
-  return summary;
+LfdaSummary Analysis::summary(LfdaSummary of_rows) const {
+  of_rows.all_rows_equal = variance_ == 0;
+  of_rows.same_centroid = find_equal_means(means_);
+  of_rows.shrinkage = options_.shrinkage;
+  return of_rows;
 }
 
 Pencil Analysis::pencil(bool needs_between) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "centroda/lfda.hpp"
+#include "data/scaling.hpp"
 #include "lfda/classes.hpp"
 #include "lfda/scatter.hpp"
 #include "lfda/solvers.hpp"
@@ -18,6 +19,9 @@ double gigabytes(Index n_rows, Index n_columns = 1);
 // Refuses bad options, and more components than features.
 void check_options(const ScatterOptions& options, Index n_components, const MatrixView& x);
 
+// Refuses classes whose neighbours or means would be past the limits.
+void check_classes(const ScatterOptions& options, const Classes& classes, Index n_features);
+
 // Refuses a model with a matrix of this shape, if that is past the limit.
 void check_model_size(Index n_rows, Index n_features, const char* advice);
 
@@ -29,7 +33,7 @@ void check_model_size(Index n_rows, Index n_features, const char* advice);
 class Analysis {
  public:
   Analysis(const MatrixView& x, const std::int32_t* labels, const ScatterOptions& options,
-           Standardize standardize, const Lapack& lapack, const Execution& execution);
+           Scaling scaling, const Lapack& lapack, const Execution& execution);
   Analysis(const Analysis&) = delete;
   Analysis& operator=(const Analysis&) = delete;
 
@@ -37,7 +41,8 @@ class Analysis {
   const Classes& classes() const { return classes_; }
   Workers& workers() { return workers_; }
   double variance() const { return variance_; }
-  LfdaSummary summary() const;
+  // The summary of the training rows, completed.
+  LfdaSummary summary(LfdaSummary of_rows) const;
 
   // These are in the space of the solve.
   Index dimension() const { return span_ ? span_->rank() : rows_.x.n_features; }
@@ -53,7 +58,7 @@ class Analysis {
   std::vector<double> in_caller_units(const Dense<double>& directions) const;
 
  private:
-  void standardize_rows(Standardize standardize);
+  void standardize_rows(Scaling scaling);
 
   ScatterOptions options_;
   const Lapack& lapack_;

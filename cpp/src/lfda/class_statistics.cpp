@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "data/moments.hpp"
 #include "lfda/analysis.hpp"
 #include "lfda/feature_map.hpp"
+#include "lfda/training_rows.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {
@@ -46,6 +48,20 @@ void make_room(ClassStatistics& statistics, Index n_classes, Index width) {
   statistics.scatter.resize(width * width);
 }
 
+// The survey wants labels with none left out, which those of a batch are not.
+void inspect_batch(const MatrixView& x, const std::int32_t* labels, const double* weights,
+                   const Execution& execution, LfdaSummary& summary) {
+  std::map<std::int32_t, std::int32_t> numbers;
+  std::vector<std::int32_t> renumbered(x.n_rows);
+  for (Index row = 0; row < x.n_rows; ++row) {
+    if (weight_of(weights, row) == 0) continue;
+    renumbered[row] = numbers.try_emplace(labels[row], numbers.size()).first->second;
+  }
+  if (numbers.empty()) return;
+  detail::inspect_rows(x, {renumbered.data(), static_cast<int>(numbers.size()), weights}, false,
+                       execution, summary);
+}
+
 }  // namespace
 
 Index detail::width_of(const ClassStatistics& statistics) {
@@ -62,7 +78,7 @@ Index detail::width_of(const ClassStatistics& statistics) {
 // of weight n moves that mean by d w / (n + w), and adds d dᵀ n w / (n + w) to the scatter.
 ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, const MatrixView& x,
                          const std::int32_t* labels, const double* weights, const Lapack& lapack,
-                         const Execution& execution) {
+                         const Execution& execution, LfdaSummary* summary) {
   detail::check_routines(lapack);
   detail::check_dense(x);
   detail::check_sizes(map);
@@ -92,6 +108,7 @@ ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, 
   if (!std::isfinite(scatter.trace() + means.colwise().squaredNorm().dot(counts))) {
     detail::refuse_non_finite(x);
   }
+  if (summary != nullptr) inspect_batch(x, labels, weights, execution, *summary);
   return statistics;
 }
 

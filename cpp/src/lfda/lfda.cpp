@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lfda/analysis.hpp"
+#include "lfda/training_rows.hpp"
 
 namespace centroda {
 namespace {
@@ -37,7 +38,8 @@ LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels, const Lapack
       options.n_components > 0 ? options.n_components : std::min(x.n_features, x.n_rows - 1);
   detail::check_model_size(count, x.n_features, "Lower n_components.");
 
-  detail::Analysis analysis(x, labels, options, options.standardize, lapack, execution);
+  const detail::TrainingRows rows(x, labels, options, {options.standardize}, execution);
+  detail::Analysis analysis(rows.x(), rows.labels(), options, rows.scaling(), lapack, execution);
   detail::Eigenpairs pairs = analysis.eigenpairs(count);
   LfdaModel model{analysis.rows().mean, {}, std::vector<double>(count)};
   for (Index k = 0; k < pairs.values.size(); ++k) {
@@ -55,7 +57,7 @@ LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels, const Lapack
   model.components = analysis.in_caller_units(vectors);
   make_largest_entries_positive(model.components, x.n_features);
 
-  if (summary != nullptr) *summary = analysis.summary();
+  if (summary != nullptr) *summary = analysis.summary(rows.summary());
   analysis.workers().report(1);
   return model;
 }

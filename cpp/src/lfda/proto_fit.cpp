@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "centroda/lfda_proto.hpp"
 #include "lfda/analysis.hpp"
 #include "lfda/leave_one_out.hpp"
 #include "lfda/proto_temperature.hpp"
+#include "lfda/training_rows.hpp"
 #include "lfda/unit_rows.hpp"
 
 namespace centroda {
@@ -166,7 +168,8 @@ ScoredRows score_by_folds(LfdProtoOptions options, Analysis& analysis, const Lap
     if (left_out.empty()) break;
     const Subset support(analysis.solved_rows(), kept, analysis);
     const Subset queries(analysis.solved_rows(), detail::thinned(left_out, classes), analysis);
-    Analysis part(support.view(), support.labels.data(), options, Standardize::never, lapack,
+    Analysis part(support.view(), support.labels.data(), options,
+                  detail::plain_scaling(support.view(), Standardize::never, execution), lapack,
                   execution);
     const LfdProtoModel model = fit_by_eigenvectors(part, options, lapack);
     for (const double score : prototype_scores(model.view(), queries.view(), execution)) {
@@ -210,16 +213,6 @@ LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& optio
   return model;
 }
 
-LfdProtoModel fit_to_rows(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
-                          const LfdProtoOptions& options, const Execution& execution,
-                          LfdaSummary* summary) {
-  Analysis analysis(x, labels, options, options.standardize, lapack, execution);
-  LfdProtoModel model = fit_and_calibrate(analysis, options, lapack);
-  if (summary != nullptr) *summary = analysis.summary();
-  analysis.workers().report(1);
-  return model;
-}
-
 }  // namespace
 
 LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
@@ -229,22 +222,31 @@ LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, con
   if (options.prototypes == Prototypes::local) {
     detail::check_model_size(x.n_rows, x.n_features, "Use mean prototypes, which keep no rows.");
   }
+  // At unit length a wild row can do no harm, unless it has moved the origin or the scales.
+  const bool harmless =
+      options.normalize == Normalize::length && options.standardize == Standardize::never;
+  const detail::TrainingRows rows(x, labels, options, {options.standardize, !harmless}, execution);
   LfdProtoOptions chosen = options;
   if (options.automatic_shrinkage) {
-    const Index n_classes = detail::Classes(labels, x.n_rows).count();
-    chosen.shrinkage = detail::automatic_shrinkage(static_cast<double>(x.n_rows - n_classes),
-                                                   n_classes, x.n_features);
+    chosen.shrinkage = detail::automatic_shrinkage(
+        static_cast<double>(rows.x().n_rows - rows.n_classes()), rows.n_classes(), x.n_features);
   }
-  if (options.normalize == Normalize::never) {
-    return fit_to_rows(x, labels, lapack, chosen, execution, summary);
+  std::optional<detail::UnitRows> unit_rows;
+  if (options.normalize != Normalize::never) {
+    unit_rows.emplace(rows.x(), options.normalize, rows.scaling(), execution);
   }
-
-  const detail::UnitRows rows(x, options.normalize, options.standardize, execution);
-  chosen.standardize = Standardize::never;
-  LfdProtoModel model = fit_to_rows(rows.view(), labels, lapack, chosen, execution, summary);
-  model.origin = rows.origin();
-  model.scales = rows.scales();
-  if (summary != nullptr) summary->feature_scales = rows.scales();
+  const MatrixView view = unit_rows ? unit_rows->view() : rows.x();
+  Analysis analysis(
+      view, rows.labels(), chosen,
+      unit_rows ? detail::plain_scaling(view, Standardize::never, execution) : rows.scaling(),
+      lapack, execution);
+  LfdProtoModel model = fit_and_calibrate(analysis, chosen, lapack);
+  if (unit_rows) {
+    model.origin = unit_rows->origin();
+    model.scales = unit_rows->scales();
+  }
+  if (summary != nullptr) *summary = analysis.summary(rows.summary());
+  analysis.workers().report(1);
   return model;
 }
 

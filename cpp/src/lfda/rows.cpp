@@ -18,7 +18,7 @@ void Rows::copy(Selection rows, Interval features, const double* centre, Real* o
     };
     if (x.layout == Layout::row_major) {
       for (Index i = 0; i < n_rows; ++i) {
-        const auto* row = values + rows[i] * x.n_features + features.begin;
+        const auto* row = values + rows[i] * x.row_step() + features.begin;
         for (Index j = 0; j < width; ++j) out[i * stride + j] = standard(row[j], j);
       }
       return;
@@ -26,7 +26,7 @@ void Rows::copy(Selection rows, Interval features, const double* centre, Real* o
     constexpr Index kBand = 32;  // rows whose cache lines in `out` stay warm
     for (Index top = 0; top < n_rows; top += kBand) {
       for (Index j = 0; j < width; ++j) {
-        const auto* column = values + (features.begin + j) * x.n_rows;
+        const auto* column = values + (features.begin + j) * x.feature_step();
         for (Index i = top; i < std::min(top + kBand, n_rows); ++i) {
           out[i * stride + j] = standard(column[rows[i]], j);
         }

@@ -1,7 +1,6 @@
 #include "lfda/unit_rows.hpp"
 
 #include <cmath>
-#include <utility>
 
 #include "lfda/queries.hpp"
 
@@ -18,12 +17,11 @@ void to_unit_length(Eigen::Ref<Dense<double>> rows) {
   }
 }
 
-UnitRows::UnitRows(const MatrixView& x, Normalize normalize, Standardize standardize,
+UnitRows::UnitRows(const MatrixView& x, Normalize normalize, const Scaling& scaling,
                    const Execution& execution)
     : rows_(rows_as_given(x)) {
-  FeatureScales measured = feature_scales(x, nullptr, standardize, execution);
-  rows_.scale = std::move(measured.scale);
-  if (normalize == Normalize::centred) rows_.mean = std::move(measured.mean);
+  rows_.scale = reported_scales(scaling);
+  if (normalize == Normalize::centred) rows_.mean = scaling.mean;
   if (x.scalar == Scalar::float64) {
     fill(doubles_, execution);
   } else {

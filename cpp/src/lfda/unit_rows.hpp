@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "centroda/lfda_proto.hpp"
+#include "data/scaling.hpp"
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
 #include "runtime/buffer.hpp"
@@ -17,7 +18,7 @@ void to_unit_length(Eigen::Ref<Dense<double>> rows);
 // A copy of X whose rows are (x - origin) * scales at unit length, in the precision of X.
 class UnitRows {
  public:
-  UnitRows(const MatrixView& x, Normalize normalize, Standardize standardize,
+  UnitRows(const MatrixView& x, Normalize normalize, const Scaling& scaling,
            const Execution& execution);
 
   MatrixView view() const { return view_; }

@@ -1,0 +1,89 @@
+#include "lfda/training_rows.hpp"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "data/typed.hpp"
+#include "lfda/analysis.hpp"
+
+namespace centroda::detail {
+namespace {
+
+Workers workers_to_read(const MatrixView& x, const Execution& execution) {
+  return Workers(execution, static_cast<double>(stored_values(x)));
+}
+
+// From the scales that would even the units out. One feature in a large unit hides all the others,
+// whereas a few in a small one are more often dead, so those must be a tenth of the features.
+std::optional<std::pair<Index, Index>> find_mixed_units(const std::vector<double>& scales) {
+  constexpr double kPlainlyDifferent = 30;
+  std::vector<std::pair<double, Index>> sorted;
+  for (Index j = 0; j < static_cast<Index>(scales.size()); ++j) {
+    if (scales[j] > 0) sorted.emplace_back(scales[j], j);
+  }
+  if (sorted.empty()) return std::nullopt;
+  std::sort(sorted.begin(), sorted.end());
+  const auto large = sorted.front(), small = sorted[sorted.size() - 1 - (sorted.size() - 1) / 10];
+  const double middle = sorted[sorted.size() / 2].first;
+  if (std::max(middle / large.first, small.first / middle) < kPlainlyDifferent) return std::nullopt;
+  return std::pair(large.second, small.second);
+}
+
+}  // namespace
+
+Scaling plain_scaling(const MatrixView& x, Standardize standardize, const Execution& execution) {
+  Workers workers = workers_to_read(x, execution);
+  return choose_scaling(Spreads(measure_moments(x, {nullptr}, workers).front(), x.scalar),
+                        standardize);
+}
+
+Survey inspect_rows(const MatrixView& x, const Target& target, bool leave_out_wild_rows,
+                    const Execution& execution, LfdaSummary& summary) {
+  // In fewer rows, features of one unit often differ as much by chance.
+  constexpr Index kLeastRowsForUnits = 8;
+  Workers workers = workers_to_read(x, execution);
+  const Preparation preparation{Standardize::automatic, leave_out_wild_rows};
+  Survey survey = survey_features(x, &target, 1, preparation, workers).front();
+  summary.wild_rows = survey.wild_rows;
+  const bool units_are_known =
+      x.n_rows >= kLeastRowsForUnits && (!survey.wild_rows || survey.wild_rows->left_out);
+  summary.mixed_units = units_are_known ? find_mixed_units(survey.scaling->scale) : std::nullopt;
+  return survey;
+}
+
+TrainingRows::TrainingRows(const MatrixView& x, const std::int32_t* labels,
+                           const ScatterOptions& options, Preparation preparation,
+                           const Execution& execution)
+    : x_(x), labels_(labels) {
+  const Classes classes(labels, x.n_rows);
+  check_classes(options, classes, x.n_features);
+  n_classes_ = classes.count();
+  const Survey survey = inspect_rows(x, {labels, static_cast<int>(n_classes_), nullptr},
+                                     preparation.leave_out_wild_rows, execution, summary_);
+  if (survey.weights) keep_rows_with(*survey.weights);
+  scaling_ = preparation.standardize == Standardize::automatic
+                 ? *survey.scaling
+                 : plain_scaling(x_, preparation.standardize, execution);
+  summary_.feature_scales = reported_scales(scaling_);
+  if (preparation.standardize != Standardize::never) summary_.mixed_units.reset();
+}
+
+void TrainingRows::keep_rows_with(const std::vector<double>& weights) {
+  const MatrixView all = x_;
+  with_values(all, [&](auto* values) {
+    auto& kept = kept_values_.emplace<std::vector<std::decay_t<decltype(*values)>>>();
+    kept.reserve(all.n_rows * all.n_features);
+    for (Index row = 0; row < all.n_rows; ++row) {
+      if (weights[row] == 0) continue;
+      kept_labels_.push_back(labels_[row]);
+      for (Index j = 0; j < all.n_features; ++j) {
+        kept.push_back(values[row * all.row_step() + j * all.feature_step()]);
+      }
+    }
+    x_ = dense_view(kept.data(), static_cast<Index>(kept_labels_.size()), all.n_features);
+  });
+  labels_ = kept_labels_.data();
+}
+
+}  // namespace centroda::detail
