@@ -1,8 +1,7 @@
-import warnings
-
 """What users pass to LFDA and LFDProtoClassifier."""
 
 import pickle
+import warnings
 from functools import partial
 
 import numpy as np
