@@ -45,7 +45,8 @@ class LFDProtoClassifier(AccuracyMixin, BaseEstimator):
         The weight of two classmates, as in `LFDA`.
     shrinkage : float or "auto", default=0.5
         Pulls the metric towards the Euclidean one. ``"auto"`` chooses it from the numbers of
-        rows, classes and features: more for many classes of few rows, less for large data.
+        rows, classes and features: more for many classes of few rows, less for large data. With
+        ``normalize="length"`` and one row a class, it moves mean prototypes half-way to their mean.
     prototypes : {"mean", "local"}, default="mean"
         ``"local"`` gives each query its own class means, weighted towards the training rows near
         it. It helps when a class has several clusters, and keeps the training rows in the model.

@@ -27,7 +27,8 @@ struct LfdProtoOptions : ScatterOptions {
   Prototypes prototypes = Prototypes::mean;
   Standardize standardize = Standardize::never;
   Normalize normalize = Normalize::never;
-  /// Ignores `shrinkage`, and chooses it from the numbers of rows, classes and features.
+  /// Ignores `shrinkage`, and chooses it from the numbers of rows, classes and features. With
+  /// Normalize::length and one row a class, mean prototypes move half-way to their mean instead.
   bool automatic_shrinkage = false;
 };
 

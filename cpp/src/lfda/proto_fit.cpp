@@ -180,6 +180,13 @@ ScoredRows score_by_folds(LfdProtoOptions options, Analysis& analysis, const Lap
   return scored;
 }
 
+// One row a class leaves no metric to shrink, but among a network's features about half of a row's
+// offset from the mean is its own. So, as James and Stein do, move each prototype towards the mean.
+void halve_prototypes(LfdProtoModel& model) {
+  for (double& weight : model.weights) weight /= 2;
+  for (double& bias : model.biases) bias /= 4;
+}
+
 LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& options,
                                 const Lapack& lapack) {
   constexpr Index kManyRowsEach = 20;
@@ -205,6 +212,10 @@ LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& optio
   if (held_out.count() > 0) {
     model.temperature = detail::fit_temperature(held_out);
     return model;
+  }
+  if (options.automatic_shrinkage && options.normalize == Normalize::length &&
+      options.prototypes == Prototypes::mean) {
+    halve_prototypes(model);
   }
   std::vector<Index> each_class(classes.offsets.begin(), classes.offsets.end() - 1);
   const ScoredRows rows =

@@ -106,7 +106,12 @@ class LFDHead(Head):
 
         # A prototype is p = Xᵀw, and −‖q − p‖² = 2⟨q, p⟩ − ⟨p, p⟩ up to a constant for each query.
         if self.prototypes == "mean":
-            cross, inner = self._inner_products(scatter, support, query, mean_weights(members))
+            weights = mean_weights(members)
+            if self.shrinkage == "auto" and self.normalize == "length":
+                # With one row a class, the prototypes are shrunk instead, as in the classifier.
+                one_shot = members.sum(-2, keepdim=True).amax(-1, keepdim=True) <= 1
+                weights = torch.where(one_shot, weights / 2, weights)
+            cross, inner = self._inner_products(scatter, support, query, weights)
             return 2 * cross - inner.diagonal(dim1=-2, dim2=-1).unsqueeze(-2)
         every_row = scatter.identity.expand_as(scatter.gram)
         cross, inner = self._inner_products(scatter, support, query, every_row)
