@@ -93,7 +93,7 @@ def test_mistakes_in_the_command_change_nothing(run):
 
 
 def test_the_commands_of_the_manual_run(run):
-    page = (Path(__file__).parents[1] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text(encoding="utf-8")
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
     exec(blocks["python"], {})
     outputs = [run(*line.split(">")[0].split()[1:]) for line in blocks["sh"].splitlines()]

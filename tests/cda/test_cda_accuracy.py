@@ -10,7 +10,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from centroda import CDAClassifier, KernelCDAClassifier
 
-SUITE = Path(__file__).resolve().parents[2] / "shared" / "suite.py"
+SUITE = Path(__file__).resolve().parents[3] / "shared" / "suite.py"
 
 pytestmark = pytest.mark.skipif(not SUITE.exists(), reason="the suite in ../shared is absent")
 

@@ -173,6 +173,6 @@ def test_an_encoding_that_does_not_fit_its_model_is_refused(run, entry, value):
 
 
 def test_a_stored_encoding_gives_its_first_answers(run):
-    model = Path(__file__).parent / "fixtures" / "command-line" / "format-2.cda"
+    model = Path(__file__).parents[1] / "fixtures" / "command-line" / "format-2.cda"
     write("port,age\nS,\nC,\nOslo,20\nOslo,60\n")
     assert run("predict", str(model), "data.csv").split() == ["kind", "a", "b", "a", "b"]

@@ -25,7 +25,7 @@ from centroda import (
     save,
 )
 
-FIXTURES = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
 y = np.arange(45) % 3
 X = np.random.default_rng(0).normal(size=(45, 5)) + 2 * np.eye(5)[y]

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 from centroda import load, save
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 # Each file, and its results for ROWS by method.
 EXPECTED = {
     f"{folder}/{name}": results

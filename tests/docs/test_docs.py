@@ -14,7 +14,7 @@ import pytest
 
 import centroda
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PACKAGE = Path(centroda.__file__).parent
 MODULES = [
