@@ -6,10 +6,15 @@
 Install scikit-learn-intelex and snapml to include them.
 """
 
+import sys
+from pathlib import Path
+
 from scipy import sparse
 
-from measuring import duration, fit_and_score, header, parser_for, row, start
-from peers import ours, peers
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # makes `bench` importable
+
+from bench.measuring import duration, fit_and_score, header, parser_for, row, start
+from bench.peers import ours, peers
 
 SETS = ("fashion_mnist", "hiv", "newsgroups20", "sc_mouse_bladder")
 QUICK_SETS = ("usps", "dry_bean", "reuters_r8")

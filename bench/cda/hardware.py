@@ -8,8 +8,7 @@ import numpy as np
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
-from centroda import CDAClassifier
-from measuring import (
+from bench.measuring import (
     best_seconds,
     duration,
     fit_and_score,
@@ -19,7 +18,8 @@ from measuring import (
     row,
     start,
 )
-from peers import WEIGHTINGS
+from bench.peers import WEIGHTINGS
+from centroda import CDAClassifier
 
 
 def bandwidth(X: np.ndarray, threads: int) -> float:

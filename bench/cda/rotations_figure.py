@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from centroda import CDAClassifier
 from centroda.plot import plot_rotations
 
-DEFAULT = Path(__file__).resolve().parents[1] / "docs" / "images" / "rotations.png"
+DEFAULT = Path(__file__).resolve().parents[2] / "docs" / "images" / "rotations.png"
 
 
 def two_classes(n_rows: int = 250) -> tuple[np.ndarray, np.ndarray]:

@@ -22,9 +22,9 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
+from bench.few_shot.data import load_split
+from bench.measuring import best_seconds, duration, header, parser_for, row, start
 from centroda import IncrementalProtoClassifier, LFDProtoClassifier, OpenSetClassifier
-from fewshot_data import load_split
-from measuring import best_seconds, duration, header, parser_for, row, start
 
 RECIPE = LFDProtoClassifier(normalize="length", shrinkage="auto")
 PEERS = {
@@ -91,8 +91,8 @@ def image_features(args: argparse.Namespace) -> tuple[np.ndarray, np.ndarray]:
         return np.load(args.features), labels
     from transformers import AutoModel
 
+    from bench.few_shot.pretrained import preprocess
     from centroda.torch import FeatureExtractor
-    from fewshot_pretrained import preprocess
 
     backbone = AutoModel.from_pretrained(args.model)
     features = FeatureExtractor(backbone, preprocess=preprocess, verbose=True).transform(images)

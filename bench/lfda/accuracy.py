@@ -13,8 +13,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from bench.measuring import header, parser_for, row, start
 from centroda import LFDA
-from measuring import header, parser_for, row, start
 
 
 def projections(X: np.ndarray) -> dict:

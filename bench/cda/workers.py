@@ -10,9 +10,9 @@ from distributed import Client, wait
 
 import centroda
 import centroda.dask
+from bench.measuring import best_seconds, duration, header, parser_for, row, start
+from bench.peers import WEIGHTINGS
 from centroda.dask._cluster import Cluster
-from measuring import best_seconds, duration, header, parser_for, row, start
-from peers import WEIGHTINGS
 
 
 def traffic(fit: Any, n_workers: int) -> tuple[int, int]:

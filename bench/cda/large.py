@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bench.measuring import duration, header, megabytes, parser_for, peak_megabytes, row, start
+from bench.peers import WEIGHTINGS
 from centroda import CDAClassifier
-from measuring import duration, header, megabytes, parser_for, peak_megabytes, row, start
-from peers import WEIGHTINGS
 
 COPIES = 46  # of Fashion-MNIST
 

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
+from bench.few_shot.data import add_data_argument, load_split
 from centroda.torch import EpisodeSampler, FeatureExtractor, LFDHead, ProtoHead, evaluate
-from fewshot_data import add_data_argument, load_split
 
 IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
 IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1)

@@ -23,7 +23,7 @@ def main() -> None:
         plot_embedding(model.transform(X[600:]), names[600:], ax=ax)
         ax.set_title(f'{title} (affinity="{affinity}"), held-out rows')
     left.get_legend().remove()
-    figure.savefig(Path(__file__).parents[1] / "docs/images/lfda_two_clusters.png", dpi=100)
+    figure.savefig(Path(__file__).parents[2] / "docs/images/lfda_two_clusters.png", dpi=100)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,9 @@ import torch
 from sklearn.metrics import balanced_accuracy_score
 from torch import Tensor, nn
 
+from bench.few_shot.data import add_data_argument
 from centroda import CDAClassifier
 from centroda.torch import network_from_cda
-from fewshot_data import add_data_argument
 
 # The layers that each start draws at random.
 STARTS = {"random": (0, 2), "CDA, first layer": (2,), "CDA, both layers": ()}

@@ -3,7 +3,7 @@
 metric-learn needs an older scikit-learn, so it lives in an environment of its own:
 
     python -m venv peer && peer/bin/pip install metric-learn 'scikit-learn<1.6'
-    python bench/lfda_speed.py --data DIR --peer-python peer/bin/python
+    python -m bench.lfda.speed --data DIR --peer-python peer/bin/python
 
 Each fit runs in a fresh process, with the same threads. Memory is read from /proc, so needs Linux.
 """
@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from measuring import megabytes
+from bench.measuring import megabytes
 
 CASES = ("20000", "20000-float64", "wide", "all")
 N_COMPONENTS = 30
@@ -83,7 +83,15 @@ def main() -> None:
             for library, python in pythons.items():
                 if python is None:
                     continue
-                command = [python, __file__, "--measure", library, file, str(args.repeats)]
+                command = [
+                    python,
+                    "-m",
+                    "bench.lfda.speed",
+                    "--measure",
+                    library,
+                    file,
+                    str(args.repeats),
+                ]
                 answer = subprocess.check_output(command, env=os.environ | threads)
                 seconds, cpu, memory, accuracy = json.loads(answer)
                 times.append(seconds)

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
 
+from bench.measuring import header, parser_for, row, start
 from centroda import LFDProtoClassifier
-from measuring import header, parser_for, row, start
 
 N_WAY, N_QUERIES = 5, 15
 MODELS = {

@@ -4,8 +4,8 @@ from functools import partial
 
 from sklearn.svm import SVC
 
+from bench.measuring import best_seconds, duration, header, parser_for, peak_megabytes, row, start
 from centroda import KernelCDAClassifier
-from measuring import best_seconds, duration, header, parser_for, peak_megabytes, row, start
 
 
 def main() -> None:

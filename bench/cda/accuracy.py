@@ -13,8 +13,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from bench.measuring import header, parser_for, row, start
 from centroda import CDAClassifier
-from measuring import header, parser_for, row, start
 
 MODELS = {
     "CDB0": CDAClassifier(max_iter=0),

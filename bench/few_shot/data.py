@@ -1,8 +1,8 @@
 """Omniglot and CIFAR-FS, split by class, for the few-shot benchmarks.
 
-Run as a script, it writes one of them as image folders for fewshot_protocol.py:
+Run as a script, it writes one of them as image folders for protocol.py:
 
-    python bench/fewshot_data.py --data DIR omniglot OUT
+    python -m bench.few_shot.data --data DIR omniglot OUT
 """
 
 import argparse

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
+from bench.measuring import header, parser_for, row, start
 from centroda import IncrementalProtoClassifier, LFDProtoClassifier
-from measuring import header, parser_for, row, start
 
 MODELS = {
     "LFDProto": LFDProtoClassifier(),

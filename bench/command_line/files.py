@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bench.measuring import duration, header, peak_megabytes, row
 from centroda._cli.arguments import parser
 from centroda._cli.sources import read_data
-from measuring import duration, header, peak_megabytes, row
 
 
 def with_centroda(path: Path) -> tuple[Any, Any]:

@@ -10,8 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.base import clone
 
-from centroda import CDAClassifier
-from measuring import (
+from bench.measuring import (
     best_seconds,
     duration,
     fit_and_score,
@@ -21,7 +20,8 @@ from measuring import (
     row,
     start,
 )
-from peers import WEIGHTINGS, ours, peers
+from bench.peers import WEIGHTINGS, ours, peers
+from centroda import CDAClassifier
 
 FACTORS = (0.03, 0.1, 0.3, 1, 3, 10)
 ROTATIONS = 8

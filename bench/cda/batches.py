@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
+from bench.measuring import best_seconds, duration, fit_and_score, header, parser_for, row, start
+from bench.peers import WEIGHTINGS
 from centroda import CDAClassifier, fit_many
-from measuring import best_seconds, duration, fit_and_score, header, parser_for, row, start
-from peers import WEIGHTINGS
 
 N_TARGETS = 64
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from bench.few_shot.data import add_data_argument, load_split
 from centroda.torch import Conv4, EpisodeSampler, LFDHead, ProtoHead, TapNetHead, evaluate, train
-from fewshot_data import add_data_argument, load_split
 
 N_WAY = 20
 HEADS = {
