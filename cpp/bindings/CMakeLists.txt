@@ -9,6 +9,7 @@ pybind11_add_module(_core NO_EXTRAS
   incremental.cpp
   lapack.cpp
   lfda.cpp
+  logistic.cpp
   module.cpp
 )
 target_link_libraries(_core PRIVATE centroda::centroda)

@@ -8,6 +8,7 @@
 #include "cda.hpp"
 #include "centroda/detail/distributed.hpp"
 #include "execution.hpp"
+#include "logistic.hpp"
 
 namespace centroda::bindings {
 namespace {
@@ -50,9 +51,8 @@ const char* name_of(detail::Effect effect) {
 }
 
 // `exchange(shared, own, effect)` returns the summed array and each shard's bytes.
-py::dict fit(const py::handle& exchange, std::pair<Index, Index> shape, Index most_rows,
-             const py::handle& example, const py::handle& target, const CdaOptions& options,
-             const py::handle& settings) {
+detail::Cluster to_cluster(const py::handle& exchange, std::pair<Index, Index> shape,
+                           Index most_rows, const py::handle& example) {
   const auto call = [exchange](const Request& request) {
     const py::gil_scoped_acquire gil;
     py::list own;
@@ -62,8 +62,27 @@ py::dict fit(const py::handle& exchange, std::pair<Index, Index> shape, Index mo
     const auto* sum = data_of<double>(reply[0], size, "sum");
     return Reply{{sum, sum + size}, reply[1].cast<std::vector<std::string>>()};
   };
-  const detail::Cluster cluster{call, shape.first, shape.second, most_rows,
-                                Matrix(example).view().scalar};
+  return {call, shape.first, shape.second, most_rows, Matrix(example).view().scalar};
+}
+
+py::list fit_logistic_path(const py::handle& exchange, std::pair<Index, Index> shape,
+                           Index most_rows, const py::handle& example, const py::handle& target,
+                           const LogisticOptions& options, const py::handle& settings,
+                           const py::handle& alphas, const py::handle& starts) {
+  const detail::Cluster cluster = to_cluster(exchange, shape, most_rows, example);
+  const LogisticTarget task = to_logistic_target(target, 0);
+  const LogisticPath path = to_path(alphas, starts);
+  const Execution execution = to_execution(settings);
+  return to_list([&] {
+    const py::gil_scoped_release released;
+    return fit_distributed(cluster, task, path, options, execution);
+  }());
+}
+
+py::dict fit(const py::handle& exchange, std::pair<Index, Index> shape, Index most_rows,
+             const py::handle& example, const py::handle& target, const CdaOptions& options,
+             const py::handle& settings) {
+  const detail::Cluster cluster = to_cluster(exchange, shape, most_rows, example);
   const Target task = to_target(target, 0);
   const Execution execution = to_execution(settings);
   return to_dict([&] {
@@ -79,6 +98,7 @@ void bind_distributed(py::module_& module) {
       .def(py::init<py::handle, py::object, int, int>())
       .def("serve", &BoundShard::serve);
   module.def("fit_distributed", &fit);
+  module.def("fit_distributed_logistic", &fit_logistic_path);
 }
 
 }  // namespace centroda::bindings

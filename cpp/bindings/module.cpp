@@ -10,6 +10,7 @@
 #include "distributed.hpp"
 #include "incremental.hpp"
 #include "lfda.hpp"
+#include "logistic.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace centroda;
@@ -31,6 +32,7 @@ PYBIND11_MODULE(_core, module) {
       .value("always", Standardize::always)
       .value("never", Standardize::never);
   bind_cda(module);
+  bind_logistic(module);
   bind_distributed(module);
   module.def("default_thread_count", &default_thread_count);
   module.def("check_matrix", [](const py::handle& x) { check(Matrix(x).view()); });

@@ -7,6 +7,7 @@ from centroda._incremental import IncrementalProtoClassifier
 from centroda._kernel_cda import KernelCDAClassifier
 from centroda._lfd_proto import LFDProtoClassifier
 from centroda._lfda import LFDA
+from centroda._logistic import LogisticCDAClassifier
 from centroda._model_file import load, save
 from centroda._open_set import OpenSetClassifier
 
@@ -16,6 +17,7 @@ __all__ = [
     "IncrementalProtoClassifier",
     "KernelCDAClassifier",
     "LFDProtoClassifier",
+    "LogisticCDAClassifier",
     "OpenSetClassifier",
     "fit_many",
     "gda",

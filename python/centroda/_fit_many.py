@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 
-from centroda._cda_base import BaseCDA, Model
+from centroda._cda_base import BaseCDA
 from centroda._execution import execution, quiet_execution
 from centroda._inputs import read_matrix, read_weights
 from centroda._labels import as_labels
+from centroda._logistic import LogisticCDAClassifier
 from centroda._targets import Target
+
+Model = TypeVar("Model", bound=BaseCDA | LogisticCDAClassifier)
 
 
 def fit_many(
@@ -27,7 +30,7 @@ def fit_many(
 
     Parameters
     ----------
-    estimator : CDAClassifier or KernelCDAClassifier
+    estimator : LogisticCDAClassifier, CDAClassifier or KernelCDAClassifier
         It is left as it is.
     X : array, data frame or sparse matrix of shape (n_rows, n_features)
     Y : array, data frame or sparse matrix of shape (n_rows, n_models)
@@ -48,9 +51,10 @@ def fit_many(
     >>> [int(model.predict([[1, 0]])[0]) for model in models]
     [1, 5]
     """
-    if not isinstance(estimator, BaseCDA):
+    if not isinstance(estimator, BaseCDA | LogisticCDAClassifier):
         raise TypeError(
-            f"fit_many needs a CDAClassifier or KernelCDAClassifier, not {estimator!r}."
+            "fit_many needs a LogisticCDAClassifier, CDAClassifier or KernelCDAClassifier, not "
+            f"{estimator!r}."
         )
     template = clone(estimator)
     options = template._options()

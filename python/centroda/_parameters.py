@@ -14,9 +14,11 @@ from centroda import _core
 _LARGEST_INTEGER = 2**31 - 1
 
 
-def choice(name: str, value: Any, choices: Collection[str]) -> str:
+def choice(name: str, value: Any, choices: Collection[str], otherwise: str = "") -> str:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name}={value!r} must be one of {', '.join(map(repr, choices))}.")
+        raise ValueError(
+            f"{name}={value!r} must be one of {', '.join(map(repr, choices))}{otherwise}."
+        )
     return value
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ class Target(NamedTuple):
     labels: Any  # int32 places among the classes; None where they stay on other machines
     weights: NDArray[np.float64] | None
     coding: Any  # "ovo", "ovr" or a CSC matrix
+    class_weights: Sequence[float] = ()  # logistic regression's factors on the weights
 
 
 def read_coding(coding: Any, n_classes: int) -> Any:

@@ -4,13 +4,17 @@ target_sources(centroda PRIVATE
   cda.cpp
   cut_finder.cpp
   distance_rule.cpp
+  fit_logistic.cpp
   fit_targets.cpp
   golden_section.cpp
   line_search.cpp
   link.cpp
   lockstep.cpp
+  logistic.cpp
   margin_rule.cpp
+  methods.cpp
   operating_point.cpp
   plane.cpp
+  softmax_rule.cpp
   trainer.cpp
 )

@@ -21,8 +21,7 @@ std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, 
   std::vector<Job<Real>> jobs;
   for (int target = first; target < first + count; ++target) {
     for (int fold = 0; fold < kFolds; ++fold) {
-      for (const double alpha : kAlphas)
-        jobs.push_back({target, {fold, kFolds}, alpha, {}, {}, {}});
+      for (const double alpha : kAlphas) jobs.push_back({target, {fold, kFolds}, alpha});
     }
   }
   std::vector<std::array<Errors, kValues>> scores(count);

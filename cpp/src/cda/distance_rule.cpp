@@ -6,8 +6,9 @@
 #include <limits>
 
 #include "cda/angle_search.hpp"
+#include "cda/methods.hpp"
 #include "cda/plane.hpp"
-#include "cda/rule.hpp"
+#include "cda/same_centroid.hpp"
 #include "data/passes.hpp"
 #include "runtime/random.hpp"
 
@@ -53,8 +54,20 @@ bool reweight(const RowVectors<Real>& rows, double threshold) {
 template <class Real>
 class DistanceRule final : public Rule {
  public:
-  explicit DistanceRule(const Stage<Real>& stage)
-      : stage_(stage), states_(stage.problems.size()), scorers_(stage.workers.count()) {}
+  DistanceRule(const Stage<Real>& stage, const CdaOptions& options)
+      : stage_(stage),
+        options_(options),
+        states_(stage.problems.size()),
+        scorers_(stage.workers.count()) {}
+
+  // Each side's r gets a sum of ±1, so that the first direction is CDB0.
+  void start(const Active& active) override {
+    stage_.for_each(active, [&](int problem, int) {
+      const RowVectors<Real>& rows = stage_.batch.vectors(problem);
+      as_array(rows.r, rows.size(0)) *= static_cast<Real>(-1 / rows.side_weights[0]);
+      as_array(rows.r + rows.begin(1), rows.size(1)) *= static_cast<Real>(1 / rows.side_weights[1]);
+    });
+  }
 
   void choose_planes(const Active& active, Directions& directions) override {
     stage_.for_each(active, [&](int problem, int) {
@@ -69,6 +82,8 @@ class DistanceRule final : public Rule {
             batch.vanishes(problem, u)) {
           return stage_.outcomes[problem].stop(StopReason::no_direction);
         }
+      } else if (stop_if_centroids_meet(stage_, problem, u)) {
+        return;
       }
       u /= std::sqrt(batch.inner(u, u));
     });
@@ -79,7 +94,7 @@ class DistanceRule final : public Rule {
       Outcome& outcome = stage_.outcomes[problem];
       State& state = states_[problem];
       const int rotation = outcome.rotation();
-      const Line line = rotation == 0 ? start(problem, directions[problem], worker)
+      const Line line = rotation == 0 ? first_line(problem, directions[problem], worker)
                                       : turn(problem, directions[problem], worker);
       outcome.record(line.point.score, line.angle);
       if (rotation == 0 || is_record(state, line)) {
@@ -89,19 +104,29 @@ class DistanceRule final : public Rule {
       }
 
       if (line.point.score >= 1 - kTie) return outcome.stop(StopReason::perfect_score);
-      if (has_settled(outcome.summary.scores, stage_.options.tol)) {
+      if (has_settled(outcome.summary.scores, options_.tol)) {
         return outcome.stop(StopReason::converged);
       }
-      if (rotation == stage_.options.max_iter) return outcome.stop(StopReason::max_iter);
+      if (rotation == options_.max_iter) return outcome.stop(StopReason::max_iter);
       if (!reweight(stage_.batch.vectors(problem), line.point.threshold)) {
         outcome.stop(StopReason::no_direction);
       }
     });
   }
 
-  // With n_null, projects each best rotation's plane again and checks the search there.
+  // A line has length 1 among the standardised features.
   void finish() override {
-    if (stage_.options.n_null == 0) return;
+    if (options_.n_null > 0) check_searches();
+    for (int problem = 0; problem < static_cast<int>(states_.size()); ++problem) {
+      Outcome& outcome = stage_.outcomes[problem];
+      outcome.gain = std::sqrt(stage_.census(problem).scaling->total_variance);
+      outcome.bias *= outcome.gain;
+    }
+  }
+
+ private:
+  // Projects each best rotation's plane again, and checks the search there.
+  void check_searches() {
     Active active;
     Directions from(states_.size()), towards(states_.size());
     for (int problem = 0; problem < static_cast<int>(states_.size()); ++problem) {
@@ -123,7 +148,6 @@ class DistanceRule final : public Rule {
     });
   }
 
- private:
   static constexpr double kTie = 1e-12;
 
   struct State {
@@ -153,12 +177,11 @@ class DistanceRule final : public Rule {
     std::copy_n(rows.p, rows.n, rows.q);
   }
 
-  Line start(int problem, const Vector& cdb0, int worker) {
+  Line first_line(int problem, const Vector& cdb0, int worker) {
     State& state = states_[problem];
     state.w = cdb0;
-    state.folds =
-        PlaneScorer<Real>::deal_folds(stage_.batch.vectors(problem), stage_.options.n_folds,
-                                      stage_.options.seed, 2 * stage_.problems[problem].column);
+    state.folds = PlaneScorer<Real>::deal_folds(stage_.batch.vectors(problem), options_.n_folds,
+                                                options_.seed, 2 * stage_.problems[problem].column);
     keep_projections(problem);
     return {0, scorer(problem, worker)(0, 0).value_or(OperatingPoint{})};
   }
@@ -167,9 +190,9 @@ class DistanceRule final : public Rule {
     State& state = states_[problem];
     const int rotation = stage_.outcomes[problem].rotation();
     const Line line =
-        search_angle(stage_.options.search, scorer(problem, worker), std::min(3 + rotation, 10));
+        search_angle(options_.search, scorer(problem, worker), std::min(3 + rotation, 10));
     // The first plane also holds CDB0, at angle 0.
-    if (stage_.options.n_null > 0 && (rotation == 1 || is_record(state, line))) {
+    if (options_.n_null > 0 && (rotation == 1 || is_record(state, line))) {
       state.plane_from = state.w;
       state.plane_towards = u;
       state.plane_rotation = rotation;
@@ -185,9 +208,9 @@ class DistanceRule final : public Rule {
     const State& state = states_[problem];
     const ScoreAngle score = scorer(problem, worker);
     const Line found{state.plane_angle, score(state.plane_angle, 0).value_or(OperatingPoint{})};
-    Random random(stage_.options.seed, 2 * stage_.problems[problem].column + 1);
+    Random random(options_.seed, 2 * stage_.problems[problem].column + 1);
     std::vector<Line> rivals;  // the random lines that beat the search
-    for (int drawn = 0; drawn < stage_.options.n_null; ++drawn) {
+    for (int drawn = 0; drawn < options_.n_null; ++drawn) {
       const double angle = 180 * random.uniform() - 90;
       if (const auto point = score(angle, found.point.score)) rivals.push_back({angle, *point});
     }
@@ -200,12 +223,12 @@ class DistanceRule final : public Rule {
     };
     drop_beaten();
     for (int evaluations = 10; evaluations <= 30 && !rivals.empty(); evaluations += 10) {
-      const Line line = search_angle(stage_.options.search, score, evaluations);
+      const Line line = search_angle(options_.search, score, evaluations);
       if (line.point.score > best.point.score + kTie) best = line;
       drop_beaten();
     }
     Outcome& outcome = stage_.outcomes[problem];
-    outcome.summary.p_value = static_cast<double>(rivals.size()) / stage_.options.n_null;
+    outcome.summary.p_value = static_cast<double>(rivals.size()) / options_.n_null;
     for (const Line& rival : rivals) best = beats(rival, best) ? rival : best;
     if (best.point.score <= found.point.score + kTie) return;
     outcome.direction =
@@ -216,18 +239,24 @@ class DistanceRule final : public Rule {
   }
 
   Stage<Real> stage_;
+  CdaOptions options_;
   std::vector<State> states_;
   std::vector<PlaneScorer<Real>> scorers_;
 };
 
 }  // namespace
 
+// It stops long before it has fitted all that it could, so few rows make its training scores
+// honest.
 template <class Real>
-std::unique_ptr<Rule> make_distance_rule(const Stage<Real>& stage) {
-  return std::make_unique<DistanceRule<Real>>(stage);
+Method<Real> distance_method(const CdaOptions& options) {
+  return {{LossKind::none, 5, options.n_folds > 1 ? 4 : 0, options.max_iter, 1},
+          [options](const Stage<Real>& stage) {
+            return std::make_unique<DistanceRule<Real>>(stage, options);
+          }};
 }
 
-template std::unique_ptr<Rule> make_distance_rule(const Stage<float>&);
-template std::unique_ptr<Rule> make_distance_rule(const Stage<double>&);
+template Method<float> distance_method(const CdaOptions&);
+template Method<double> distance_method(const CdaOptions&);
 
 }  // namespace centroda::detail

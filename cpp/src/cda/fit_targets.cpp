@@ -15,13 +15,11 @@ namespace {
 constexpr Index kCalibrationRows = 2048;
 
 // A model does better on its training rows than on new ones, unless the classes have many rows for
-// each feature. Distance weighting stops long before it has fitted all that it could, so it needs
-// fewer. Small classes count most, so their sizes are averaged harmonically.
-bool training_rows_mislead(const Census& census, Weighting weighting) {
+// each feature. Small classes count most, so their sizes are averaged harmonically.
+bool training_rows_mislead(const Census& census, const Needs& needs) {
   const auto n_features = (as_array(census.scaling->scale) > 0).count();
-  const double rows_per_feature = weighting == Weighting::margin ? 4 : 1;
   const double rows = 1 / as_array(census.class_rows).inverse().mean();
-  return rows < rows_per_feature * static_cast<double>(n_features);
+  return rows < needs.rows_per_feature * static_cast<double>(n_features);
 }
 
 // Fifths of the rows, which leave a model nearly as good as the real one, and only as many of them
@@ -41,8 +39,7 @@ std::vector<Fold> calibration_folds(const Census& census, Index most_ranks) {
 }
 
 template <class Real>
-CdaFit finish(Job<Real>& job, const LossSample& sample, const Census& census,
-              const CdaOptions& options) {
+CdaFit finish(Job<Real>& job, const LossSample& sample, const Census& census, const Needs& needs) {
   const std::size_t n_classes = census.class_weights.size();
   Link link = fit_link(sample, census);
   CdaFit fit;
@@ -61,7 +58,7 @@ CdaFit finish(Job<Real>& job, const LossSample& sample, const Census& census,
   summary.feature_scales = census.scaling->reported;
   summary.wild_rows = census.wild_rows;
   summary.class_costs_cancelled = holds_class_costs(census);
-  if (options.weighting == Weighting::margin) {
+  if (needs.has_penalty()) {
     summary.alpha = job.alpha;
     summary.penalty_swamps_weights = is_swamped(census, job.alpha);
   }
@@ -72,9 +69,9 @@ CdaFit finish(Job<Real>& job, const LossSample& sample, const Census& census,
 // those that need none have their rows ranked too.
 template <class Real>
 std::vector<std::vector<Fold>> plan_calibration(Rows<Real>& rows, const Catalog& catalog, int first,
-                                                int count, Weighting weighting, bool rank_all) {
+                                                int count, const Needs& needs, bool rank_all) {
   const auto misled = [&](int target) {
-    return training_rows_mislead(catalog.censuses[target], weighting);
+    return training_rows_mislead(catalog.censuses[target], needs);
   };
   std::vector<int> ranked;
   for (int target = first; target < first + count; ++target) {
@@ -100,13 +97,12 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
   for (const Code& code : codes) catalog.codes.push_back(&code);
   catalog.censuses.resize(n_targets);
   catalog.seed = options.seed;
-  Trainer<Real> trainer(rows, catalog, options, workers);
-  const bool search = options.weighting == Weighting::margin && !options.alpha;
+  Trainer<Real> trainer(rows, catalog, method_of<Real>(options), workers);
+  const Needs needs = needs_of(options);
+  const bool search = needs.has_penalty() && !options.alpha;
   const double searching = search ? 0.85 : 0;  // of the time
 
-  // Targets go in waves, since each may have moments and ranks of its own.
-  const Index target_bytes = 64 * rows.n_features() + 4 * rows.rows_held();
-  const Index wave = std::max<Index>(1, workers.memory_budget() / 4 / target_bytes);
+  const Index wave = targets_at_once(rows, workers);
   std::vector<CdaFit> fits;
   for (int first = 0, count = 0; first < n_targets; first += count) {
     count = static_cast<int>(std::min<Index>(wave, n_targets - first));
@@ -115,7 +111,7 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
     std::vector<Census> censuses =
         rows.survey(first, count, {options.standardize, options.leave_out_wild_rows});
     std::move(censuses.begin(), censuses.end(), catalog.censuses.begin() + first);
-    const auto folds = plan_calibration(rows, catalog, first, count, options.weighting, search);
+    const auto folds = plan_calibration(rows, catalog, first, count, needs, search);
     const std::vector<double> alphas =
         search ? choose_alphas(trainer, first, count, progress.part(0, searching))
                : std::vector<double>(count, options.alpha.value_or(0));
@@ -123,8 +119,8 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
     // A target's folds come just before its real model.
     std::vector<Job<Real>> jobs;
     for (int i = 0; i < count; ++i) {
-      for (const Fold fold : folds[i]) jobs.push_back({first + i, fold, alphas[i], {}, {}, {}});
-      jobs.push_back({first + i, {}, alphas[i], {}, {}, {}});
+      for (const Fold fold : folds[i]) jobs.push_back({first + i, fold, alphas[i]});
+      jobs.push_back({first + i, {}, alphas[i]});
     }
     LossSample sample;
     trainer.train_each(std::move(jobs), progress.part(searching, 1), [&](Job<Real>& job) {
@@ -132,7 +128,7 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
         sample.append(trainer.score(job, kCalibrationRows));
       }
       if (job.fold.exists()) return;
-      fits.push_back(finish(job, std::exchange(sample, {}), catalog.censuses[job.target], options));
+      fits.push_back(finish(job, std::exchange(sample, {}), catalog.censuses[job.target], needs));
       fits.back().model.code = std::move(codes[job.target]);
       catalog.censuses[job.target] = {};
     });

@@ -1,47 +1,56 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
-#include <vector>
 
 #include "data/rows.hpp"
 
 namespace centroda::detail {
 
-// The limited-memory BFGS estimate of an inverse Hessian, under any inner product.
+// The limited-memory BFGS estimate of an inverse Hessian, under any inner product (Nocedal and
+// Wright, Numerical Optimization, section 7.2).
 class Lbfgs {
  public:
-  // A step, and the change in the gradient over it.
+  static constexpr int kPairs = 8;
+
+  // A step, and the change in the gradient over it. They are swapped for vectors to reuse.
   template <class Inner>
-  void remember(Vector step, Vector change, Inner inner) {
-    const double curvature = inner(step, change), size = inner(change, change);
-    if (!(curvature > 0 && size > 0)) return;
-    if (pairs_.size() == kPairs) pairs_.erase(pairs_.begin());
-    pairs_.push_back({std::move(step), std::move(change), curvature});
-    scale_ = curvature / size;
+  void remember(Vector& step, Vector& change, Inner inner) {
+    const double curvature = inner(step, change);
+    if (!(curvature > 0)) return;
+    if (count_ == kPairs) std::rotate(pairs_.begin(), pairs_.begin() + 1, pairs_.end());
+    count_ = std::min(count_ + 1, kPairs);
+    Pair& pair = pairs_[count_ - 1];
+    pair.step.swap(step);
+    pair.change.swap(change);
+    pair.curvature = curvature;
   }
 
-  // Multiplies v by the estimate, with the two-loop recursion.
-  template <class Inner>
-  void apply(Vector& v, Inner inner) const {
+  struct Pair {
+    Vector step, change;
+    double curvature = 0;
+  };
+  // Null before the first.
+  const Pair* newest() const { return count_ > 0 ? &pairs_[count_ - 1] : nullptr; }
+
+  // Multiplies v by the estimate, with the two-loop recursion. guess(v) multiplies by the first
+  // one.
+  template <class Inner, class Guess>
+  void apply(Vector& v, Inner inner, Guess guess) const {
     std::array<double, kPairs> along{};
-    for (std::size_t i = pairs_.size(); i-- > 0;) {
+    for (int i = count_; i-- > 0;) {
       along[i] = inner(pairs_[i].step, v) / pairs_[i].curvature;
       v -= along[i] * pairs_[i].change;
     }
-    v *= scale_;
-    for (std::size_t i = 0; i < pairs_.size(); ++i) {
+    guess(v);
+    for (int i = 0; i < count_; ++i) {
       v += (along[i] - inner(pairs_[i].change, v) / pairs_[i].curvature) * pairs_[i].step;
     }
   }
 
  private:
-  static constexpr std::size_t kPairs = 8;
-  struct Pair {
-    Vector step, change;
-    double curvature;
-  };
-  std::vector<Pair> pairs_;
-  double scale_ = 1;
+  std::array<Pair, kPairs> pairs_;
+  int count_ = 0;
 };
 
 }  // namespace centroda::detail

@@ -17,7 +17,8 @@ bool LineSearch::take(const BySide<simd::LogisticSums>& sums) {
   double by_step = penalty * (setting_.wd + step), by_shift = 0;
   double h = 0, hp = 0, hpp = penalty;
   for (const int side : {0, 1}) {
-    const double share = 0.5 / setting_.side_weights[side], sign = side == 0 ? -1 : 1;
+    const double share = setting_.shares[side] / setting_.side_weights[side],
+                 sign = side == 0 ? -1 : 1;
     value += share * sums[side].loss;
     by_step -= share * sign * sums[side].rp;
     by_shift -= share * sign * sums[side].r;

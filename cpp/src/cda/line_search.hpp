@@ -1,23 +1,24 @@
 #pragma once
 
-#include "data/rows.hpp"
+#include "data/logistic_loss.hpp"
 
 namespace centroda::detail {
 
 // Damped Newton on the step along a unit direction d and the shift of the bias, for
-//   J = (mean loss of the negatives + mean loss of the positives) / 2 + penalty ‖w + step d‖² / 2.
+//   J = Σ_side share · mean loss of the side + penalty ‖w + step d‖² / 2.
 // The caller evaluates trial() and passes the sums to take(), so that problems can share a pass.
 class LineSearch {
  public:
   struct Setting {
-    BySide<double> side_weights{};
+    BySide<double> side_weights{}, shares{};
     double penalty = 0;
     double ww = 0, wd = 0;  // ⟨w, w⟩ and ⟨w, d⟩
     double epsilon = 0;     // the relative precision of the sums
   };
 
   LineSearch() = default;
-  explicit LineSearch(const Setting& setting) : setting_(setting) {}
+  explicit LineSearch(const Setting& setting, Trial first = {})
+      : setting_(setting), trial_(first) {}
 
   const Trial& trial() const { return trial_; }
   // Returns whether the search goes on.

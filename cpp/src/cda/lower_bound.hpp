@@ -27,16 +27,16 @@ class LowerBound {
       floor_ = floor;
       return;
     }
-    const Vector apart = w + descent / curvature - centre_;
-    const double rise = curvature * inner(apart, apart);
+    apart_ = w + descent * (1 / curvature) - centre_;
+    const double rise = curvature * inner(apart_, apart_);
     if (!(rise > 0)) return;
     const double share = std::clamp(0.5 + (floor - floor_) / rise, 0.0, 1.0);
     floor_ = (1 - share) * floor_ + share * floor + share * (1 - share) * rise / 2;
-    centre_ += share * apart;
+    centre_ += share * apart_;
   }
 
  private:
-  Vector centre_;
+  Vector centre_, apart_;
   double floor_ = -std::numeric_limits<double>::infinity();
 };
 

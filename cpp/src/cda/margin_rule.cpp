@@ -1,16 +1,17 @@
-// Class-balanced logistic regression. With the bias at its optimum, both sides have the same mass
+// Logistic regression of two sides. With the bias at its optimum, both sides have the same mass
 // Σ c σ(-y f), so the gradient of the loss is that mass times a centroid basis. L-BFGS turns it
 // into a direction, and the step and the bias are found on the cached projections.
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "cda/lbfgs.hpp"
 #include "cda/line_search.hpp"
 #include "cda/lower_bound.hpp"
+#include "cda/penalty.hpp"
 #include "cda/plane.hpp"
-#include "cda/rule.hpp"
-#include "simd/score.hpp"
+#include "cda/same_centroid.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -26,32 +27,38 @@ double angle_turned(const LineSearch::Setting& line, double step) {
 template <class Real>
 class MarginRule final : public Rule {
  public:
-  MarginRule(const Stage<Real>& stage, std::vector<double> penalties)
-      : stage_(stage), penalties_(std::move(penalties)), states_(penalties_.size()) {}
+  MarginRule(const Stage<Real>& stage, Descent descent)
+      : stage_(stage), descent_(descent), states_(stage.problems.size()) {}
+
+  // From w = 0 each side's r gets a sum of ±1, so that the first direction is CDB0. A warm start is
+  // the first direction instead, and the search along it suits its length to the new penalty.
+  void start(const Active& active) override {
+    Active cold, warm;
+    std::vector<Move> moves;
+    Directions directions(states_.size());
+    for (const int problem : active) {
+      Outcome& outcome = stage_.outcomes[problem];
+      const double bias = std::exchange(outcome.bias, 0), length = outcome.direction.norm();
+      set_up(problem);
+      if (length > 0 && states_[problem].penalty.shrink == 1) {
+        directions[problem] = outcome.direction / length;
+        outcome.direction.setZero();
+        open_line(problem, directions[problem], {length, bias});
+        warm.push_back(problem);
+      } else {
+        const BySide<double>& weights = stage_.batch.vectors(problem).side_weights;
+        moves.push_back({{}, {-1 / weights[0], 1 / weights[1]}});
+        cold.push_back(problem);
+      }
+    }
+    if (!cold.empty()) stage_.batch.loss().advance(cold, regroup<double>(moves));
+    if (warm.empty()) return;
+    stage_.batch.project(warm, directions);
+    rotate(warm, directions);
+  }
 
   void choose_planes(const Active& active, Directions& directions) override {
-    stage_.for_each(active, [&](int problem, int) {
-      const auto inner = [&](const Vector& a, const Vector& b) { return stage_.batch.inner(a, b); };
-      Outcome& outcome = stage_.outcomes[problem];
-      State& state = states_[problem];
-      Vector &w = outcome.direction, &d = directions[problem];
-      if (outcome.rotation() == 0) w.setZero(d.size());
-
-      d = state.mass * d - penalties_[problem] * w;  // the gradient, negated
-      state.bound.add(w, state.objectives.back(), d, penalties_[problem], inner);
-      if (is_near_optimum(state)) return stop(problem, StopReason::converged);
-      if (outcome.rotation() > 0) {
-        state.descent -= d;
-        state.lbfgs.remember(std::move(state.step), std::move(state.descent), inner);
-      }
-      state.descent = d;
-      state.lbfgs.apply(d, inner);
-      const double length = std::sqrt(inner(d, d));
-      if (!(length > 0) || std::isinf(length)) return outcome.stop(StopReason::converged);
-      d /= length;
-      state.line = LineSearch({stage_.batch.vectors(problem).side_weights, penalties_[problem],
-                               inner(w, w), inner(w, d), std::numeric_limits<Real>::epsilon()});
-    });
+    stage_.for_each(active, [&](int problem, int) { choose_plane(problem, directions[problem]); });
   }
 
   void rotate(const Active& active, const Directions& directions) override {
@@ -66,27 +73,100 @@ class MarginRule final : public Rule {
       going_on.push_back(problem);
       moves.push_back({line.best(), {-1 / line.best_sums()[0].r, 1 / line.best_sums()[1].r}});
     }
-    if (!going_on.empty()) stage_.batch.advance(going_on, moves);
+    if (!going_on.empty()) stage_.batch.loss().advance(going_on, regroup<double>(moves));
   }
 
  private:
   struct State {
+    BySide<double> shares{0.5, 0.5};  // of the problem's weight
+    Penalty penalty;
+    double mass = 0, curvature = 0;  // of a side's σ(-margin), and the mean of σ (1 - σ)
+    std::vector<double> objectives;  // at w = 0, and after each rotation
+    int idle = 0;                    // rotations in a row that gained only rounding
     Lbfgs lbfgs;
-    Vector step, descent;                           // of the last rotation
-    double mass = 0.25;                             // σ(0) on half of the weight
-    std::vector<double> objectives{std::log(2.0)};  // at the start, and after each rotation
-    int idle = 0;                                   // rotations in a row that gained only rounding
+    Vector step, descent;  // of the last rotation
     LowerBound bound;
     LineSearch line;
+
+    double bias_at_zero() const { return std::log(shares[1] / shares[0]); }
   };
 
+  auto inner() const {
+    return [this](const Vector& a, const Vector& b) { return stage_.batch.inner(a, b); };
+  }
+
+  // At w = 0 every row gets the sides' shares as its probabilities.
+  void set_up(int problem) {
+    State& state = states_[problem];
+    BySide<double> weights = stage_.batch.vectors(problem).side_weights;
+    if (!descent_.balanced) {
+      for (const int side : {0, 1}) weights[side] *= stage_.census(problem).class_factors[side];
+      state.shares = {weights[0] / (weights[0] + weights[1]),
+                      weights[1] / (weights[0] + weights[1])};
+    }
+    const auto [negative, positive] = state.shares;
+    state.penalty = penalty_of(stage_, problem, weights[0] + weights[1]);
+    state.mass = state.curvature = negative * positive;
+    state.objectives.reserve(16);
+    state.objectives.push_back(-negative * std::log(negative) - positive * std::log(positive));
+  }
+
+  void open_line(int problem, const Vector& d, Trial first) {
+    State& state = states_[problem];
+    const Vector& w = stage_.outcomes[problem].direction;
+    state.line =
+        LineSearch({stage_.batch.vectors(problem).side_weights, state.shares, state.penalty.lambda,
+                    inner()(w, w), inner()(w, d), std::numeric_limits<Real>::epsilon()},
+                   first);
+  }
+
+  void choose_plane(int problem, Vector& d) {
+    Outcome& outcome = stage_.outcomes[problem];
+    State& state = states_[problem];
+    const bool first = outcome.rotation() == 0;
+    if (first && stop_if_centroids_meet(stage_, problem, d)) {
+      outcome.bias = state.bias_at_zero();
+      return;
+    }
+    Vector& w = outcome.direction;
+    if (first) w.setZero(d.size());
+
+    const double lambda = state.penalty.lambda;
+    d = state.mass * d - lambda * w;  // the gradient, negated
+    state.bound.add(w, state.objectives.back(), d, lambda, inner());
+    if (is_near_optimum(state)) return stop(problem, StopReason::converged);
+    if (state.descent.size() > 0) {
+      state.descent -= d;
+      state.lbfgs.remember(state.step, state.descent, inner());
+    }
+    state.descent = d;
+    const Vector diagonal = inverse_diagonal(stage_, descent_, problem, lambda, state.curvature);
+    state.lbfgs.apply(d, inner(), [&](Vector& v) {
+      if (diagonal.size() > 0) v.array() *= diagonal.array();
+      const Lbfgs::Pair* last = state.lbfgs.newest();
+      if (last == nullptr) return;
+      v *= last->curvature / (diagonal.size() > 0 ? last->change.cwiseAbs2().dot(diagonal)
+                                                  : inner()(last->change, last->change));
+    });
+    const double length = std::sqrt(inner()(d, d));
+    if (!(length > 0) || std::isinf(length)) return stop(problem, StopReason::converged);
+    d *= 1 / length;
+    open_line(problem, d, {0, first ? state.bias_at_zero() : 0});
+  }
+
   bool is_near_optimum(const State& state) const {
-    return has_converged(state.objectives, state.bound.value(), stage_.options.tol);
+    return has_converged(state.objectives, state.bound.value(), descent_.tol);
   }
 
   void stop(int problem, StopReason reason) {
-    stage_.outcomes[problem].stop(reason);
-    states_[problem] = State{};
+    Outcome& outcome = stage_.outcomes[problem];
+    State& state = states_[problem];
+    outcome.gain = state.penalty.shrink;
+    if (outcome.gain < 1) {
+      outcome.bias = state.bias_at_zero() + outcome.gain * (outcome.bias - state.bias_at_zero());
+    }
+    outcome.stop(reason);
+    state = State{};
   }
 
   void search_lines(Active searching) {
@@ -94,7 +174,8 @@ class MarginRule final : public Rule {
     while (!searching.empty()) {
       trials.clear();
       for (const int problem : searching) trials.push_back(states_[problem].line.trial());
-      const auto sums = stage_.batch.logistic_sums(searching, trials);
+      const auto sums = regroup<BySide<simd::LogisticSums>>(
+          stage_.batch.loss().evaluate(searching, regroup<double>(trials)));
       std::size_t kept = 0;
       for (std::size_t slot = 0; slot < sums.size(); ++slot) {
         if (states_[searching[slot]].line.take(sums[slot])) searching[kept++] = searching[slot];
@@ -109,9 +190,11 @@ class MarginRule final : public Rule {
     const LineSearch& line = state.line;
     const BySide<simd::LogisticSums>& sums = line.best_sums();
     const BySide<double>& weights = line.setting().side_weights;
+    const BySide<double> factors{state.shares[0] / weights[0], state.shares[1] / weights[1]};
     const int rotation = outcome.rotation();
     state.step = line.best().step * direction;
-    state.mass = (sums[0].r / weights[0] + sums[1].r / weights[1]) / 4;
+    state.mass = (factors[0] * sums[0].r + factors[1] * sums[1].r) / 2;
+    state.curvature = factors[0] * sums[0].h + factors[1] * sums[1].h;
     outcome.direction += state.step;
     outcome.bias += line.best().shift;
     outcome.record(
@@ -124,24 +207,27 @@ class MarginRule final : public Rule {
     const bool stuck = line.best().step == 0 || state.idle > 2 || !(sums[0].r > 0 && sums[1].r > 0);
     if (stuck || is_near_optimum(state)) {
       stop(problem, StopReason::converged);
-    } else if (rotation == stage_.options.max_iter) {
+    } else if (rotation == descent_.max_iter) {
       stop(problem, StopReason::max_iter);
     }
   }
 
   Stage<Real> stage_;
-  std::vector<double> penalties_;
+  Descent descent_;
   std::vector<State> states_;
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Rule> make_margin_rule(const Stage<Real>& stage, std::vector<double> penalties) {
-  return std::make_unique<MarginRule<Real>>(stage, std::move(penalties));
+Method<Real> margin_method(Descent descent) {
+  return {{LossKind::logistic, 2 * Lbfgs::kPairs + 6, 0, descent.max_iter, 4},
+          [descent](const Stage<Real>& stage) {
+            return std::make_unique<MarginRule<Real>>(stage, descent);
+          }};
 }
 
-template std::unique_ptr<Rule> make_margin_rule(const Stage<float>&, std::vector<double>);
-template std::unique_ptr<Rule> make_margin_rule(const Stage<double>&, std::vector<double>);
+template Method<float> margin_method(Descent);
+template Method<double> margin_method(Descent);
 
 }  // namespace centroda::detail

@@ -1,18 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "centroda/cda.hpp"
+#include "data/roster.hpp"
 #include "data/rows.hpp"
 #include "runtime/workers.hpp"
 
 namespace centroda::detail {
 
-// What a rule makes of one problem, in the normalised space: f(x) = ⟨direction, x⟩ + bias.
+// What a rule makes of one output, in the normalised space: f(x) = gain ⟨direction, x⟩ + bias.
+// A warm start arrives in the same fields.
 struct Outcome {
   Vector direction;
-  double bias = 0;
+  double gain = 1, bias = 0;
   ProblemSummary summary;
   bool stopped = false;
 
@@ -24,20 +27,24 @@ struct Outcome {
     summary.stop_reason = reason;
     stopped = true;
   }
-  // The rotation that is under way; CDB0 is number 0.
+  // The rotation that is under way; the first line is number 0.
   int rotation() const { return static_cast<int>(summary.scores.size()); }
 };
 
-// What a rule works on.
+// What a rule works on. The vectors have an entry for each output.
 template <class Real>
 struct Stage {
   Batch<Real>& batch;
+  Space space;
   const std::vector<Problem>& problems;
+  const std::vector<double>& alphas;
   std::vector<Outcome>& outcomes;
-  const CdaOptions& options;
+  const Catalog& catalog;
   Workers& workers;
 
-  // Runs body(problem, worker) for the active problems, in parallel.
+  const Census& census(int output) const { return catalog.censuses[problems[output].target]; }
+
+  // Runs body(output, worker) for the active ones, in parallel.
   template <class Body>
   void for_each(const Active& active, Body body) const {
     workers.parallel_for(static_cast<Index>(active.size()),
@@ -45,12 +52,14 @@ struct Stage {
   }
 };
 
-// A weighting: the part of a rotation that does not touch X.
+// The part of a rotation that does not touch X.
 class Rule {
  public:
   virtual ~Rule() = default;
 
-  // Turns each accumulated centroid basis into the unit direction to project on, or stops.
+  // Sets r for the first centroid basis.
+  virtual void start(const Active& active) = 0;
+  // Turns each accumulated centroid basis into the direction to project on, or stops.
   virtual void choose_planes(const Active& active, Directions& directions) = 0;
   // Moves within the plane, then sets r for the next centroid basis, or stops.
   virtual void rotate(const Active& active, const Directions& directions) = 0;
@@ -58,14 +67,28 @@ class Rule {
   virtual void finish() {}
 };
 
-// Directions that a problem holds at once, for the memory budget.
-constexpr int kDistanceDirections = 5, kMarginDirections = 22;
+// What the rest of a fit must know of a rule.
+struct Needs {
+  LossKind loss = LossKind::none;
+  int directions = 0;  // that it holds at once for an output
+  int row_bytes = 0;   // that it holds for each row of an output
+  int max_iter = 0;
+  // The rows that a class needs for each feature before training rows behave like new ones.
+  double rows_per_feature = 0;
+
+  bool has_penalty() const { return loss != LossKind::none; }
+};
 
 template <class Real>
-std::unique_ptr<Rule> make_distance_rule(const Stage<Real>& stage);
+struct Method {
+  Needs needs;
+  std::function<std::unique_ptr<Rule>(const Stage<Real>&)> make_rule;
+};
 
-// Problem k minimises the mean of each side's mean loss, plus penalties[k] ‖w‖² / 2.
+// The rule of options.weighting.
 template <class Real>
-std::unique_ptr<Rule> make_margin_rule(const Stage<Real>& stage, std::vector<double> penalties);
+Method<Real> method_of(const CdaOptions& options);
+
+inline Needs needs_of(const CdaOptions& options) { return method_of<float>(options).needs; }
 
 }  // namespace centroda::detail

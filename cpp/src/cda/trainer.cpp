@@ -7,6 +7,7 @@
 
 #include "cda/lockstep.hpp"
 #include "data/passes.hpp"
+#include "data/typed.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail {
@@ -49,7 +50,7 @@ template <class Real>
 void Trainer<Real>::train(std::vector<Job<Real>>& jobs, Progress progress) {
   double total = 0, done = 0;
   for (Job<Real>& job : jobs) {
-    const Index n_problems = catalog_.codes[job.target]->n_problems();
+    const Index n_problems = catalog_.n_outputs(job.target);
     allocate(job.coef, n_problems * rows_.n_features(), workers_);
     job.intercept.resize(n_problems);
     if (!job.fold.exists()) job.summaries.resize(n_problems);
@@ -62,95 +63,108 @@ void Trainer<Real>::train(std::vector<Job<Real>>& jobs, Progress progress) {
   }
 }
 
+template <class Real>
+Footprint Trainer<Real>::footprint(const Job<Real>& job, Index column) const {
+  const Needs& needs = method_.needs;
+  const std::vector<double>& class_rows = catalog_.censuses[job.target].class_rows;
+  Footprint output{0, 1, false, needs.loss, needs.directions, needs.row_bytes};
+  if (catalog_.is_softmax(job.target)) {
+    output.n_rows = as_array(class_rows).sum();
+    return output;
+  }
+  const Code& code = *catalog_.codes[job.target];
+  output.n_classes = static_cast<double>(code.offsets[column + 1] - code.offsets[column]);
+  for (Index entry = code.offsets[column]; entry < code.offsets[column + 1]; ++entry) {
+    output.n_rows += class_rows[code.classes[entry]];
+  }
+  return output;
+}
+
 // Takes problems until the budget is spent, in whichever space makes their directions shorter.
 template <class Real>
 auto Trainer<Real>::plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const -> Plan {
-  constexpr double kNever = std::numeric_limits<double>::infinity();
-  constexpr double kBookkeeping = 1024;
-  const bool margin = options_.weighting == Weighting::margin;
-  const double direction_bytes = 8.0 * (margin ? kMarginDirections : kDistanceDirections);
-  const auto n_features = static_cast<double>(rows_.n_features());
-  const auto n_rows = static_cast<double>(rows_.rows_held());
-  const double share_held = n_rows / static_cast<double>(rows_.n_rows());
+  constexpr double kWorthOfAStart = 3;
   // A quarter is left for the passes' partial sums and the targets' moments.
   const double budget = 0.75 * static_cast<double>(workers_.memory_budget());
-  double in_features = rows_.allows(Space::features) ? 0 : kNever;
-  double in_span = rows_.allows(Space::span) ? 0 : kNever;
+  double in_features = 0, in_span = 0;
 
   Plan plan;
   while (next.job < jobs.size()) {
     Job<Real>& job = jobs[next.job];
-    const Code& code = *catalog_.codes[job.target];
-    const Index begin = code.offsets[next.column], end = code.offsets[next.column + 1];
-    double own_rows = 0;
-    for (Index entry = begin; entry < end; ++entry) {
-      own_rows += share_held * catalog_.censuses[job.target].class_rows[code.classes[entry]];
-    }
-    const bool new_part = plan.problems.empty() || plan.problems.back().target != job.target ||
-                          !(plan.problems.back().fold == job.fold);
-    const double either = kBookkeeping + 96.0 * static_cast<double>(end - begin) +
-                          own_rows * (4 * sizeof(Real) + (options_.n_folds > 1 ? 4 : 0)) +
-                          n_features * sizeof(Real) + (new_part ? 8 * n_rows : 0);
-    in_features += either + direction_bytes * n_features;
-    in_span += either + direction_bytes * 2 * own_rows + 16 * n_features;
+    const Index n_columns = catalog_.n_outputs(job.target);
+    const int n_outputs = catalog_.is_softmax(job.target) ? static_cast<int>(n_columns) : 1;
+    Footprint output = footprint(job, next.column);
+    output.new_part =
+        n_outputs == 1 && (plan.problems.empty() || plan.problems.back().target != job.target ||
+                           !(plan.problems.back().fold == job.fold));
+    const double handicap = job.start_is_binding ? std::numeric_limits<double>::infinity()
+                            : job.start          ? kWorthOfAStart
+                                                 : 1;
+    in_features += n_outputs * rows_.bytes_for(output, Space::features);
+    in_span += n_outputs * handicap * rows_.bytes_for(output, Space::span);
     if (!plan.problems.empty() && std::min(in_features, in_span) > budget) break;
 
     plan.space = in_span < in_features ? Space::span : Space::features;
-    plan.problems.push_back({job.target, job.fold, next.column});
-    plan.jobs.push_back(&job);
-    if (++next.column == code.n_problems()) next = {next.job + 1, 0};
+    for (int k = 0; k < n_outputs; ++k) {
+      plan.problems.push_back({job.target, job.fold, next.column++, n_outputs});
+      plan.jobs.push_back(&job);
+    }
+    if (next.column == n_columns) next = {next.job + 1, 0};
   }
   return plan;
 }
 
 template <class Real>
 void Trainer<Real>::run(const Plan& plan, Progress progress) {
-  const std::unique_ptr<Batch<Real>> batch = rows_.open(plan.problems, plan.space);
-  const auto n_problems = static_cast<int>(plan.problems.size());
-  std::vector<Outcome> outcomes(n_problems);
-  const Stage<Real> stage{*batch, plan.problems, outcomes, options_, workers_};
-
-  // λ = alpha Σ var, and Σ var is 1 here. The objective is divided by the problem's weight.
-  // Under a huge penalty the optimum is CDB0 shrunk by 1 / λ, and the objective moves by less than
-  // its rounding. So solve at a large one, and shrink the result by the rest.
-  constexpr double kLargestPenalty = sizeof(Real) == 4 ? 1e2 : 1e8, kLeastShrink = 1e-12;
-  const bool margin = options_.weighting == Weighting::margin;
-  std::vector<double> penalties(n_problems), shrinks(n_problems, 1);
-  for (int k = 0; k < n_problems; ++k) {
-    const BySide<double>& weights = batch->vectors(k).side_weights;
-    const double unit = catalog_.censuses[plan.problems[k].target].weight_unit;
-    const double penalty = plan.jobs[k]->alpha / unit / (weights[0] + weights[1]);
-    penalties[k] = std::min(penalty, kLargestPenalty);
-    if (margin) shrinks[k] = std::clamp(kLargestPenalty / penalty, kLeastShrink, 1.0);
+  const std::unique_ptr<Batch<Real>> batch =
+      rows_.open(plan.problems, plan.space, method_.needs.loss);
+  const auto n_outputs = static_cast<int>(plan.problems.size());
+  std::vector<Outcome> outcomes(n_outputs);
+  std::vector<double> alphas(n_outputs);
+  for (int k = 0; k < n_outputs; ++k) {
+    const Job<Real>& job = *plan.jobs[k];
+    alphas[k] = job.alpha;
+    if (job.start && plan.space == Space::features) load(plan.problems[k], *job.start, outcomes[k]);
   }
-  run_lockstep(stage, *(margin ? make_margin_rule(stage, penalties) : make_distance_rule(stage)),
+  const Stage<Real> stage{*batch, plan.space, plan.problems, alphas, outcomes, catalog_, workers_};
+  run_lockstep(stage, *method_.make_rule(stage), method_.needs.max_iter,
                [&](double share) { workers_.report(progress.at(share)); });
 
-  Directions directions(n_problems);
-  for (int k = 0; k < n_problems; ++k) {
+  Directions directions(n_outputs);
+  for (int k = 0; k < n_outputs; ++k) {
     directions[k].swap(outcomes[k].direction);
     if (!plan.problems[k].fold.exists()) {
       plan.jobs[k]->summaries[plan.problems[k].column] = std::move(outcomes[k].summary);
     }
   }
   batch->to_features(directions, [&](int k, Vector& features) {
-    if (shrinks[k] < 1) features *= shrinks[k];
-    store(plan.problems[k], features, shrinks[k] * outcomes[k].bias, *plan.jobs[k]);
+    store(plan.problems[k], features, outcomes[k], *plan.jobs[k]);
   });
 }
 
-// Into the caller's units. A distance-weighted line has length 1 among the standardised features.
-// The intercept uses the rounded coefficients, so that a large mean cancels exactly.
+// From the caller's units. A feature that is now constant passes its weight to the bias.
 template <class Real>
-void Trainer<Real>::store(const Problem& problem, const Vector& features, double bias,
+void Trainer<Real>::load(const Problem& problem, const LogisticModelView& start,
+                         Outcome& outcome) const {
+  const Scaling& scaling = *catalog_.censuses[problem.target].scaling;
+  const Index n_features = rows_.n_features();
+  const Eigen::ArrayXd coef = with_values(start.coef, [&](auto* values) -> Eigen::ArrayXd {
+    return as_array(values + problem.column * n_features, n_features).template cast<double>();
+  });
+  outcome.direction = (as_array(scaling.scale) > 0).select(coef / as_array(scaling.scale), 0);
+  outcome.bias = start.intercept[problem.column] + (coef * as_array(scaling.mean)).sum();
+}
+
+// Into the caller's units. The intercept uses the rounded coefficients, so that a large mean
+// cancels exactly.
+template <class Real>
+void Trainer<Real>::store(const Problem& problem, const Vector& features, const Outcome& outcome,
                           Job<Real>& job) const {
   const Scaling& scaling = *catalog_.censuses[problem.target].scaling;
-  const double length =
-      options_.weighting == Weighting::distance ? std::sqrt(scaling.total_variance) : 1;
   auto coef = as_array(&job.coef[problem.column * features.size()], features.size());
-  coef = (length * features.array() * as_array(scaling.scale)).template cast<Real>();
+  coef = (outcome.gain * features.array() * as_array(scaling.scale)).template cast<Real>();
   const double intercept =
-      length * bias - (coef.template cast<double>() * as_array(scaling.mean)).sum();
+      outcome.bias - (coef.template cast<double>() * as_array(scaling.mean)).sum();
   if (!std::isfinite(intercept)) {
     refuse("The values of X are so large or so small that the model overflows. ",
            rescaling_advice(scalar_of<Real>()));

@@ -2,9 +2,8 @@
 
 #include <vector>
 
-#include "centroda/cda.hpp"
-#include "data/roster.hpp"
-#include "data/rows.hpp"
+#include "cda/rule.hpp"
+#include "centroda/logistic_model.hpp"
 
 namespace centroda::detail {
 
@@ -22,18 +21,29 @@ struct Job {
   int target = 0;
   Fold fold;
   double alpha = 0;
+  // A model to start from, in the caller's units. Unless it is binding, a problem that is far
+  // cheaper in the span of its rows starts from zero there.
+  std::optional<LogisticModelView> start = {};
+  bool start_is_binding = false;
 
-  std::vector<Real> coef;
-  std::vector<double> intercept;
-  std::vector<ProblemSummary> summaries;
+  std::vector<Real> coef = {};
+  std::vector<double> intercept = {};
+  std::vector<ProblemSummary> summaries = {};
 };
+
+// Targets go in waves, since each may have moments and ranks of its own.
+template <class Real>
+Index targets_at_once(const Rows<Real>& rows, const Workers& workers) {
+  const Index bytes = 2048 + 64 * rows.n_features() + 4 * rows.rows_held();
+  return std::max<Index>(1, workers.memory_budget() / 4 / bytes);
+}
 
 // Runs jobs' problems through the lockstep loop, in batches that fit the memory budget.
 template <class Real>
 class Trainer {
  public:
-  Trainer(Rows<Real>& rows, const Catalog& catalog, const CdaOptions& options, Workers& workers)
-      : rows_(rows), catalog_(catalog), options_(options), workers_(workers) {}
+  Trainer(Rows<Real>& rows, const Catalog& catalog, Method<Real> method, Workers& workers)
+      : rows_(rows), catalog_(catalog), method_(std::move(method)), workers_(workers) {}
 
   // Trains the jobs, and hands each to `done`, in order. Those alive at once stay within the
   // budget, so `done` must take what it wants of the model.
@@ -47,11 +57,11 @@ class Trainer {
   const Catalog& catalog() const { return catalog_; }
   Workers& workers() { return workers_; }
   Index model_bytes(int target) const {
-    return catalog_.codes[target]->n_problems() * rows_.n_features() * Index{sizeof(Real)};
+    return catalog_.n_outputs(target) * rows_.n_features() * Index{sizeof(Real)};
   }
 
  private:
-  // The problems of one batch, and the job of each.
+  // The outputs of one batch, and the job of each.
   struct Plan {
     std::vector<Problem> problems;
     std::vector<Job<Real>*> jobs;
@@ -65,11 +75,14 @@ class Trainer {
   void train(std::vector<Job<Real>>& jobs, Progress progress);
   Plan plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const;
   void run(const Plan& plan, Progress progress);
-  void store(const Problem& problem, const Vector& features, double bias, Job<Real>& job) const;
+  Footprint footprint(const Job<Real>& job, Index column) const;
+  void load(const Problem& problem, const LogisticModelView& start, Outcome& outcome) const;
+  void store(const Problem& problem, const Vector& features, const Outcome& outcome,
+             Job<Real>& job) const;
 
   Rows<Real>& rows_;
   const Catalog& catalog_;
-  const CdaOptions& options_;
+  Method<Real> method_;
   Workers& workers_;
 };
 

@@ -7,11 +7,13 @@ target_sources(centroda PRIVATE
   labels.cpp
   local_batch.cpp
   local_rows.cpp
+  logistic_loss.cpp
   matrix_view.cpp
   moments.cpp
   roster.cpp
   row_sample.cpp
   scaling.cpp
+  softmax_loss.cpp
   span_batch.cpp
   survey.cpp
   wild_rows.cpp

@@ -49,9 +49,9 @@ void complete_census(Census& census) {
   census.weight_unit = std::ldexp(1.0, std::ilogb(weight / rows));  // a power of two is exact
 }
 
-Partition partition_by_class(const Target& target, const std::vector<std::int32_t>& labels) {
+Partition partition_by_class(int n_classes, const std::vector<std::int32_t>& labels) {
   Partition partition;
-  partition.starts.resize(target.n_classes + 1);
+  partition.starts.resize(n_classes + 1);
   for (const std::int32_t label : labels) partition.starts[label + 1] += label >= 0;
   std::partial_sum(partition.starts.begin(), partition.starts.end(), partition.starts.begin());
   partition.rows.resize(partition.starts.back());

@@ -22,7 +22,7 @@ struct Partition {
   std::vector<Index> starts;
 };
 
-Partition partition_by_class(const Target& target, const std::vector<std::int32_t>& labels);
+Partition partition_by_class(int n_classes, const std::vector<std::int32_t>& labels);
 
 // Takes rows at even steps of each class's cumulative weight, starting `phase` of a step in, so
 // that a row of weight 2 is as two rows. Returns them, and fills in their labels and weights.

@@ -121,13 +121,13 @@ std::vector<Index> LocalRows<Real>::rank_rows(const std::vector<int>& targets) {
 
 template <class Real>
 std::unique_ptr<Batch<Real>> LocalRows<Real>::open(const std::vector<Problem>& problems,
-                                                   Space space) {
+                                                   Space space, LossKind loss) {
   if (meaning_ == Meaning::kernel) {
-    return std::make_unique<KernelBatch<Real>>(x_, catalog_, problems, workers_);
+    return std::make_unique<KernelBatch<Real>>(x_, catalog_, problems, space, loss, workers_);
   }
   if (space == Space::span)
-    return std::make_unique<SpanBatch<Real>>(x_, catalog_, problems, workers_);
-  return std::make_unique<LocalBatch<Real>>(x_, catalog_, problems, workers_);
+    return std::make_unique<SpanBatch<Real>>(x_, catalog_, problems, space, loss, workers_);
+  return std::make_unique<LocalBatch<Real>>(x_, catalog_, problems, space, loss, workers_);
 }
 
 template <class Real>

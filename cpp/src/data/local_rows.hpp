@@ -25,7 +25,8 @@ class LocalRows final : public Rows<Real> {
 
   std::vector<Census> survey(int first, int count, Preparation preparation) override;
   std::vector<Index> rank_rows(const std::vector<int>& targets) override;
-  std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space) override;
+  std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space,
+                                    LossKind loss) override;
   LossSample score(const SampleRequest& request, const CdaModelView& model) override;
 
  private:

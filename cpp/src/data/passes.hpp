@@ -4,6 +4,7 @@
 
 #include "data/roster.hpp"
 #include "data/rows.hpp"
+#include "simd/kernels.hpp"
 
 namespace centroda::detail {
 

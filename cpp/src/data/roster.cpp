@@ -11,7 +11,7 @@ namespace centroda::detail {
 
 template <class Real>
 Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows,
-                     Workers& workers)
+                     Space space, Workers& workers)
     : vectors(problems.size()), links(problems.size()) {
   std::map<std::array<int, 3>, std::size_t> part_of;
   const auto key = [](const Problem& problem) {
@@ -25,9 +25,13 @@ Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problem
   workers.parallel_for(static_cast<Index>(parts_.size()), [&](Index index, int) {
     Part& part = parts_[index];
     const Target& target = catalog.targets[part.target];
-    part.partition =
-        partition_by_class(target, labels_of_part(target, catalog.censuses[part.target], n_rows,
-                                                  part.fold, false, catalog.seed));
+    std::vector<std::int32_t> labels = labels_of_part(target, catalog.censuses[part.target], n_rows,
+                                                      part.fold, false, catalog.seed);
+    const bool one_group = catalog.is_softmax(part.target);
+    if (one_group) {
+      for (std::int32_t& label : labels) label = std::min(label, 0);
+    }
+    part.partition = partition_by_class(one_group ? 1 : target.n_classes, labels);
   });
   form_groups(catalog, n_rows, workers);
   for (int k = 0; k < static_cast<int>(problems.size()); ++k) {
@@ -36,7 +40,7 @@ Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problem
     scalings.push_back(census.scaling.get());
     enrol(k, parts_[part_of[key(problem)]], *catalog.codes[problem.target], problem.column);
   }
-  allocate_vectors(catalog, problems, workers);
+  allocate_vectors(catalog, problems, space, workers);
 }
 
 // A two-class target brings one problem to a row, too few to fill the registers. Several that each
@@ -84,6 +88,10 @@ void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index 
     return partition.starts[label + 1] - partition.starts[label];
   };
   RowVectors<Real>& own = vectors[problem];
+  if (code.n_problems() == 0) {
+    own.n = size_of(0);
+    return join(part.first_group, {problem, 0, nullptr});
+  }
   for (Index entry = code.offsets[column]; entry < code.offsets[column + 1]; ++entry) {
     const int label = code.classes[entry], side = code.signs[entry] > 0;
     own.n += size_of(label);
@@ -100,11 +108,15 @@ void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index 
 
 template <class Real>
 void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems,
-                                    Workers& workers) {
+                                    Space space, Workers& workers) {
+  // A softmax keeps its weights once for all its outputs. It writes r only when it has done with p,
+  // so the two share their memory, except in the span, where accumulating writes p.
+  const int softmax_vectors = space == Space::span ? 3 : 2;
   std::vector<Index> starts{0};
   for (std::size_t k = 0; k < problems.size(); ++k) {
     const bool weighted = catalog.targets[problems[k].target].weights != nullptr;
-    starts.push_back(starts.back() + (weighted ? 4 : 3) * round_up(vectors[k].n, simd::kPadding));
+    const int count = problems[k].n_outputs > 1 ? softmax_vectors : weighted ? 4 : 3;
+    starts.push_back(starts.back() + count * round_up(vectors[k].n, simd::kPadding));
   }
   Real* storage = storage_.hold(starts.back());
   workers.parallel_for(static_cast<Index>(problems.size()), [&](Index k, int) {
@@ -114,6 +126,10 @@ void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Pr
     own.q = own.p + stride;
     own.r = own.q + stride;
     std::fill(own.p, own.r, Real{0});
+    if (problems[k].n_outputs > 1) {
+      if (space != Space::span) own.r = own.p;
+      return;
+    }
     const double* given = catalog.targets[problems[k].target].weights;
     if (given == nullptr) {
       std::fill_n(own.r, own.n, Real{1});

@@ -15,6 +15,12 @@ struct Catalog {
   std::vector<const Code*> codes;
   std::vector<Census> censuses;  // filled for the targets surveyed last
   std::uint32_t seed = 0;
+
+  // A target whose code has no problems is one softmax over its classes.
+  bool is_softmax(int target) const { return codes[target]->n_problems() == 0; }
+  Index n_outputs(int target) const {
+    return is_softmax(target) ? codes[target]->n_classes : codes[target]->n_problems();
+  }
 };
 
 // Where a group's rows lie in the vectors of one problem that uses them.
@@ -24,8 +30,9 @@ struct Member {
   const std::int32_t* positions = nullptr;  // or, with these, at positions[i] (-1: left out)
 };
 
-// Rows that take part in the same problems: a class of one target, or all the rows when many
-// two-class targets share them. A pass reads each once for all of its members.
+// Rows that take part in the same problems: a class of one target, all its rows for a softmax, or
+// all the rows of X when many two-class targets share them. A pass reads each once for all of its
+// members.
 struct Group {
   const std::int32_t* rows = nullptr;  // rising
   Index n_rows = 0;
@@ -36,7 +43,7 @@ struct Group {
 template <class Real>
 class Roster {
  public:
-  Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows,
+  Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows, Space space,
          Workers& workers);
 
   std::vector<Group> groups;
@@ -94,7 +101,7 @@ class Roster {
 
   void form_groups(const Catalog& catalog, Index n_rows, Workers& workers);
   void enrol(int problem, const Part& part, const Code& code, Index column);
-  void allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems,
+  void allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems, Space space,
                         Workers& workers);
 
   std::vector<Part> parts_;

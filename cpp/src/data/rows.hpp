@@ -9,6 +9,7 @@
 #include <Eigen/Core>
 #include <array>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -19,8 +20,10 @@
 namespace centroda::detail {
 
 using Vector = Eigen::VectorXd;
-using Directions = std::vector<Vector>;  // one for each problem of a batch
-using Active = std::vector<int>;         // the problems that take part in a pass, in order
+using VectorView = Eigen::Ref<const Vector>;
+using Directions = std::vector<Vector>;  // one for each output of a batch
+using Active = std::vector<int>;         // the outputs that take part in a pass, in order
+using Numbers = std::vector<double>;
 
 // Receives a problem's vector over the features, on any thread. It may take the vector.
 using VectorSink = std::function<void(int problem, Vector& features)>;
@@ -34,6 +37,7 @@ struct Census {
   std::vector<double> class_weights, class_rows;
   std::vector<double> class_squares;  // of the weights
   double weight_unit = 1;  // per-row weights are held in this unit, which keeps them near 1
+  std::vector<double> class_factors;  // what the softmax loss multiplies each class's weights by
   std::optional<WildRows> wild_rows;
   std::shared_ptr<const std::vector<double>> weights;  // the target's, if wild rows were left out
   std::vector<std::int32_t> ranks;                     // see data/folds.hpp
@@ -47,11 +51,19 @@ struct Fold {
   bool operator==(const Fold& other) const { return index == other.index && count == other.count; }
 };
 
-// A column of a target's code, on its rows outside a fold.
+// One output of a problem, which is trained on a target's rows outside a fold. A column of a code
+// is a problem with one output. A softmax has one for each class, and a batch lists them in order.
 struct Problem {
   int target = 0;
   Fold fold;
   Index column = 0;
+  int n_outputs = 1;
+};
+
+enum class LossKind : std::uint8_t {
+  none,  // the rule works on the per-row vectors itself, so it must be able to reach them
+  logistic,
+  softmax,
 };
 
 // How a direction is held.
@@ -74,15 +86,16 @@ struct RowVectors {
   Index size(int side) const { return side == 0 ? n_negative : n - n_negative; }
 };
 
-// The point q + step p + shift on a problem's line.
-struct Trial {
-  double step = 0, shift = 0;
-};
+// A loss, which works on the per-row vectors wherever they are. Its header says what its numbers
+// mean; the seam only carries them, and adds up the sums of distant blocks.
+class Loss {
+ public:
+  virtual ~Loss() = default;
 
-// Moves q to `to`, and multiplies r on each side.
-struct Move {
-  Trial to;
-  BySide<double> factors{1, 1};
+  // Sums over each active problem's rows, at a trial step along p.
+  virtual Numbers evaluate(const Active& active, const Numbers& trials) = 0;
+  // Moves q, and leaves in r what the next accumulate needs.
+  virtual void advance(const Active& active, const Numbers& moves) = 0;
 };
 
 // Problems that advance together. Each call serves all the active ones in one pass.
@@ -96,7 +109,7 @@ class Batch {
   // p_i = ⟨x_i, directions[k]⟩
   virtual void project(const Active& active, const Directions& directions) = 0;
 
-  virtual double inner(const Vector& a, const Vector& b) const = 0;
+  virtual double inner(const VectorView& a, const VectorView& b) const = 0;
   // Whether an accumulated direction is no longer than its rounding error.
   virtual bool vanishes(int problem, const Vector& direction) const = 0;
   // Hands over every problem's direction as weights of the normalised features. It may overwrite r.
@@ -104,10 +117,8 @@ class Batch {
 
   // The vectors are null where they stay with distant rows.
   virtual const RowVectors<Real>& vectors(int problem) const = 0;
-  // Sums for each active problem at its trial, which also leaves r = weight · σ(-margin).
-  virtual std::vector<BySide<simd::LogisticSums>> logistic_sums(
-      const Active& active, const std::vector<Trial>& trials) = 0;
-  virtual void advance(const Active& active, const std::vector<Move>& moves) = 0;
+  // The one that the batch was opened for.
+  virtual Loss& loss() = 0;
 };
 
 // Which rows of a target to score: those in the fold, or all if there is none.
@@ -131,6 +142,14 @@ struct LossSample {
   }
 };
 
+// What one output asks of the memory.
+struct Footprint {
+  double n_rows = 0, n_classes = 0;
+  bool new_part = false;  // the first on its target and fold
+  LossKind loss = LossKind::none;
+  int directions = 0, row_bytes = 0;  // that its rule holds, and for each row
+};
+
 template <class Real>
 class Rows {
  public:
@@ -142,11 +161,25 @@ class Rows {
   virtual Index rows_held() const { return n_rows(); }
   virtual bool allows(Space space) const = 0;
 
+  // Infinity if the space is not allowed.
+  double bytes_for(const Footprint& output, Space space) const {
+    if (!allows(space)) return std::numeric_limits<double>::infinity();
+    constexpr double kBookkeeping = 1024, kBytesPerClass = 96;
+    const auto held = static_cast<double>(rows_held()), width = static_cast<double>(n_features());
+    const double rows = output.n_rows * held / static_cast<double>(n_rows());
+    const bool in_span = space == Space::span;
+    const int row_vectors = output.loss != LossKind::softmax ? 4 : in_span ? 3 : 2;
+    return kBookkeeping + kBytesPerClass * output.n_classes + (output.new_part ? 8 * held : 0) +
+           rows * (row_vectors * sizeof(Real) + output.row_bytes) + width * sizeof(Real) +
+           8 * (in_span ? output.directions * 2 * rows + 2 * width : output.directions * width);
+  }
+
   // Checks and measures the targets [first, first + count). Problems may then use those.
   virtual std::vector<Census> survey(int first, int count, Preparation preparation) = 0;
   // Ranks the rows of these targets for their folds, and returns the most ranks in a class of each.
   virtual std::vector<Index> rank_rows(const std::vector<int>& targets) = 0;
-  virtual std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space) = 0;
+  virtual std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space,
+                                            LossKind loss) = 0;
   virtual LossSample score(const SampleRequest& request, const CdaModelView& model) = 0;
 };
 

@@ -108,6 +108,7 @@ Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
     scaling.total_variance += variance[j] * scale * scale;
     offset += std::pow(spreads.mean[j] * scale, 2);
   }
+  if (standardize == Standardize::never) scaling.variance = variance;
   scaling.far_from_origin = offset > kFarInDeviations * kFarInDeviations * scaling.total_variance;
   return scaling;
 }

@@ -35,6 +35,8 @@ struct Scaling {
   double total_variance = 0;          // of the standardised features
   bool far_from_origin = false;       // some mean dwarfs its spread: subtract it before multiplying
   std::vector<double> reported = {};  // see normalised
+  std::vector<double> variance =
+      {};  // of each feature of X, if Standardize::never left it as it is
 };
 
 Scaling choose_scaling(const Spreads& spreads, Standardize standardize);

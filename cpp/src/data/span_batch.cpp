@@ -26,7 +26,7 @@ void SpanBatch<Real>::project(const Active& active, const Directions& directions
 }
 
 template <class Real>
-double SpanBatch<Real>::inner(const Vector& a, const Vector& b) const {
+double SpanBatch<Real>::inner(const VectorView& a, const VectorView& b) const {
   return a.head(a.size() / 2).dot(b.tail(b.size() / 2));
 }
 

@@ -24,7 +24,7 @@ enum class Operation : std::uint8_t {
   open,
   advance,
   project,
-  logistic_sums,
+  evaluate,
   accumulate,
   take_row_weights,
   give_projections,

@@ -7,7 +7,7 @@ namespace centroda::detail {
 namespace {
 
 template <class Real>
-class RemoteBatch : public Batch<Real> {
+class RemoteBatch : public Batch<Real>, private Loss {
  public:
   RemoteBatch(Outbox& outbox, const Reply& opened)
       : outbox_(outbox), vectors_(opened.sum.size() / 2) {
@@ -37,7 +37,7 @@ class RemoteBatch : public Batch<Real> {
     }
   }
 
-  double inner(const Vector& a, const Vector& b) const override { return a.dot(b); }
+  double inner(const VectorView& a, const VectorView& b) const override { return a.dot(b); }
   bool vanishes(int /*problem*/, const Vector& direction) const override {
     return direction.squaredNorm() <= kRoundingLength<Real>;
   }
@@ -47,19 +47,7 @@ class RemoteBatch : public Batch<Real> {
 
   const RowVectors<Real>& vectors(int problem) const override { return vectors_[problem]; }
 
-  std::vector<BySide<simd::LogisticSums>> logistic_sums(const Active& active,
-                                                        const std::vector<Trial>& trials) override {
-    outbox_.add(Operation::logistic_sums).put(active).put(trials);
-    std::vector<BySide<simd::LogisticSums>> sums(active.size());
-    Reply reply = outbox_.send(Effect::step);
-    reply.sum.resize(sums.size() * sizeof sums[0] / sizeof(double));
-    std::memcpy(sums.data(), reply.sum.data(), sums.size() * sizeof sums[0]);
-    return sums;
-  }
-
-  void advance(const Active& active, const std::vector<Move>& moves) override {
-    outbox_.add(Operation::advance).put(active).put(moves);
-  }
+  Loss& loss() override { return *this; }
 
  protected:
   // What each shard needs before it can accumulate.
@@ -68,6 +56,15 @@ class RemoteBatch : public Batch<Real> {
   std::vector<RowVectors<Real>>& all_vectors() { return vectors_; }
 
  private:
+  Numbers evaluate(const Active& active, const Numbers& trials) override {
+    outbox_.add(Operation::evaluate).put(active).put(trials);
+    return outbox_.send(Effect::step).sum;
+  }
+
+  void advance(const Active& active, const Numbers& moves) override {
+    outbox_.add(Operation::advance).put(active).put(moves);
+  }
+
   Outbox& outbox_;
   std::vector<RowVectors<Real>> vectors_;
 };
@@ -117,15 +114,6 @@ class GatheredBatch final : public RemoteBatch<Real> {
     }
   }
 
-  void advance(const Active& active, const std::vector<Move>& moves) override {
-    for (std::size_t slot = 0; slot < active.size(); ++slot) {
-      const RowVectors<Real>& vectors = this->vectors(active[slot]);
-      for (const int side : {0, 1}) {
-        advance_rows(vectors, side, vectors.begin(side), vectors.size(side), moves[slot]);
-      }
-    }
-  }
-
  private:
   struct Gathered {
     std::vector<Real> weights, r, p, q;
@@ -161,15 +149,16 @@ class GatheredBatch final : public RemoteBatch<Real> {
 
 template <class Real>
 std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
-                                               bool gathered) {
-  outbox.add(Operation::open).put(problems).put(gathered);
-  if (gathered) return std::make_unique<GatheredBatch<Real>>(outbox, outbox.send(Effect::open));
+                                               LossKind loss, const Census& census) {
+  outbox.add(Operation::open).put(problems).put(loss).put(census.class_factors);
+  if (loss == LossKind::none)
+    return std::make_unique<GatheredBatch<Real>>(outbox, outbox.send(Effect::open));
   return std::make_unique<RemoteBatch<Real>>(outbox, outbox.send(Effect::open));
 }
 
 template std::unique_ptr<Batch<float>> open_remote_batch(Outbox&, const std::vector<Problem>&,
-                                                         bool);
+                                                         LossKind, const Census&);
 template std::unique_ptr<Batch<double>> open_remote_batch(Outbox&, const std::vector<Problem>&,
-                                                          bool);
+                                                          LossKind, const Census&);
 
 }  // namespace centroda::detail

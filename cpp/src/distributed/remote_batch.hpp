@@ -22,10 +22,10 @@ class Outbox {
   Writer pending_;
 };
 
-// Problems on distant rows. The per-row vectors stay with them, unless `gathered`: the operating
-// point needs a problem's projections in one place.
+// Problems on distant rows. The per-row vectors stay with them, unless there is no loss to
+// work on them there: the operating point needs a problem's projections in one place.
 template <class Real>
 std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
-                                               bool gathered);
+                                               LossKind loss, const Census& census);
 
 }  // namespace centroda::detail

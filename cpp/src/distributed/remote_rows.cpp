@@ -2,7 +2,9 @@
 
 #include <limits>
 
+#include "cda/fit_logistic.hpp"
 #include "cda/fit_targets.hpp"
+#include "cda/rule.hpp"
 #include "data/folds.hpp"
 #include "distributed/remote_survey.hpp"
 #include "runtime/errors.hpp"
@@ -33,6 +35,7 @@ class RemoteRows final : public Rows<Real> {
         .put(scaling.total_variance)
         .put(scaling.far_from_origin);
     out.put(census.weight_unit)
+        .put(census.class_weights)
         .put(catalog_.seed)
         .put(code.offsets)
         .put(code.classes)
@@ -76,9 +79,9 @@ class RemoteRows final : public Rows<Real> {
     return {most_ranks(ranks)};
   }
 
-  std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems,
-                                    Space /*space*/) override {
-    return open_remote_batch<Real>(outbox_, problems, gathered_);
+  std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space /*space*/,
+                                    LossKind loss) override {
+    return open_remote_batch<Real>(outbox_, problems, loss, catalog_.censuses[0]);
   }
 
   LossSample score(const SampleRequest& request, const CdaModelView& model) override {
@@ -106,7 +109,7 @@ class RemoteRows final : public Rows<Real> {
 CdaFit fit_distributed(const Cluster& cluster, const Target& target, const CdaOptions& options,
                        const Execution& execution) {
   check(options);
-  const bool gathered = options.weighting == Weighting::distance;
+  const bool gathered = needs_of(options).loss == LossKind::none;
   if (gathered && cluster.n_rows >= std::numeric_limits<std::int32_t>::max()) {
     refuse("Distance weighting gathers every row's projection, and X has ", cluster.n_rows,
            " rows; the limit is 2^31 - 2. Pass weighting=\"margin\".");
@@ -120,6 +123,20 @@ CdaFit fit_distributed(const Cluster& cluster, const Target& target, const CdaOp
   const auto fit = [&](auto real) {
     RemoteRows<decltype(real)> rows(cluster, catalog, gathered);
     return std::move(fit_targets(rows, catalog, std::move(codes), options, workers).front());
+  };
+  return cluster.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
+}
+
+std::vector<LogisticFit> fit_distributed(const Cluster& cluster, const LogisticTarget& target,
+                                         const LogisticPath& path, const LogisticOptions& options,
+                                         const Execution& execution) {
+  check(options, path);
+  check(target, cluster.n_features, cluster.scalar);
+  Workers workers(execution, 0);
+  Catalog catalog;
+  const auto fit = [&](auto real) {
+    RemoteRows<decltype(real)> rows(cluster, catalog, false);
+    return fit_logistic_targets(rows, catalog, {target}, path, options, workers);
   };
   return cluster.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
 }

@@ -49,9 +49,10 @@ class TypedServer final : public Shard::Server {
     if (operation == Operation::score) return score(in);
     if (!batch_) throw std::runtime_error("The shard has no open batch.");
     const Active active = in.get_vector<int>();
-    if (operation == Operation::advance) return batch_->advance(active, in.get_vector<Move>());
+    if (operation == Operation::advance)
+      return batch_->loss().advance(active, in.get_vector<double>());
     if (operation == Operation::project) return project(active, in);
-    if (operation == Operation::logistic_sums) return logistic_sums(active, in);
+    if (operation == Operation::evaluate) return evaluate(active, in);
     if (operation == Operation::accumulate) return accumulate(active);
     for (const int problem : active) {
       const RowVectors<Real>& vectors = batch_->vectors(problem);
@@ -116,6 +117,7 @@ class TypedServer final : public Shard::Server {
     census().scaling = std::make_shared<const Scaling>(Scaling{
         in.get_vector<double>(), in.get_vector<double>(), in.get<double>(), in.get<bool>()});
     census().weight_unit = in.get<double>();
+    census().class_weights = in.get_vector<double>();
     catalog_.seed = in.get<std::uint32_t>();
     code_ = {target().n_classes, in.get_vector<Index>(), in.get_vector<std::int32_t>(),
              in.get_vector<std::int8_t>()};
@@ -123,14 +125,15 @@ class TypedServer final : public Shard::Server {
 
   void open(Reader& in) {
     const std::vector<Problem> problems = in.get_vector<Problem>();
-    const bool gathered = in.get<bool>();
+    const auto loss = in.get<LossKind>();
+    census().class_factors = in.get_vector<double>();
     batch_.reset();
-    batch_ = rows_.open(problems, Space::features);
+    batch_ = rows_.open(problems, Space::features, loss);
     n_problems_ = problems.size();
     for (int problem = 0; problem < static_cast<int>(problems.size()); ++problem) {
       const RowVectors<Real>& vectors = batch_->vectors(problem);
       sum_.insert(sum_.end(), vectors.side_weights.begin(), vectors.side_weights.end());
-      if (!gathered) continue;
+      if (loss != LossKind::none) continue;
       for (const int side : {0, 1}) {
         const Real* weights = vectors.weights ? vectors.weights + vectors.begin(side) : nullptr;
         out_.put(vectors.size(side));
@@ -149,10 +152,8 @@ class TypedServer final : public Shard::Server {
     batch_->project(active, directions);
   }
 
-  void logistic_sums(const Active& active, Reader& in) {
-    const auto sums = batch_->logistic_sums(active, in.get_vector<Trial>());
-    sum_.resize(sums.size() * sizeof sums[0] / sizeof(double));
-    std::memcpy(sum_.data(), sums.data(), sum_.size() * sizeof(double));
+  void evaluate(const Active& active, Reader& in) {
+    sum_ = batch_->loss().evaluate(active, in.get_vector<double>());
   }
 
   void accumulate(const Active& active) {

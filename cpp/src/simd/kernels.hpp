@@ -77,6 +77,22 @@ struct LogisticSums {
   double h, hp, hpp;
 };
 
+// The vectors of a softmax. Output k's are k · stride past the first's, and all are padded with
+// zeros to a multiple of kPadding. r may be p.
+template <class Real>
+struct SoftmaxRows {
+  Real* q;
+  const Real* p;
+  Real* r;
+  Index stride;
+  const Real *labels, *weights;
+  const Real* shares;  // of the weight that the rows' mean was taken with
+  int n_classes;
+};
+
+// The rows in a block of a softmax's scratch, and its sums that are not by class.
+constexpr int kSoftmaxRows = 128, kSoftmaxSums = 4;
+
 template <class Real>
 struct Range {
   Real low, high;
@@ -101,6 +117,12 @@ struct VectorKernels {
   Real (*next_above)(const Real* values, Index n, Real bound);
   // values = exp(values), for values of at most 0
   void (*exp)(Real* values, Index n);
+  // Adds to the sums that data/softmax_loss.hpp lists, for the rows [begin, end).
+  void (*softmax_sums)(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
+                       const Real* shifts, Real* scratch, double* sums);
+  // q += step (p + shift), and r = weight · residual - share · total, so that r sums to 0.
+  void (*softmax_advance)(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
+                          const Real* shifts, const Real* totals, Real* scratch);
 };
 
 struct Kernels {

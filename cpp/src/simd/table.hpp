@@ -3,6 +3,7 @@
 // The table of loops, compiled once by each instruction set's unit.
 
 #include "simd/dense_loops.hpp"
+#include "simd/softmax_loops.hpp"
 #include "simd/sparse_loops.hpp"
 #include "simd/vector_loops.hpp"
 
@@ -18,7 +19,8 @@ constexpr MatrixKernels<In, Real> kMatrixKernels = {
 
 template <class Real>
 constexpr VectorKernels<Real> kVectorKernels = {logistic_sums,  combine_vectors, bucket_values,
-                                                select_buckets, least_above,     exp_in_place};
+                                                select_buckets, least_above,     exp_in_place,
+                                                softmax_sums,   softmax_advance};
 
 constexpr Kernels make_table(const char* name) {
   return {name,

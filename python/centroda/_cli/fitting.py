@@ -17,7 +17,14 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from centroda import LFDA, CDAClassifier, KernelCDAClassifier, LFDProtoClassifier, fit_many
+from centroda import (
+    LFDA,
+    CDAClassifier,
+    KernelCDAClassifier,
+    LFDProtoClassifier,
+    LogisticCDAClassifier,
+    fit_many,
+)
 from centroda._cda_base import BaseCDA
 from centroda._cli.arrays import SVMLIGHT_LABEL
 from centroda._cli.request import listing
@@ -30,6 +37,7 @@ from centroda._model_file import Contents, write_contents
 # Each says for itself whether it takes weights and sparse rows.
 ESTIMATORS = {
     "cda": CDAClassifier,
+    "logistic": LogisticCDAClassifier,
     "kernel-cda": KernelCDAClassifier,
     "lfda": LFDA,
     "lfd-proto": LFDProtoClassifier,

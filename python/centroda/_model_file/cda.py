@@ -12,6 +12,7 @@ from centroda._cda import CDAClassifier
 from centroda._decoding import scales_or_ones
 from centroda._history import STOP_REASONS, History
 from centroda._kernel_cda import KernelCDAClassifier
+from centroda._logistic import LogisticCDAClassifier
 from centroda._model_file.classes import read_classes
 from centroda._model_file.values import Section, check_indices, check_offsets
 
@@ -131,7 +132,34 @@ def _read_landmarks(section: Section, model: Any, n_landmarks: int) -> None:
         model.origin_ = section.array("origin", "f4 f8", n_features)
 
 
+def _write_logistic(section: Section, model: Any) -> None:
+    section.put("coef", model.coef_)
+    section.put("intercept", model.intercept_, np.float64)
+    section.put("multi_label", 1 if model.multi_label_ else None, np.int64)
+    section.put("alpha", model.alpha_, np.float64)
+    section.put("n_iter", getattr(model, "n_iter_", None), np.int64)
+    section.put("alphas", getattr(model, "alphas_", None), np.float64)
+    section.put("cv_scores", getattr(model, "cv_scores_", None), np.float64)
+    _write_scales(section, model)
+
+
+def _read_logistic(section: Section, model: Any) -> None:
+    model.multi_label_ = "multi_label" in section
+    n_classes = read_classes(section, model, least=1 if model.multi_label_ else 2)
+    n_outputs = 1 if n_classes == 2 and not model.multi_label_ else n_classes
+    model.coef_ = section.array("coef", "f4 f8", n_outputs, model.n_features_in_)
+    model.intercept_ = section.array("intercept", "f8", n_outputs)
+    model.alpha_ = section.scalar("alpha", "f8") if "alpha" in section else None
+    if "n_iter" in section:
+        model.n_iter_ = section.array("n_iter", "i8", 1)
+    if "alphas" in section:
+        model.alphas_ = section.array("alphas", "f8", None)
+        model.cv_scores_ = section.array("cv_scores", "f8", len(model.alphas_), None)
+    _read_scales(section, model)
+
+
 KINDS: dict[str, tuple[Any, Any, Any]] = {
     "CDAClassifier": (CDAClassifier, _write_cda, _read_cda),
     "KernelCDAClassifier": (KernelCDAClassifier, _write_kernel_cda, _read_kernel_cda),
+    "LogisticCDAClassifier": (LogisticCDAClassifier, _write_logistic, _read_logistic),
 }

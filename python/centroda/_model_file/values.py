@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,10 @@ class Section:
         elif sparse.issparse(value):
             form = "sparse"
             self.put_sparse(name, value)
+        elif isinstance(value, Mapping):
+            form = "dict"
+            self.put_value(f"{name}.keys", np.array(list(value)))
+            self.put(name, list(value.values()), np.float64)
         elif isinstance(value, list | tuple):
             form = "list" if isinstance(value, list) else "tuple"
             self.put(name, value)
@@ -83,6 +88,10 @@ class Section:
             return None
         if form == "sparse":
             return self.sparse(name)
+        if form == "dict":
+            keys = np.ravel(self.value(f"{name}.keys"))
+            labels = list(keys) if keys.dtype.kind in "Mm" else keys.tolist()
+            return dict(zip(labels, self.array(name, "f8", len(keys)).tolist(), strict=True))
         array = self._find(name)
         if array.ndim == 0:
             return array.item()

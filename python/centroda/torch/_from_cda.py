@@ -9,6 +9,7 @@ from torch import nn
 
 from centroda import _core
 from centroda._decoding import decoding_of
+from centroda._logistic import LogisticCDAClassifier
 
 from ._forward import Device
 
@@ -22,8 +23,9 @@ def linear_from_cda(
 
     Parameters
     ----------
-    classifier : CDAClassifier
-        Its standardising is part of the weights, so the layer takes the same rows as it does.
+    classifier : CDAClassifier or LogisticCDAClassifier
+        The outputs of the second are its `decision_function`. Any standardising is part of
+        the weights, so the layer takes the same rows as the classifier.
     device : torch.device or str, optional
     dtype : torch.dtype, optional
         By default that of ``classifier.coef_``.
@@ -54,8 +56,8 @@ def network_from_cda(
 
     Parameters
     ----------
-    classifier : CDAClassifier
-        A network of more than 2³⁰ weights is refused.
+    classifier : CDAClassifier or LogisticCDAClassifier
+        The second gives a single layer. A network of more than 2³⁰ weights is refused.
     device : torch.device or str, optional
     dtype : torch.dtype, optional
         By default that of ``classifier.coef_``.
@@ -80,6 +82,10 @@ def network_from_cda(
     True
     """
     weights, biases = _weights_and_biases(classifier)
+    if isinstance(classifier, LogisticCDAClassifier):
+        if len(weights) < len(classifier.classes_):  # the first of two classes has the logit 0
+            weights, biases = np.vstack([0 * weights, weights]), np.hstack([0, biases])
+        return nn.Sequential(_linear(weights, biases, device, dtype))
     n_weights = 2 * len(weights) * (weights.shape[1] + len(classifier.classes_))
     if n_weights > _MOST_WEIGHTS:
         raise MemoryError(
@@ -118,7 +124,8 @@ class _Link(nn.Module):
 
 def _weights_and_biases(classifier: Any) -> tuple[np.ndarray, np.ndarray]:
     check_is_fitted(classifier)
-    if not (hasattr(classifier, "coef_") and hasattr(classifier, "code_")):
+    has_code = hasattr(classifier, "coef_") and hasattr(classifier, "code_")
+    if not (has_code or isinstance(classifier, LogisticCDAClassifier)):
         raise TypeError(
             f"A {type(classifier).__name__} has no linear CDA weights. Pass a fitted CDAClassifier."
         )

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "centroda/cda.hpp"
+#include "centroda/logistic.hpp"
 
 namespace centroda::detail {
 
@@ -52,5 +53,10 @@ struct Cluster {
 // As fit_cda. Only the target's n_classes and coding are read.
 CdaFit fit_distributed(const Cluster& cluster, const Target& target, const CdaOptions& options,
                        const Execution& execution);
+
+// As fit_many_logistic, for one target, whose labels and weights are not read.
+std::vector<LogisticFit> fit_distributed(const Cluster& cluster, const LogisticTarget& target,
+                                         const LogisticPath& path, const LogisticOptions& options,
+                                         const Execution& execution);
 
 }  // namespace centroda::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+// The penalty of a problem whose objective is divided by its weight.
+
+#include <algorithm>
+
+#include "cda/methods.hpp"
+#include "data/passes.hpp"
+
+namespace centroda::detail {
+
+// Under a huge penalty the optimum is the first direction shrunk by 1 / λ, and the objective moves
+// by less than its rounding. So the problem is solved at a large one, and shrunk by the rest.
+struct Penalty {
+  double lambda = 0, shrink = 1;
+};
+
+// `weight` is in the census's unit.
+template <class Real>
+Penalty penalty_of(const Stage<Real>& stage, int output, double weight) {
+  constexpr double kLargest = sizeof(Real) == 4 ? 1e2 : 1e8, kLeastShrink = 1e-12;
+  const double lambda = stage.alphas[output] / stage.census(output).weight_unit / weight;
+  return {std::min(lambda, kLargest), std::clamp(kLargest / lambda, kLeastShrink, 1.0)};
+}
+
+// 1 / (λ + curvature · variance) for each normalised feature, or nothing if they need no such help.
+template <class Real>
+Vector inverse_diagonal(const Stage<Real>& stage, const Descent& descent, int output, double lambda,
+                        double curvature) {
+  const Scaling& scaling = *stage.census(output).scaling;
+  if (!descent.by_variance || stage.space != Space::features || scaling.variance.empty()) return {};
+  return (lambda + curvature * as_array(scaling.variance) * as_array(scaling.scale).square())
+      .inverse();
+}
+
+}  // namespace centroda::detail
