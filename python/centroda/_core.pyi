@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
@@ -8,6 +9,13 @@ class Standardize(Enum):
 
 def default_thread_count() -> int: ...
 def check_matrix(x: Any, /) -> None: ...
+
+class WildRows:
+    count: int
+    row: int
+    feature: int
+    value: float
+    left_out: bool
 
 class Affinity(Enum):
     local = ...
@@ -51,7 +59,7 @@ class LfdaSummary:
     same_centroid: tuple[int, int] | None
     feature_scales: Any
     shrinkage: float
-    wild_rows: Any
+    wild_rows: WildRows | None
     mixed_units: tuple[int, int] | None
 
 def fit_lfda(x: Any, labels: Any, options: LfdaOptions, execution: Any, /) -> tuple[Any, ...]: ...
@@ -101,8 +109,39 @@ def check_model(n_classes: int, coding: Any, n_features: int, is_float64: bool, 
 def operating_point(values: Any, positive: Any, weights: Any, /) -> tuple[float, float]: ...
 def feature_scales(
     x: Any, weights: Any, standardize: Standardize, execution: Any, target: Any = None
-) -> tuple[Any, Any, float, Any, Any]: ...
+) -> tuple[Any, Any, float, WildRows | None, Any]: ...
 def class_offsets(decoding: Any, /) -> Any: ...
+
+class LogisticOptions:
+    def __init__(
+        self,
+        alpha: float,
+        c: float | None,
+        balanced: bool,
+        standardize: Standardize,
+        max_iter: int,
+        tol: float,
+        /,
+    ) -> None: ...
+
+def fit_logistic(
+    x: Any,
+    targets: list[Any],
+    options: LogisticOptions,
+    execution: Any,
+    alphas: Sequence[float],
+    starts: Sequence[Any],
+    /,
+) -> list[dict[str, Any]]: ...
+def logistic_predict(
+    x: Any, coef: Any, intercept: Any, multi_label: bool, execution: Any, /
+) -> Any: ...
+def logistic_proba(
+    x: Any, coef: Any, intercept: Any, multi_label: bool, execution: Any, /
+) -> Any: ...
+def logistic_scores(
+    x: Any, coef: Any, intercept: Any, multi_label: bool, execution: Any, /
+) -> Any: ...
 
 class Shard:
     def __init__(self, x: Any, target: Any, index: int, n_threads: int, /) -> None: ...
@@ -118,3 +157,15 @@ def fit_distributed(
     execution: Any,
     /,
 ) -> dict[str, Any]: ...
+def fit_distributed_logistic(
+    exchange: Any,
+    shape: tuple[int, int],
+    most_rows: int,
+    example: Any,
+    target: Any,
+    options: LogisticOptions,
+    execution: Any,
+    alphas: Sequence[float],
+    starts: Sequence[Any],
+    /,
+) -> list[dict[str, Any]]: ...

@@ -325,7 +325,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         alphas = self._alphas()
         if scores is None:
             for name in ("alphas_", "cv_scores_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         else:
             self.alphas_, self.cv_scores_ = np.array(alphas), scores
         alpha = alphas[0] if scores is None else best_alpha(alphas, scores)

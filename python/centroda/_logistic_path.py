@@ -96,7 +96,7 @@ def _fit_tables(
     """Each label that varies is a target of two classes."""
     shares = [_label_shares(table) for table in tables]
     paths = [[_constant_model(X, share) for _ in range(max(1, len(alphas)))] for share in shares]
-    work = [(t, label) for t, share in enumerate(shares) for label in np.flatnonzero(share % 1)]
+    work = [(t, int(k)) for t, share in enumerate(shares) for k in np.flatnonzero(share % 1)]
     # A quarter of the budget holds the labels of one group.
     step = max(1, settings.memory_budget // 4 // (4 * X.shape[0]))
     for first in range(0, len(work), step):
