@@ -14,6 +14,8 @@ from typing import Any
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
+from bench.results import markdown, table_line
+
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -23,7 +25,14 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument(
         "--threads", type=int, default=2, help="for every library (default %(default)s)"
     )
+    add_record_argument(parser)
     return parser
+
+
+def add_record_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--record", action="store_true", help="keep the results in bench/results, for the manual"
+    )
 
 
 def start(args: argparse.Namespace) -> ModuleType:
@@ -76,11 +85,8 @@ def duration(seconds: float) -> str:
 
 
 def header(*columns: str) -> None:
-    print()
-    row(*columns)
-    row(*["---"] * len(columns))
+    print("\n" + markdown(columns, []))
 
 
 def row(*cells: Any) -> None:
-    texts = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print("| " + " | ".join(texts) + " |", flush=True)
+    print(table_line(cells), flush=True)
