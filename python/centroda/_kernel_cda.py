@@ -15,13 +15,12 @@ from centroda import _parameters as parameters
 from centroda._cda_base import BaseCDA
 from centroda._execution import Execution
 from centroda._inputs import Matrix
+from centroda._kernel_basis import KernelBasis
 from centroda._kernels import Kernel, real_type, row_blocks, standardised
-from centroda._nystroem import Whitening
 from centroda._targets import Target
 
 _MOST_EXACT_ROWS = 10_000
 _AUTO_LANDMARKS = 2_000
-_BASIS = ("landmark_indices_", "landmarks_", "scale_", "origin_", "gamma_", "_kernel")
 
 
 class KernelCDAClassifier(BaseCDA):
@@ -201,44 +200,29 @@ class KernelCDAClassifier(BaseCDA):
         weights = targets[0].weights
         rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
         width = self._model_width(X, weights)
-        random = np.random.RandomState(options.seed)
         exact = width == len(rows)
-        basis = models[0]
-        basis._measure(X, rows, mean, scale, total_variance, options.seed)
-        basis._keep_kernel()
-        basis._keep_landmarks(X, rows if exact else random.choice(rows, width, replace=False))
-
-        if exact and self.kernel == "precomputed" and not sparse.issparse(X):
-            basis._keep_landmarks(X, np.arange(len(X)))
-            values = X
-        else:
-            if not exact:
-                whitening = Whitening(basis._landmark_kernel(X))
-                basis._keep_landmarks(X, basis.landmark_indices_[whitening.order])
-            values = basis._kernel_matrix(X, rows, settings.part(0, 0.4))
-            if weights is not None:
-                kept = weights[rows]
-                targets = [t._replace(labels=t.labels[rows], weights=kept) for t in targets]
-
+        in_place = exact and self.kernel == "precomputed" and not sparse.issparse(X)
+        basis = self._choose_scaling(X, rows, mean, scale, total_variance, options.seed)
         if exact:
-            if self._is_users_kernel():
-                _kernels.check_kernel_matrix(values)
-            results = _core.fit_cda(values, targets, options, settings.part(0.4, 1), True)
+            basis = basis.on_rows(X, np.arange(len(X)) if in_place else rows)
         else:
-            whitening.apply(values, settings.part(0.4, 0.7))
-            unscaled = options.without_standardizing()
-            results = _core.fit_cda(values, targets, unscaled, settings.part(0.7, 1), False)
+            drawn = np.random.RandomState(options.seed).choice(rows, width, replace=False)
+            basis = basis.on_rows(X, drawn).whitened(X)
+            options = options.without_standardizing()
+        if weights is not None and not in_place:
+            kept = weights[rows]
+            targets = [t._replace(labels=t.labels[rows], weights=kept) for t in targets]
+
+        share = 0.4 if exact else 0.7
+        values = basis.training_matrix(X, None if in_place else rows, settings.part(0, share))
+        results = _core.fit_cda(values, targets, options, settings.part(share, 1), exact)
         for model, target, result in zip(models, targets, results, strict=True):
-            for name in _BASIS:
-                setattr(model, name, getattr(basis, name))
-            model.dual_coef_ = result["coef"] if exact else whitening.dual(result["coef"])
-            result.update(feature_scales=basis.scale_, wild_rows=wild_rows)
+            model._keep_basis(basis)
+            model.dual_coef_ = basis.dual(result["coef"])
+            result.update(feature_scales=basis.scale, wild_rows=wild_rows)
             model._adopt(result, target.classes)
 
-    def _is_users_kernel(self) -> bool:
-        return callable(self.kernel) or self.kernel == "precomputed"
-
-    def _measure(
+    def _choose_scaling(
         self,
         X: Matrix,
         rows: NDArray[np.intp],
@@ -246,66 +230,46 @@ class KernelCDAClassifier(BaseCDA):
         scale: NDArray[np.float64],
         total_variance: float,
         seed: int,
-    ) -> None:
-        """Choose the scaling, the origin and gamma."""
-        self.scale_ = self.origin_ = self.gamma_ = None
+    ) -> KernelBasis:
+        """A basis with its scale, origin and gamma, and no landmarks yet."""
         if self.kernel == "precomputed":
-            return
-        self.scale_ = scale
+            return KernelBasis(self._kernel_with(None), None, None)
+        origin = None
         if self.kernel in _kernels.CENTRED_KERNELS:
             # A sparse column whose mean dwarfs the spread has few zeros to lose.
             centred = np.abs(mean * scale) > 32 * np.sqrt(total_variance)
             if not sparse.issparse(X):
-                self.origin_ = mean.astype(real_type(X))
+                origin = mean.astype(real_type(X))
             elif centred.any():
-                self.origin_ = (mean * centred).astype(real_type(X))
+                origin = (mean * centred).astype(real_type(X))
         if self.gamma == "scale":
-            self.gamma_ = 1 / total_variance if total_variance > 0 else 1.0
+            gamma = 1 / total_variance if total_variance > 0 else 1.0
         elif self.gamma == "median":
             sample = np.random.RandomState(seed).permutation(rows)[:1000]
-            self.gamma_ = _kernels.median_gamma(standardised(X[sample], scale, self.origin_))
+            gamma = _kernels.median_gamma(standardised(X[sample], scale, origin))
         else:
-            self.gamma_ = float(self.gamma)
+            gamma = float(self.gamma)
+        return KernelBasis(self._kernel_with(gamma), scale, origin)
+
+    def _kernel_with(self, gamma: Any) -> Kernel:
+        return Kernel(self.kernel, gamma, self.degree, self.coef0)
 
     def _keep_kernel(self) -> None:
-        self._kernel = Kernel(self.kernel, self.gamma_, self.degree, self.coef0)
+        self._kernel = self._kernel_with(self.gamma_)
 
-    def _keep_landmarks(self, X: Matrix, indices: NDArray[np.intp]) -> None:
-        self.landmark_indices_ = indices
-        self.landmarks_ = None
-        if self.kernel != "precomputed":
-            self.landmarks_ = standardised(X[indices], self.scale_, self.origin_)
-
-    def _kernel_values(self, X: Matrix) -> NDArray[Any]:
-        """Between a block of the caller's rows and the landmarks."""
-        if self._kernel.function == "precomputed":
-            values = X[:, self.landmark_indices_]
-            values = values.toarray() if sparse.issparse(values) else values
-            return np.ascontiguousarray(values, dtype=real_type(X))
-        return self._kernel.between(standardised(X, self.scale_, self.origin_), self.landmarks_)
-
-    def _block_width(self, X: Matrix) -> int:
-        stays_sparse = sparse.issparse(X) and sparse.issparse(self.landmarks_)
-        return max(len(self.landmark_indices_), 1 if stays_sparse else X.shape[1])
-
-    def _kernel_matrix(
-        self, X: Matrix, rows: NDArray[np.intp], settings: Execution
-    ) -> NDArray[Any]:
-        values = np.empty((len(rows), len(self.landmark_indices_)), dtype=real_type(X))
-        for block in row_blocks(len(rows), self._block_width(X), settings):
-            values[block] = self._kernel_values(X[rows[block]])
-        return values
-
-    def _landmark_kernel(self, X: Matrix) -> NDArray[Any]:
-        values = self._kernel_matrix(X, self.landmark_indices_, Execution(0, 1))
-        if self._is_users_kernel():
-            _kernels.check_kernel_matrix(values)
-        return values
+    def _keep_basis(self, basis: KernelBasis) -> None:
+        """The public attributes are the stored state, so a pickle holds no whitening."""
+        self._kernel, self.gamma_ = basis.kernel, basis.kernel.gamma
+        self.scale_, self.origin_ = basis.scale, basis.origin
+        self.landmark_indices_, self.landmarks_ = basis.indices, basis.landmarks
 
     def _apply(self, function: Callable[..., Any], X: Matrix) -> NDArray[Any]:
         _core.check_matrix(X)
         assert_all_finite(X, input_name="X")
-        blocks = row_blocks(X.shape[0], self._block_width(X))
+        basis = KernelBasis(
+            self._kernel, self.scale_, self.origin_, self.landmark_indices_, self.landmarks_
+        )
+        blocks = row_blocks(X.shape[0], basis.block_width(X))
         return np.concatenate(
-            [self._apply_linear(function, self._kernel_values(X[b]), "dual_coef_") for b in blocks]
+            [self._apply_linear(function, basis.values(X[b]), "dual_coef_") for b in blocks]
         )
