@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import read_matrix
 from centroda._labels import encode_labels, read_labels
-from centroda._parameters import choice, integer, number, standardize_mode
+from centroda._parameters import choice, integer, normalization, number, standardize_mode
 from centroda._warnings import warn, warn_of_wild_rows
 
 
@@ -49,11 +48,8 @@ def read_shrinkage(value: Any) -> float | None:
 
 
 def read_normalize(value: Any) -> _core.Normalize:
-    if isinstance(value, bool | np.bool_):
-        return _core.Normalize.centred if value else _core.Normalize.never
-    if isinstance(value, str) and value == "length":
-        return _core.Normalize.length
-    raise ValueError(f"normalize={value!r} must be True, False or 'length'.")
+    modes = _core.Normalize
+    return {True: modes.centred, False: modes.never, "length": modes.length}[normalization(value)]
 
 
 def _read_shared_options(

@@ -1,33 +1,50 @@
-"""Checks of constructor arguments, with messages that name the argument and the value."""
+"""Checks of arguments, with messages that name the argument and the value.
+
+Every estimator, head and plot uses these. As in Python and scikit-learn, True counts as 1 and False
+as 0. Each check returns the value in its plain form, and `otherwise` names the argument's other
+forms for the message, as in ' or None'.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from centroda import _core
 
+Choice = TypeVar("Choice")
+
 _LARGEST_INTEGER = 2**31 - 1
+_STANDARDIZE_MODES = {
+    "auto": _core.Standardize.automatic,
+    True: _core.Standardize.always,
+    False: _core.Standardize.never,
+}
 
 
-def choice(name: str, value: Any, choices: Collection[str], otherwise: str = "") -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(
-            f"{name}={value!r} must be one of {', '.join(map(repr, choices))}{otherwise}."
-        )
-    return value
+def choice(name: str, value: Any, choices: Collection[Choice], otherwise: str = "") -> Choice:
+    if not getattr(value, "ndim", 0):  # an array would be compared entry by entry
+        for candidate in choices:
+            if value == candidate:
+                return candidate
+    raise ValueError(f"{name}={value!r} must be one of {', '.join(map(repr, choices))}{otherwise}.")
+
+
+def count(name: str, value: Any, least: int = 1, otherwise: str = "") -> int:
+    """An integer of any size."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name}={value!r} must be an integer of at least {least}{otherwise}.")
+    return int(value)
 
 
 def integer(name: str, value: Any, least: int, otherwise: str = "") -> int:
-    """`otherwise` names the argument's other forms, as in ' or None'."""
-    if not isinstance(value, Integral) or not least <= int(value) <= _LARGEST_INTEGER:
-        raise ValueError(
-            f"{name}={value!r} must be an integer from {least} to {_LARGEST_INTEGER}{otherwise}."
-        )
+    """An integer that the core can hold."""
+    if count(name, value, least, otherwise) > _LARGEST_INTEGER:
+        raise ValueError(f"{name}={value!r} must be at most {_LARGEST_INTEGER}.")
     return int(value)
 
 
@@ -38,12 +55,18 @@ def number(name: str, value: Any, *, allow_zero: bool, otherwise: str = "") -> f
     raise ValueError(f"{name}={value!r} must be {kind}{otherwise}.")
 
 
+def normalization(value: Any) -> Any:
+    """True, False or "length". Anything but text counts by its truth."""
+    plain = value if isinstance(value, str) else bool(value)
+    return choice("normalize", plain, (True, False, "length"))
+
+
+def standardization(value: Any) -> Any:
+    return choice("standardize", value, _STANDARDIZE_MODES)
+
+
 def standardize_mode(value: Any) -> _core.Standardize:
-    if isinstance(value, bool | np.bool_):
-        return _core.Standardize.always if value else _core.Standardize.never
-    if isinstance(value, str) and value == "auto":
-        return _core.Standardize.automatic
-    raise ValueError(f"standardize={value!r} must be 'auto', True or False.")
+    return _STANDARDIZE_MODES[standardization(value)]
 
 
 def seed(random_state: Any) -> int:

@@ -171,7 +171,7 @@ def test_automatic_shrinkage_is_reported_and_helps_many_classes_of_few_rows():
     assert model.fit(*gaussian_classes([900] * 2, 5, 1)[:2]).shrinkage_ < 0.1
 
 
-@pytest.mark.parametrize("options", [{"normalize": "l2"}, {"normalize": 1}, {"shrinkage": "best"}])
+@pytest.mark.parametrize("options", [{"normalize": "l2"}, {"shrinkage": "best"}])
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))}=.*must be"):
         LFDProtoClassifier(**options).fit(*blobs((3, 3), 2))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from ._arguments import check_count
+from centroda import _parameters as parameters
 
 
 class Conv4(nn.Sequential):
@@ -30,7 +30,8 @@ class Conv4(nn.Sequential):
     """
 
     def __init__(self, in_channels: int = 3, channels: int = 64) -> None:
-        widths = [check_count("in_channels", in_channels)] + 3 * [check_count("channels", channels)]
+        widths = [parameters.count("in_channels", in_channels)]
+        widths += 3 * [parameters.count("channels", channels)]
         # ReLU commutes with max pooling, and after it has a quarter of the values to touch.
         blocks = [
             nn.Sequential(*_convolution(width, channels, 3), nn.MaxPool2d(2), nn.ReLU())
@@ -69,8 +70,8 @@ class ResNet12(nn.Sequential):
         *,
         dropout: float = 0.0,
     ) -> None:
-        widths = [check_count("in_channels", in_channels)]
-        widths += [check_count("channels", width) for width in channels]
+        widths = [parameters.count("in_channels", in_channels)]
+        widths += [parameters.count("channels", width) for width in channels]
         blocks = [_ResidualBlock(*pair, dropout) for pair in pairwise(widths)]
         super().__init__(*blocks, nn.AdaptiveAvgPool2d(1), nn.Flatten())
 

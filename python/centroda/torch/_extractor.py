@@ -10,7 +10,8 @@ from sklearn.exceptions import NotFittedError
 from torch import Tensor, nn
 from torch.utils.data import Subset
 
-from ._arguments import check_choice, check_count
+from centroda import _parameters as parameters
+
 from ._devices import Device, place
 from ._forward import Output, PoolingChoice, checked_features, embed_all, evaluating, precision
 from ._images import ReadingImages, is_image_processor
@@ -131,8 +132,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def _embed(self, X: Any, rows: Sequence[int] | None = None, quietly: bool = False) -> Tensor:
         """The features of these rows of X, on the host."""
-        check_choice("pooling", self.pooling, ("auto", *MODES, None))
-        check_choice("read_images", self.read_images, ("auto", True, False))
+        parameters.choice("pooling", self.pooling, ("auto", *MODES, None))
+        parameters.choice("read_images", self.read_images, ("auto", True, False))
         inputs = Inputs(X, self._preprocess())
         rows = range(len(inputs)) if rows is None else rows
         device = place(self.device, self.backbone)
@@ -170,7 +171,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         with evaluating(encoder), precision(device, self.autocast):
             features = encoder.encode(
                 texts,
-                batch_size=check_count("batch_size", self.batch_size),
+                batch_size=parameters.count("batch_size", self.batch_size),
                 show_progress_bar=self.verbose and not quietly,
             )
         return checked_features(torch.from_numpy(features))

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 from tqdm.auto import tqdm
 
-from ._arguments import check_choice, check_count
+from centroda import _parameters as parameters
+
 from ._devices import Device as Device
 from ._devices import moved
 from ._inputs import collate, padding_token
@@ -37,7 +38,7 @@ def evaluating(*modules: nn.Module) -> Iterator[None]:
 
 
 def precision(device: torch.device, autocast: torch.dtype | None) -> AbstractContextManager[Any]:
-    check_choice("autocast", autocast, (None, torch.bfloat16, torch.float16))
+    parameters.choice("autocast", autocast, (None, torch.bfloat16, torch.float16))
     return nullcontext() if autocast is None else torch.autocast(device.type, autocast)
 
 
@@ -89,7 +90,7 @@ def embed_all(
     """The features of every input, on the host, in float32 or wider."""
     loader = DataLoader(
         inputs,
-        check_count("batch_size", batch_size),
+        parameters.count("batch_size", batch_size),
         collate_fn=partial(collate, padding=padding_token(backbone)),
         num_workers=num_workers,
         generator=torch.Generator(),  # or the loader would draw from the caller's

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ._arguments import check_count, check_number
+from centroda import _parameters as parameters
 
 
 class Head(nn.Module):
@@ -16,7 +16,7 @@ class Head(nn.Module):
 
     def __init__(self, temperature: float, learn_temperature: bool) -> None:
         super().__init__()
-        self._initial_temperature = check_number("temperature", temperature)
+        self._initial_temperature = parameters.number("temperature", temperature, allow_zero=False)
         self.log_temperature = (
             nn.Parameter(torch.tensor(math.log(temperature))) if learn_temperature else None
         )
@@ -140,7 +140,7 @@ def _checked_labels(support_labels: Any, support: Tensor) -> Tensor:
 def _one_hot(labels: Tensor, n_way: int | None) -> Tensor:
     if n_way is None:
         labels, n_way = _rank_labels(labels)
-    check_count("n_way", n_way)
+    n_way = parameters.count("n_way", n_way)
     if labels.device.type != "cpu":
         # An index out of range would fail an assertion there, which ends the CUDA context.
         return labels.unsqueeze(-1) == torch.arange(n_way, device=labels.device)

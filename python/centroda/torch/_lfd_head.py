@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from ._arguments import check_choice, check_count, check_normalize, check_number
+from centroda import _parameters as parameters
+
 from ._geometry import centre, mean_weights, normalized, positive_or_one
 from ._head import Head
 from ._scatter import Scatter
@@ -75,24 +76,26 @@ class LFDHead(Head):
     ) -> None:
         super().__init__(temperature, learn_temperature)
         if n_components is not None:
-            check_count("n_components", n_components)
+            parameters.count("n_components", n_components, otherwise=" or None")
         if isinstance(affinity, str):
-            check_choice("affinity", affinity, ("local", "uniform"))
+            parameters.choice("affinity", affinity, ("local", "uniform"), " or a number")
         else:
-            check_number("affinity", affinity, allow_zero=True)
+            parameters.number("affinity", affinity, allow_zero=True)
         if isinstance(shrinkage, str):
-            check_choice("shrinkage", shrinkage, ("auto",))
+            parameters.choice("shrinkage", shrinkage, ("auto",), " or a number")
         else:
-            shrinkage = check_number("shrinkage", shrinkage, allow_zero=True)
-        check_choice("prototypes", prototypes, ("mean", "local"))
-        check_choice("standardize", standardize, (False, True, "auto"))
+            shrinkage = parameters.number("shrinkage", shrinkage, allow_zero=True)
+        parameters.choice("prototypes", prototypes, ("mean", "local"))
+        parameters.standardization(standardize)
+        parameters.normalization(normalize)
+        # Kept as given, since a checkpoint recognises its head by their text.
         self.n_components = n_components
-        self.n_neighbors = check_count("n_neighbors", n_neighbors)
+        self.n_neighbors = parameters.count("n_neighbors", n_neighbors)
         self.affinity = affinity
         self.shrinkage = shrinkage
         self.prototypes = prototypes
         self.standardize = standardize
-        self.normalize = check_normalize(normalize)
+        self.normalize = normalize
 
     def _score(self, support: Tensor, members: Tensor, query: Tensor) -> Tensor:
         if self.standardize:

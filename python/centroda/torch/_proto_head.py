@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from ._arguments import check_normalize
+from centroda import _parameters as parameters
+
 from ._geometry import centre, mean_weights, normalized, squared_distances
 from ._head import Head
 
@@ -39,7 +40,8 @@ class ProtoHead(Head):
         learn_temperature: bool = False,
     ) -> None:
         super().__init__(temperature, learn_temperature)
-        self.normalize = check_normalize(normalize)
+        parameters.normalization(normalize)
+        self.normalize = normalize
 
     def _score(self, support: Tensor, members: Tensor, query: Tensor) -> Tensor:
         support, query = normalized(support, query, self.normalize)

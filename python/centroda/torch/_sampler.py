@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Sampler
 
-from ._arguments import check_count
+from centroda import _parameters as parameters
 
 _MOST_CLASSES_NAMED = 20
 
@@ -64,11 +64,11 @@ class EpisodeSampler(Sampler[list[int]]):
         n_episodes: int = 1000,
         random_state: int | None = 0,
     ) -> None:
-        self.n_way = check_count("n_way", n_way, 2)
-        self.n_episodes = check_count("n_episodes", n_episodes)
+        self.n_way = parameters.count("n_way", n_way, 2)
+        self.n_episodes = parameters.count("n_episodes", n_episodes)
         if random_state is None:
             random_state = int(np.random.default_rng().integers(2**63))
-        self.random_state = check_count("random_state", random_state, 0)
+        self.random_state = parameters.count("random_state", random_state, 0)
         self._shots = _count_for_each_way("n_shot", n_shot, n_way)
         self._queries = _count_for_each_way("n_query", n_query, n_way)
         self.support_labels = torch.repeat_interleave(torch.tensor(self._shots))
@@ -131,7 +131,7 @@ def _count_for_each_way(name: str, counts: Any, n_way: int) -> np.ndarray:
         counts = n_way * [counts]
     if len(counts) != n_way:
         raise ValueError(f"{name} has {len(counts)} counts. Pass one, or n_way={n_way} of them.")
-    return np.array([check_count(name, count) for count in counts])
+    return np.array([parameters.count(name, count) for count in counts])
 
 
 def _label_array(labels: Any) -> np.ndarray:

@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ._arguments import check_count
+from centroda import _parameters as parameters
+
 from ._geometry import mean_weights, squared_distances, unit_rows
 from ._head import Head
 
@@ -51,7 +52,10 @@ class TapNetHead(Head):
         learn_temperature: bool = False,
     ) -> None:
         super().__init__(temperature, learn_temperature)
-        shape = check_count("n_references", n_references, 2), check_count("n_features", n_features)
+        shape = (
+            parameters.count("n_references", n_references, 2),
+            parameters.count("n_features", n_features),
+        )
         if n_features <= n_references:
             raise ValueError(
                 f"n_features={n_features} leaves no direction once {n_references} are projected "

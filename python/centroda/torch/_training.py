@@ -16,7 +16,8 @@ from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from torch.utils.data import DataLoader, Dataset
 from tqdm.auto import tqdm
 
-from ._arguments import check_count
+from centroda import _parameters as parameters
+
 from ._checkpoint import can_be_read_back, read_checkpoint, write_checkpoint
 from ._data_sketch import same_data, sketch
 from ._devices import Device, devices_of, moved, place
@@ -127,8 +128,8 @@ def train(
     >>> len(train(head, X / 16, sampler, backbone=torch.nn.Linear(64, 16)).loss)
     30
     """
-    check_count("validate_every", validate_every)
-    check_count("checkpoint_every", checkpoint_every)
+    parameters.count("validate_every", validate_every)
+    parameters.count("checkpoint_every", checkpoint_every)
     episodes = _Episodes(dataset, sampler, padding_token(backbone))
     if validation is not None:
         validation[1]._check_dataset(validation[0])
