@@ -35,6 +35,7 @@ target_sources(centroda PRIVATE
   src/model/logistic_model.cpp
   src/model/names.cpp
   src/model/save_model.cpp
+  src/model/tournament.cpp
   src/runtime/buffer.cpp
   src/runtime/cores.cpp
   src/runtime/workers.cpp

@@ -7,6 +7,7 @@
 #include "data/typed.hpp"
 #include "model/class_losses.hpp"
 #include "model/code_structure.hpp"
+#include "model/tournament.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {
@@ -46,26 +47,45 @@ void check(const CdaModelView& model, const MatrixView& x) {
   }
 }
 
-// Calls body(row, begin, end) with each row's decision function, on any thread. If only the order
-// of the classes matters, and the offsets cannot change it, the tail's logarithms are spared.
+// For each class, the excess beyond which no other can overtake it when it has the least loss: the
+// link's inverse at the most that the offsets can make up. The slack covers ties made by rounding.
+std::vector<double> reach_of(const std::vector<double>& offsets, double temperature, double tail) {
+  const double largest = *std::max_element(offsets.begin(), offsets.end());
+  std::vector<double> reach(offsets.size());
+  std::transform(offsets.begin(), offsets.end(), reach.begin(), [&](double offset) {
+    const double gap = largest - offset + 1e-9 * (1 + std::abs(offset));
+    return temperature * (tail > 0 ? std::expm1(tail * gap) / tail : gap);
+  });
+  return reach;
+}
+
+// Calls body(row, begin, end) with each row's decision function, on any thread. With `only_best`,
+// the values serve only to find the largest: classes may be ruled out unscored, and the tail's
+// logarithms are spared if the offsets are level.
 template <class Body>
 void for_each_decision(const CdaModelView& model, const MatrixView& x, const Execution& execution,
-                       bool only_order, Body body) {
+                       bool only_best, Body body) {
   if (x.n_rows == 0) return;
   const int n_classes = model.code->n_classes;
   const std::vector<double> offsets = class_offsets(model);
   const bool level = std::equal(offsets.begin() + 1, offsets.end(), offsets.begin());
-  const double tail = only_order && level ? 0 : model.tail;
+  const double tail = only_best && level ? 0 : model.tail;
   const double work = static_cast<double>(detail::stored_values(x)) * model.coef.n_rows;
   detail::Workers workers(execution, work);
-  detail::for_each_loss(x, {nullptr, x.n_rows}, model, workers, [&](Index row, double* values) {
+  const detail::LossSink decide = [&](Index row, double* values) {
     const double least = model.tail > 0 ? *std::min_element(values, values + n_classes) : 0;
     for (int label = 0; label < n_classes; ++label) {
       const double excess = (values[label] - least) / model.temperature;
       values[label] = offsets[label] - (tail > 0 ? std::log1p(tail * excess) / tail : excess);
     }
     body(row, values, values + n_classes);
-  });
+  };
+  if (only_best && detail::tournament_pays(x, *model.code)) {
+    const std::vector<double> reach = reach_of(offsets, model.temperature, tail);
+    detail::for_each_deciding_loss(x, model, reach, workers, decide);
+  } else {
+    detail::for_each_loss(x, {nullptr, x.n_rows}, model, workers, decide);
+  }
 }
 
 }  // namespace

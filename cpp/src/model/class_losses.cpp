@@ -10,6 +10,7 @@
 #include "data/dense_reader.hpp"
 #include "data/moments.hpp"
 #include "data/typed.hpp"
+#include "model/coef_rows.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail {
@@ -90,20 +91,6 @@ class TileLosses {
   std::vector<double> losses_;  // classes by rows, then what every class shares
 };
 
-// Rows [first, first + count) of the coefficients as Real: in place, or converted into `copy`.
-template <class Real>
-const Real* coef_rows(const MatrixView& coef, Index first, Index count, Buffer<Real>& copy) {
-  return with_values(coef, [&](auto* values) -> const Real* {
-    values += first * coef.n_features;
-    if constexpr (std::is_same_v<decltype(values), const Real*>) {
-      return values;
-    } else {
-      std::copy_n(values, count * coef.n_features, copy.hold(count * coef.n_features));
-      return copy.data();
-    }
-  });
-}
-
 template <class In>
 bool score_dense(const MatrixView& x, const In* /*values*/, RowList rows, const CdaModelView& model,
                  Workers& workers, const LossSink& sink) {
@@ -138,8 +125,12 @@ bool score_dense(const MatrixView& x, const In* /*values*/, RowList rows, const 
     TileLosses losses(model, starts[task], static_cast<int>(starts[task + 1] - starts[task]));
     Real* tile = scratch.tile.hold(kProblemsAtOnce * kTileRows);
     const auto score_tile = [&](const auto& loops, const auto* pointers) {
-      for (Index first = 0; first < n_problems; first += kProblemsAtOnce) {
-        const auto count = static_cast<int>(std::min(kProblemsAtOnce, n_problems - first));
+      // The parts are nearly equal, because a last one of a few problems would be summed in
+      // another order than for_each_deciding_loss sums it.
+      const Index n_parts = ceil_div(n_problems, kProblemsAtOnce);
+      for (Index part = 0; part < n_parts; ++part) {
+        const Index first = part * n_problems / n_parts;
+        const auto count = static_cast<int>((part + 1) * n_problems / n_parts - first);
         const Real* coef = coef_rows(model.coef, first, count, scratch.coef);
         const Real* directions[kProblemsAtOnce];
         for (int k = 0; k < count; ++k) directions[k] = coef + k * x.n_features;
