@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, check_scoring
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,77 +19,102 @@ from centroda._decoding import read_attribute, scales_or_ones
 from centroda._execution import Execution, execution, quiet_execution
 from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
 from centroda._labels import encode_labels, read_labels
+from centroda._logistic_export import as_sklearn
 from centroda._logistic_path import (
     LabelTable,
+    Lines,
     Result,
+    Task,
     Weights,
-    fit_paths,
     is_label_table,
     read_indicator,
+    table_accuracy,
 )
-from centroda._logistic_search import AUTO_ALPHAS, best_alpha, score_alphas
+from centroda._logistic_rows import LocalRows, Rows
+from centroda._logistic_search import AUTO_ALPHAS, best_alpha, check_scorer, score_alphas
+from centroda._logistic_splits import read_cv
 from centroda._scoring import AccuracyMixin
 from centroda._targets import Target
 from centroda._tensors import from_tensor
+
+# The share of the progress bar that a search takes, before the fit to all rows.
+_SEARCH_SHARE = 0.9
 
 
 class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
     """Logistic regression that keeps scikit-learn's linear contract, trained by CDA's two passes.
 
     `coef_` has a row for each class, and `decision_function(X)` is `X @ coef_.T + intercept_`.
-    float32, float64 and uint8 rows, dense or CSR, are read in place.
+    A fit minimises the weighted sum of the rows' log-losses plus an L2 penalty on the coefficients.
+    A table of 0 and 1 as y gives a multi-label model. Dense and CSR rows are read in place.
 
     Parameters
     ----------
     alpha : float, "auto" or list of floats, default=0.03
-        The L2 penalty, relative to the total variance of the features. The best of a list is found
-        by cross-validation; "auto" is the list 30, 3, 0.3, 0.03 and 0.003.
+        The strength of the penalty, relative to the total variance of the features, so that one
+        value suits data of any scale. The best of a list is found by cross-validation; "auto" is
+        the list 30, 3, 0.3, 0.03 and 0.003.
     C : float, optional
         Replaces `alpha` and turns automatic scaling off, which gives the model of scikit-learn's
         `LogisticRegression(C=C)`.
     class_weight : None, "balanced" or dict, default=None
-        "balanced" gives every class the same total weight. A dict gives positive factors by class.
+        "balanced" gives every class the same total weight. A dict gives positive factors by class,
+        and 1 to a class that it lacks. Each label of a multi-label model has the classes 0 and 1.
     standardize : "auto" or bool, default="auto"
-        As in `CDAClassifier`. `coef_` is in the units of X either way.
+        True divides each feature by its standard deviation, and False leaves the sizes alone.
+        "auto" rescales features only if their units differ. `coef_` is always in the units of X.
     cv : int, splitter or iterable of splits, optional
-        For a list of alphas. A number gives shuffled, stratified folds that keep any groups whole.
-        None is 5.
+        How a list of alphas is tried. A number gives shuffled, stratified folds that keep any
+        groups whole. None is 5.
     scoring : str or callable, optional
-        A scorer of scikit-learn. None is minus the log-loss, under the class and sample weights.
+        A scorer of scikit-learn, which chooses among the alphas. None is minus the log-loss, under
+        the class and sample weights.
     max_iter : int, default=1000
-        Most rotations.
+        The most rotations, which are the steps of the fit. Reaching it raises `ConvergenceWarning`.
     tol : float, default=3e-4
         A fit stops when a rotation gains less than this share of the objective, and a bound shows
         that the optimum is within 100 times it.
     warm_start : bool, default=False
-        Whether a fit starts from the last one's coefficients.
+        Whether a fit starts from the last one's coefficients. The classes and the number of
+        features must be the same.
     n_jobs : int, optional
-        Threads. None uses the cores that the process may use. The model does not depend on it.
+        The number of threads. None uses the cores that the process may use. The model does not
+        depend on it.
     random_state : int or NumPy generator, optional
-        Seeds the folds. None is a fixed seed.
+        Seeds the folds when `cv` is a number; nothing else is random. None is a fixed seed.
     verbose : int, default=0
         Whether to show a progress bar.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
-        For a multi-label model, the numbers of the columns of y.
-    coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
-        float64 for float64 X and float32 otherwise.
-    intercept_ : array of shape (n_classes,), or (1,) for two classes
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels. For a multi-label model, the numbers of the columns of y.
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weights of each class, of the second of two, or of each label. They are float64 for
+        float64 X, and otherwise float32.
+    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
+        The constant term of each row of `coef_`. It is not penalised.
     multi_label_ : bool
+        Whether y was a table of labels.
     alpha_ : float or None
         The penalty used; None if `C` was given.
-    alphas_ : array of shape (n_alphas,)
-        Only after cross-validation: the values tried, from large to small.
-    cv_scores_ : array of shape (n_alphas, n_splits)
-        Only after cross-validation.
-    feature_scales_ : array of shape (n_features,)
+    alphas_ : ndarray of shape (n_alphas,)
+        The values tried, from large to small. Only after cross-validation.
+    cv_scores_ : ndarray of shape (n_alphas, n_splits)
+        The score of each on each split. Only after cross-validation.
+    feature_scales_ : ndarray of shape (n_features,)
         What `standardize` multiplied each feature by.
-    n_iter_ : array of shape (1,)
+    n_iter_ : ndarray of shape (1,)
+        The steps of the fit to all rows; for a multi-label model, those of its slowest label.
     n_features_in_ : int
-    feature_names_in_ : array of shape (n_features,)
+        The number of features of X.
+    feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
+
+    See Also
+    --------
+    CDAClassifier : A line for each pair of classes, with classes weighted equally.
+    fit_many : A model for each column of labels, in one batch.
 
     Examples
     --------
@@ -149,22 +171,24 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         Parameters
         ----------
         X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Finite numbers.
         y : array of shape (n_rows,), or array or sparse matrix of shape (n_rows, n_labels)
             Class labels, or 0 and 1 for a multi-label model.
         sample_weight : array of shape (n_rows,), optional
             A weight of 2 is as two copies of the row, and 0 drops it.
         groups : array of shape (n_rows,), optional
-            For `cv`.
+            The group of each row, for `cv`. It is read only if `alpha` is searched.
 
         Returns
         -------
-        self
+        self : LogisticCDAClassifier
+            The fitted model.
         """
         with unchanged_on_failure(self):
             options = self._options()
             X, y = read_matrix(self, X, reset=True), from_tensor(y, "y")
             weights = read_weights(sample_weight, X.shape[0])
-            task: Target | LabelTable
+            task: Task
             if is_label_table(y):
                 table = read_indicator(y, X.shape[0], weights)
                 task = LabelTable(table, weights, self._class_weights(np.arange(2)))
@@ -175,55 +199,112 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """`X @ coef_.T + intercept_`, shape (n_rows, n_classes), or (n_rows,) for two classes."""
+        """Compute `X @ coef_.T + intercept_`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or (n_rows,) for two classes
+            For two classes, and for each label of a multi-label model, these are log odds.
+        """
         scores = self._apply(_core.logistic_scores, X)
         return scores[:, 0] if scores.shape[1] == 1 and not self.multi_label_ else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's class, shape (n_rows,); or 0 and 1, shape (n_rows, n_labels)."""
+        """Predict each row's likeliest class, or the labels that it more likely has than not.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,), or (n_rows, n_labels) for a multi-label model
+            Values of `classes_`, or a dense table of 0 and 1.
+        """
         places = self._apply(_core.logistic_predict, X)
         return places.astype(int) if self.multi_label_ else self.classes_[places[:, 0]]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The probability of each class or label, shape (n_rows, n_classes)."""
+        """Estimate the probability of each class or label.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`. A row sums to 1, unless the model is multi-label.
+        """
         return self._apply(_core.logistic_proba, X)
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
-        """The logarithm of `predict_proba`, finite even where that rounds to 0."""
+        """Compute the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            It is finite even where a probability rounds to 0.
+        """
         scores = self._apply(_core.logistic_scores, X)
         if self.multi_label_:
             return log_expit(scores)
         return log_expit(scores * [-1, 1]) if scores.shape[1] == 1 else log_softmax(scores, axis=1)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy. A row of a multi-label model is right if all its labels are."""
+        """Measure the accuracy. A row of a multi-label model is right if all its labels are.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to classify.
+        y : array of shape (n_rows,), or array or sparse matrix of shape (n_rows, n_labels)
+            Their true labels.
+        sample_weight : array of shape (n_rows,), optional
+            What each row counts for.
+
+        Returns
+        -------
+        float
+            The share of the rows, or of their weight, that `predict` gets right.
+        """
         check_is_fitted(self)
         if not self.multi_label_:
             return super().score(X, y, sample_weight)
-        predicted = self.predict(X)
-        weights = read_weights(sample_weight, len(predicted))
-        truth = read_indicator(from_tensor(y, "y"), len(predicted), weights).astype(int).toarray()
-        return float(accuracy_score(truth, predicted, sample_weight=weights))
+        return table_accuracy(self.predict(X), y, sample_weight)
 
     def to_sklearn(self) -> Any:
-        """An equal, fitted `LogisticRegression`, for tools that know only scikit-learn's models.
+        """Make an equal, fitted `LogisticRegression`, for tools that know only scikit-learn.
 
-        A multi-label model gives a `OneVsRestClassifier` of them. Only the fitted state carries
-        over: the result's own arguments are scikit-learn's defaults.
+        Of the arguments, only `C` and `class_weight` carry over, so fitting the result again gives
+        the same model only if `C` was set.
+
+        Returns
+        -------
+        LogisticRegression or OneVsRestClassifier
+            The second, with a `LogisticRegression` for each label, if there are several labels.
+
+        Examples
+        --------
+        >>> from centroda import LogisticCDAClassifier
+        >>> model = LogisticCDAClassifier().fit([[0], [1], [4], [5]], ["a", "a", "b", "b"])
+        >>> model.to_sklearn().predict([[4.5]]).tolist()
+        ['b']
         """
         check_is_fitted(self)
-        coef, intercept = self._lines()
-        if not self.multi_label_:
-            return self._as_sklearn(self.classes_, coef, intercept)
-        model = OneVsRestClassifier(LogisticRegression())
-        model.label_binarizer_ = LabelBinarizer(sparse_output=True).fit(
-            np.eye(2, len(coef), dtype=int)
-        )
-        model.estimators_ = [
-            self._as_sklearn(np.arange(2), coef[[k]], intercept[[k]]) for k in range(len(coef))
-        ]
-        vars(model).update(self._inputs_seen(), classes_=self.classes_.copy())
-        return model
+        return as_sklearn(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -235,7 +316,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         return "intercept_" in vars(self)
 
     def _options(self) -> _core.LogisticOptions:
-        C = None
+        alphas, C = self._alphas(), None
         if self.C is not None:
             C = parameters.number("C", self.C, allow_zero=False, otherwise=" or None")
             if self._searches():
@@ -245,12 +326,13 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
                 )
         if self.class_weight is not None and not isinstance(self.class_weight, Mapping):
             parameters.choice("class_weight", self.class_weight, ("balanced",), ", None or a dict")
-        if not isinstance(self.warm_start, bool | np.bool_):
-            raise ValueError(f"warm_start={self.warm_start!r} must be True or False.")
-        if self.scoring is not None:
-            check_scoring(self, self.scoring)
+        parameters.choice("warm_start", self.warm_start, (True, False))
+        read_cv(self.cv)
+        check_scorer(self.scoring)
+        if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            parameters.seed(self.random_state)
         return _core.LogisticOptions(
-            self._alphas()[0],
+            alphas[0],
             C,
             isinstance(self.class_weight, str),
             parameters.standardize_mode(self.standardize),
@@ -259,14 +341,14 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         )
 
     def _searches(self) -> bool:
-        return isinstance(self.alpha, str) or np.ndim(self.alpha) > 0
+        return not isinstance(self.alpha, Real)
 
     def _alphas(self) -> Sequence[float]:
         """From large to small."""
         if isinstance(self.alpha, str) and self.alpha == "auto":
             return AUTO_ALPHAS
-        is_list = np.ndim(self.alpha) == 1 and np.size(self.alpha) > 0
-        values: Any = self.alpha if is_list else [self.alpha]
+        is_list = not isinstance(self.alpha, Real) and np.ndim(self.alpha) == 1
+        values: Any = self.alpha if is_list and np.size(self.alpha) else [self.alpha]
         otherwise = ", a list of them or 'auto'"
         checked = {
             parameters.number("alpha", v, allow_zero=False, otherwise=otherwise) for v in values
@@ -305,24 +387,34 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         groups: Any = None,
     ) -> None:
         """Fit each of `models`, which have this estimator's arguments, to its task."""
+        self._train_on_rows(models, LocalRows(X), tasks, options, settings, groups)
+
+    def _train_on_rows(
+        self,
+        models: Sequence[Any],
+        rows: Rows,
+        tasks: Sequence[Task],
+        options: _core.LogisticOptions,
+        settings: Execution,
+        groups: Any,
+    ) -> None:
         starts = self._starts(tasks[0].classes, isinstance(tasks[0], LabelTable))
-        alphas, searching = self._alphas(), 0.9 * self._searches()
+        alphas, searches = self._alphas(), self._searches()
+        searched = _SEARCH_SHARE if searches else 0.0
         by_alpha: dict[float, list[int]] = {}
         for place, (model, task) in enumerate(zip(models, tasks, strict=True)):
             scores = None
-            if searching:
-                part = settings.part(*(searching * (place + end) / len(tasks) for end in (0, 1)))
-                scores = score_alphas(model, X, task, groups, alphas, options, part)
-            by_alpha.setdefault(model._choose_alpha(scores), []).append(place)
+            if searches:
+                part = settings.part(*(searched * (place + end) / len(tasks) for end in (0, 1)))
+                scores = score_alphas(model, rows, task, groups, alphas, options, part)
+            by_alpha.setdefault(model._choose_alpha(alphas, scores), []).append(place)
         for alpha, places in by_alpha.items():
-            own = [tasks[place] for place in places]
-            path = [alpha] if searching else []
-            results = fit_paths(X, own, options, settings.part(searching, 1), path, starts)
-            for place, (result,) in zip(places, results, strict=True):
+            own, part = [tasks[place] for place in places], settings.part(searched, 1)
+            paths = rows.fit(own, options, part, [alpha] if searches else [], starts)
+            for place, (result,) in zip(places, paths, strict=True):
                 models[place]._adopt(result, tasks[place].classes)
 
-    def _choose_alpha(self, scores: NDArray[np.float64] | None) -> float:
-        alphas = self._alphas()
+    def _choose_alpha(self, alphas: Sequence[float], scores: NDArray[np.float64] | None) -> float:
         if scores is None:
             for name in ("alphas_", "cv_scores_"):
                 self.__dict__.pop(name, None)
@@ -332,7 +424,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         self.alpha_ = alpha if self.C is None else None
         return alpha
 
-    def _starts(self, classes: NDArray[Any], multi_label: bool) -> list[tuple[Any, Any]]:
+    def _starts(self, classes: NDArray[Any], multi_label: bool) -> list[Lines]:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return []
         same = self.multi_label_ == multi_label and np.array_equal(self.classes_, classes)
@@ -353,15 +445,12 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
             _warnings.warn_of_small_weights()
         if not result["converged"]:
             _warnings.warn_of_max_iter(1, 1, self.max_iter)
-        constant = result.get("constant_labels", np.empty(0, int))
-        for is_kept, rows, how in ((False, "no row", "never"), (True, "every row", "always")):
-            if (labels := constant[(self.intercept_[constant] > 0) == is_kept]).size:
-                _warnings.warn(
-                    f"{len(labels)} of the labels are in {rows} of y, so they are {how} predicted "
-                    f"(first: columns {labels[:10].tolist()})."
-                )
+        if self.multi_label_:
+            constant = result["constant_labels"]
+            _warn_of_constant_labels(constant[self.intercept_[constant] < 0], "no row", "never")
+            _warn_of_constant_labels(constant[self.intercept_[constant] > 0], "every row", "always")
 
-    def _lines(self) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    def _lines(self) -> Lines:
         n_classes = len(self.classes_)
         n_outputs = 1 if n_classes == 2 and not self.multi_label_ else n_classes
         return (
@@ -376,15 +465,9 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         values = function(X, *self._lines(), self.multi_label_, quiet_execution(self.n_jobs))
         return values.reshape(X.shape[0], -1)
 
-    def _inputs_seen(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name.endswith("_in_")}
 
-    def _as_sklearn(self, classes: Any, coef: Any, intercept: Any) -> LogisticRegression:
-        model = LogisticRegression()
-        model.classes_, model.coef_ = classes.copy(), coef.astype(np.float64)
-        model.intercept_, model.n_iter_ = (
-            intercept.copy(),
-            getattr(self, "n_iter_", np.zeros(1, int)),
-        )
-        vars(model).update(self._inputs_seen())
-        return model
+def _warn_of_constant_labels(labels: NDArray[np.intp], rows: str, when: str) -> None:
+    if len(labels):
+        which = "1 label is" if len(labels) == 1 else f"{len(labels):,} labels are"
+        columns = ", ".join(map(str, labels[:10])) + ", ..." * (len(labels) > 10)
+        _warnings.warn(f"{which} in {rows} of y, and so {when} predicted. Columns: {columns}.")

@@ -11,11 +11,14 @@ from scipy import sparse
 
 from centroda import _core
 from centroda._execution import Execution
-from centroda._inputs import Matrix
+from centroda._inputs import Matrix, read_weights
 from centroda._targets import Target
+from centroda._tensors import from_tensor
 
 Weights = NDArray[np.float64] | None
 Result = dict[str, Any]  # one model, as the core returns it
+Path = list[Result]  # the model at each alpha
+Lines = tuple[NDArray[Any], NDArray[np.float64]]  # a model's coef and intercept
 
 # The log odds of a label that is the same in every row: finite, so that exported models work.
 _CERTAIN = 30.0
@@ -24,7 +27,7 @@ _CERTAIN = 30.0
 class LabelTable(NamedTuple):
     """A multi-label target. Its classes are the numbers of the columns."""
 
-    indicator: Any  # a CSC matrix with an entry for each label that a row has
+    indicator: Any  # a boolean CSC matrix with an entry for each label that a row has
     weights: Weights
     class_weights: Sequence[float]
 
@@ -39,23 +42,31 @@ class LabelTable(NamedTuple):
         return column
 
 
+Task = Target | LabelTable
+
+
 def is_label_table(y: Any) -> bool:
-    shape = y.shape if hasattr(y, "shape") else np.shape(np.asarray(y))
+    shape = (
+        y.shape
+        if hasattr(y, "shape")
+        else np.shape(y[:1] if isinstance(y, list | tuple) else np.asarray(y))
+    )
     return sparse.issparse(y) or (len(shape) == 2 and shape[1] > 1)
 
 
 def read_indicator(Y: Any, n_rows: int, weights: Weights) -> Any:
-    """Y as a CSC matrix, without the rows of weight 0."""
+    """Y as a boolean CSC matrix, in which the rows of weight 0 are empty."""
+    rule = "A 2-D y must hold only 0 and 1, for a multi-label model"
     advice = "Use fit_many for a model of each column."
     if not sparse.issparse(Y):
         try:
-            Y = np.ma.filled(np.ma.asarray(Y, np.float32), np.nan)
+            Y = _as_numbers(Y)
         except (TypeError, ValueError):
-            raise ValueError(f"A 2-D y must hold only 0 and 1, for multi-label. {advice}") from None
-    if Y.ndim != 2 or Y.shape[0] != n_rows:
+            raise ValueError(f"{rule}. {advice}") from None
+    if Y.ndim != 2 or Y.shape[0] != n_rows or Y.shape[1] == 0:
         raise ValueError(
-            f"X and y have inconsistent numbers of samples: {n_rows} rows, "
-            f"but y has shape {Y.shape}."
+            f"X and y have inconsistent numbers of samples: {n_rows} rows, but y has shape "
+            f"{Y.shape}. A multi-label y needs as many rows, and a column for each label."
         )
     table = sparse.csc_array(Y, copy=True)
     table.sum_duplicates()
@@ -63,10 +74,27 @@ def read_indicator(Y: Any, n_rows: int, weights: Weights) -> Any:
         table.data[weights[table.indices] == 0] = 0
     table.eliminate_zeros()
     if (strays := table.data[table.data != 1]).size:
+        raise ValueError(f"{rule}, but it holds {strays[0]}. {advice}")
+    return table.astype(bool)
+
+
+def table_accuracy(predicted: NDArray[Any], Y: Any, sample_weight: Any) -> float:
+    """The share of the rows, or of their weight, whose labels are all right."""
+    weights = read_weights(sample_weight, len(predicted))
+    truth = read_indicator(from_tensor(Y, "y"), len(predicted), weights)
+    if truth.shape != predicted.shape:
         raise ValueError(
-            f"A 2-D y must hold only 0 and 1, for multi-label, but it holds {strays[0]}. {advice}"
+            f"y has {truth.shape[1]} columns, but the model has {predicted.shape[1]} labels."
         )
-    return table
+    return float(np.average((truth.toarray() == predicted).all(axis=1), weights=weights))
+
+
+def _as_numbers(Y: Any) -> NDArray[Any]:
+    """Missing values become NaN. A large table of booleans or integers is not copied."""
+    values = Y if isinstance(Y, np.ma.MaskedArray) else np.asarray(Y)
+    if type(values) is np.ndarray and values.dtype.kind in "biu" and values.dtype.isnative:
+        return values
+    return np.ma.filled(np.ma.asarray(values, np.float32), np.nan)
 
 
 def fit_paths(
@@ -75,9 +103,12 @@ def fit_paths(
     options: _core.LogisticOptions,
     settings: Execution,
     alphas: Sequence[float] = (),
-    starts: Sequence[Any] = (),
-) -> list[list[Result]]:
-    """For each Target, or each LabelTable, its model at each alpha, or at the options' penalty."""
+    starts: Sequence[Lines] = (),
+) -> list[Path]:
+    """For each Target, or each LabelTable, its model at each alpha, or at the options' penalty.
+
+    `starts` is empty, or has a model for each task.
+    """
     n_steps = max(1, len(alphas))
     if isinstance(tasks[0], LabelTable):
         return _fit_tables(X, tasks, options, settings, alphas, starts)
@@ -91,14 +122,15 @@ def _fit_tables(
     options: _core.LogisticOptions,
     settings: Execution,
     alphas: Sequence[float],
-    starts: Sequence[Any],
-) -> list[list[Result]]:
+    starts: Sequence[Lines],
+) -> list[Path]:
     """Each label that varies is a target of two classes."""
     shares = [_label_shares(table) for table in tables]
     paths = [[_constant_model(X, share) for _ in range(max(1, len(alphas)))] for share in shares]
     work = [(t, int(k)) for t, share in enumerate(shares) for k in np.flatnonzero(share % 1)]
-    # A quarter of the budget holds the labels of one group.
-    step = max(1, settings.memory_budget // 4 // (4 * X.shape[0]))
+    # A quarter of the budget holds the labels, the models and the scales of one group.
+    label_bytes = 4 * X.shape[0] + 16 * X.shape[1] * len(paths[0])
+    step = max(1, settings.memory_budget // 4 // label_bytes)
     for first in range(0, len(work), step):
         group = work[first : first + step]
         targets = [
@@ -111,7 +143,7 @@ def _fit_tables(
             )
             for t, label in group
         ]
-        own_starts = [tuple(part[k : k + 1] for part in starts[t]) for t, k in group if starts]
+        own_starts = [(starts[t][0][[k]], starts[t][1][[k]]) for t, k in group if starts]
         part = settings.part(first / len(work), (first + len(group)) / len(work))
         for (t, label), path in zip(
             group, fit_paths(X, targets, options, part, alphas, own_starts), strict=True

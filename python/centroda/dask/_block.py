@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import zlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from centroda import _core
-from centroda._inputs import as_matrix
+from centroda._inputs import Matrix, as_matrix
 from centroda._labels import classes_of
 from centroda._targets import Target
 
@@ -62,10 +63,25 @@ class Block:
         """For Dask's account of memory, in which persisted rows stand already."""
         return self._n_bytes
 
-    def shard(self, classes: NDArray[Any], n_threads: int) -> _core.Shard:
-        """The core's server for these rows, given the classes of all blocks."""
+    def rows(self) -> Matrix:
+        """Arrays that came from another worker may not be aligned."""
+        return as_matrix(self._rows)
+
+    def target(self, classes: NDArray[Any]) -> Target:
+        """The labels and weights of these rows, given the classes of all blocks."""
         among_all = np.append(np.searchsorted(classes, self.summary.classes), -1).astype(np.int32)
-        # Arrays that came from another worker may not be aligned.
         weights = None if self._weights is None else np.require(self._weights, None, ["C", "A"])
-        target = Target(classes, among_all[self._places], weights, "ovo")
-        return _core.Shard(as_matrix(self._rows), target, self.summary.position, n_threads)
+        return Target(classes, among_all[self._places], weights, "ovo")
+
+    def shard(self, classes: NDArray[Any], n_threads: int) -> _core.Shard:
+        """The core's server for these rows."""
+        return _core.Shard(self.rows(), self.target(classes), self.summary.position, n_threads)
+
+    def reweighted(self, factors: NDArray[Any]) -> Block:
+        """A block that shares these rows and this summary, with each weight times its factor."""
+        block = copy.copy(self)
+        block._weights = factors.astype(np.float64) * (
+            1 if self._weights is None else self._weights
+        )
+        block._n_bytes = block._weights.nbytes
+        return block

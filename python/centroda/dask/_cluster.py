@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, wait
 from contextlib import contextmanager
 from functools import partial
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from centroda._labels import check_two_classes, classes_of
 from centroda.dask._block import Block, Summary
 from centroda.dask._evaluation import apply_to_each, evaluate, release
-from centroda.dask._graphs import partitioned
+from centroda.dask._graphs import partitioned, unique_name
 from centroda.dask._host import Host, WorkerLostError
 
 _MOST_ATTEMPTS = 10  # at one request, so that a fit that kills its workers comes to an end
@@ -36,6 +37,7 @@ class Cluster:
     Attributes
     ----------
     shape, dtype : those of X, as the core reads it
+    block_rows : the rows of each block
     classes : the sorted labels that have weight
     most_rows : the rows of the worker that had the most at the start
     """
@@ -46,18 +48,15 @@ class Cluster:
         """Compute the data. With `n_threads` 0, each worker uses its own number."""
         self._client = client
         self._n_threads = n_threads
-        self._hosts: dict[str, Host] = {}
-        self._host_of: dict[int, Host] = {}
-        self._setup: list[Request] = []
-        self._since_open: list[Request] = []
-        self._served = 0
+        self._start_afresh()
         persisted = X.name in {f.key[0] for f in futures_of(X)} if hasattr(X, "chunks") else False
         inputs = partitioned(X=X, y=y, sample_weight=sample_weight)
         self._blocks, self._summaries = evaluate(
             client, inputs, y, sample_weight, partial(Block, dtype, persisted), _summary
         )
         self.dtype = dtype
-        self.shape = (sum(summary.n_rows for summary in self._summaries), X.shape[1])
+        self.block_rows = [summary.n_rows for summary in self._summaries]
+        self.shape = (sum(self.block_rows), X.shape[1])
         self.classes = _classes(self._summaries)
         self.most_rows = max(
             (
@@ -90,11 +89,50 @@ class Cluster:
             "scikit-learn's working_memory."
         )
 
+    def submit(
+        self, function: Callable[..., Any], *shared: Any, for_each: Sequence[Any] | None = None
+    ) -> list[Future]:
+        """`function(block, *shared)` for each block; its item of `for_each` precedes `shared`."""
+        name = unique_name("task")
+        own = [()] * len(self._blocks) if for_each is None else [(item,) for item in for_each]
+        return [
+            self._client.submit(function, block, *own[place], *shared, key=(name, place))
+            for place, block in enumerate(self._blocks)
+        ]
+
+    def gather(
+        self, function: Callable[..., Any], *shared: Any, for_each: Sequence[Any] | None = None
+    ) -> list[Any]:
+        """The results of `submit`."""
+        futures = self.submit(function, *shared, for_each=for_each)
+        try:
+            with _explained_if_lost(self._blocks):
+                return self._client.gather(futures)
+        finally:
+            release(futures)
+
+    def derive(self, change: Callable[[Block, Any], Block], for_each: Sequence[Any]) -> Cluster:
+        """A cluster for a fit of its own, whose blocks are these with other weights."""
+        derived = copy.copy(self)
+        derived._start_afresh()
+        derived._blocks = self.submit(change, for_each=for_each)
+        return derived
+
+    def await_blocks(self) -> None:
+        self.gather(_summary)
+
     def close(self) -> None:
         wait([host.finish() for host in self._hosts.values()], timeout=_CLOSING_SECONDS)
         for host in self._hosts.values():
             host.close()
         release(self._blocks)
+
+    def _start_afresh(self) -> None:
+        self._hosts: dict[str, Host] = {}
+        self._host_of: dict[int, Host] = {}
+        self._setup: list[Request] = []
+        self._since_open: list[Request] = []
+        self._served = 0
 
     def _keep(self, request: Request, effect: str) -> None:
         """Remember the requests that bring a new shard to the state of the others."""

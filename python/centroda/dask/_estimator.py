@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import dask
 import dask.array as da
@@ -19,10 +19,7 @@ from centroda.dask._evaluation import gather_vectors
 from centroda.dask._graphs import Partitioned, partitioned
 from centroda.dask._scoring import accuracy
 
-if TYPE_CHECKING:
-    from centroda._cda_base import BaseCDA as _Local
-else:
-    _Local = object
+_Local: Any = object  # for mypy, the local classifier that follows the mixin
 
 Model = TypeVar("Model", bound="DistributedMixin")
 
@@ -43,6 +40,9 @@ class DistributedMixin(_Local):
         """
         if not dask.is_dask_collection(X):
             return super().fit(X, *_local(y=y, sample_weight=sample_weight))
+        return self._fit_on_cluster(X, y, sample_weight)
+
+    def _fit_on_cluster(self: Model, X: Any, y: Any, sample_weight: Any, **more: Any) -> Model:
         with unchanged_on_failure(self):
             options = self._options()
             self._read_features(X, reset=True)
@@ -50,7 +50,7 @@ class DistributedMixin(_Local):
                 n_threads = settings.n_threads if (self.n_jobs or 0) > 0 else 0
                 cluster = Cluster(_client(), X, y, sample_weight, _precision(X), n_threads)
                 with closing(cluster):
-                    self._train_on_cluster(cluster, options, settings)
+                    self._train_on_cluster(cluster, options, settings, **more)
         return self
 
     def predict(self, X: Any) -> Any:

@@ -1,0 +1,99 @@
+"""Logistic regression on rows that stay on the workers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import dask
+import numpy as np
+
+import centroda
+from centroda._execution import Execution
+from centroda._labels import as_labels
+from centroda._logistic_path import is_label_table, table_accuracy
+from centroda._targets import Target
+from centroda.dask._cluster import Cluster
+from centroda.dask._estimator import DistributedMixin
+from centroda.dask._evaluation import gather_vectors
+from centroda.dask._graphs import partitioned
+from centroda.dask._logistic_rows import HeldOutRows, RemoteRows
+
+
+class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
+    """`centroda.LogisticCDAClassifier` for Dask arrays and data frames, on the current client.
+
+    The rows and all per-row vectors stay on the workers, which run the core's passes over their own
+    blocks, dense or CSR. `n_jobs` is the threads of each worker, by default its Dask thread count.
+
+    A search for `alpha` brings the labels, weights and groups to the client, so its splits are
+    those of a local fit. It trains them one after another. A scorer is given the held-out rows as a
+    Dask array, on which the model's methods return NumPy arrays.
+
+    The fitted model is an ordinary one, and holds nothing of the cluster. Given a Dask collection,
+    its prediction methods return lazy Dask arrays; other input is handled locally.
+    """
+
+    _local_type = centroda.LogisticCDAClassifier
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> LogisticCDAClassifier:
+        """Train on X. The fit goes on if workers are lost and Dask can replace their blocks.
+
+        Parameters
+        ----------
+        X : Dask array or data frame of shape (n_rows, n_features), or local rows
+        y : Dask collection or local array of shape (n_rows,)
+            A table of several labels needs local rows.
+        sample_weight : Dask collection or local array of shape (n_rows,), optional
+        groups : Dask collection or local array of shape (n_rows,), optional
+            For `cv`. A collection must give the same rows each time that it is computed.
+
+        Returns
+        -------
+        self
+        """
+        if not dask.is_dask_collection(X):
+            local = dask.compute(y, sample_weight, groups, traverse=False)
+            centroda.LogisticCDAClassifier.fit(self, X, *local)
+            return self
+        if is_label_table(y):
+            raise ValueError(
+                "y has several columns, but a multi-label model needs its rows in memory. "
+                "Pass X.compute(), or fit a model to each column of y."
+            )
+        return self._fit_on_cluster(X, y, sample_weight, groups=groups)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. It is counted on the workers, unless the model is multi-label."""
+        if getattr(self, "multi_label_", False):
+            # One computation, so that a source that shuffles keeps rows and labels together.
+            local = dask.compute(self.predict(X), y, sample_weight, traverse=False)
+            return table_accuracy(*local)
+        return super().score(X, y, sample_weight)
+
+    def _train_on_cluster(
+        self, cluster: Cluster, options: Any, settings: Execution, groups: Any = None
+    ) -> None:
+        rows = RemoteRows(cluster)
+        task = Target(cluster.classes, None, None, None, self._class_weights(cluster.classes))
+        if self._searches():
+            task, groups = rows.with_labels(task), _local_groups(groups)
+        self._train_on_rows([self], rows, [task], options, settings, groups)
+
+    def _by_blocks(self, method: str, X: Any) -> Any:
+        result = super()._by_blocks(method, X)
+        return result.compute() if isinstance(X, HeldOutRows) else result
+
+
+def _local_groups(groups: Any) -> Any:
+    """They are computed apart from X, so a source that shuffles would give them to other rows."""
+    if not dask.is_dask_collection(groups):
+        return groups
+    once, again = (gather_vectors(partitioned(groups=groups))["groups"] for _ in range(2))
+    if not np.array_equal(as_labels(once), as_labels(again)):
+        raise ValueError(
+            "groups has missing values, or is different each time it is computed, so that it would "
+            "not match the rows of X. Fill it in, or persist the data before fitting."
+        )
+    return once

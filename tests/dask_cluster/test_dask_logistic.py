@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.model_selection import GroupKFold
+
+import centroda
+from cda_cases import assert_same_decisions, blobs
+
+da = pytest.importorskip("dask.array", reason="the dask extra is not installed")
+distributed = pytest.importorskip("distributed", reason="the dask extra is not installed")
+
+from centroda.dask import LogisticCDAClassifier  # noqa: E402
+from dask_cases import local_cluster  # noqa: E402
+
+X, y = blobs(300, 4, density=0.8)
+X, y = X[np.argsort(y)], np.array(["a", "b", "c"])[np.sort(y)]  # so that blocks lack classes
+WEIGHTS = np.arange(300) % 4
+GROUPS = np.arange(300) % 6
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _client():
+    with local_cluster(processes=False) as cluster, distributed.Client(cluster):
+        yield
+
+
+def in_blocks(rows):
+    return da.from_array(rows, chunks=((80, 0, 220), *rows.shape[1:]), asarray=False)
+
+
+def fit_both(rows, labels, weights=None, groups=None, **arguments):
+    given = [rows, labels, weights, groups]
+    model = LogisticCDAClassifier(**arguments)
+    model.fit(*(part if part is None else in_blocks(part) for part in given))
+    local = centroda.LogisticCDAClassifier(**arguments).fit(*given)
+    assert_array_equal(model.classes_, local.classes_)
+    assert_same_decisions(model, local, X, tol=2e-2)
+    return model, local
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels", "arguments"),
+    [
+        (X, y, {"class_weight": "balanced"}),
+        (sparse.csr_matrix(X), y, {"C": 0.01, "class_weight": {"b": 3}}),
+        (X.astype(np.float32), y == "a", {"class_weight": {True: 4}}),
+    ],
+)
+def test_the_model_equals_the_local_one(rows, labels, arguments):
+    fit_both(rows, labels, WEIGHTS, tol=1e-6, **arguments)
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
+def test_a_search_has_the_local_one_s_scores(scoring):
+    arguments = {"alpha": [1000, 100], "cv": GroupKFold(2), "scoring": scoring, "tol": 1e-4}
+    model, local = fit_both(X, y, WEIGHTS, GROUPS, **arguments)
+    assert_allclose(model.cv_scores_, local.cv_scores_, atol=2e-3)
+    assert model.alpha_ == local.alpha_
+
+
+def test_it_starts_warm_predicts_lazily_and_is_stored_as_a_local_model(tmp_path):
+    model = LogisticCDAClassifier(warm_start=True, tol=1e-6).fit(X, y)
+    cold = model.n_iter_
+    assert model.fit(in_blocks(X), y).n_iter_ < cold
+    centroda.save(model, tmp_path / "model")
+    loaded = centroda.load(tmp_path / "model")
+    assert type(loaded) is type(model.to_local()) is centroda.LogisticCDAClassifier
+    assert_allclose(model.predict_proba(in_blocks(X)).compute(), loaded.predict_proba(X))
+    assert model.score(in_blocks(X), in_blocks(y)) == loaded.score(X, y)
+
+
+def test_a_table_of_labels_is_trained_locally_and_predicted_lazily():
+    table = np.column_stack([y == "a", X[:, 0] > 1])
+    with pytest.raises(ValueError, match="needs its rows in memory"):
+        LogisticCDAClassifier().fit(in_blocks(X), in_blocks(table))
+    model = LogisticCDAClassifier().fit(X, in_blocks(table))
+    assert_array_equal(model.predict(in_blocks(X)).compute(), model.predict(X))
+    expected = (model.predict(X) == table).all(axis=1).mean()
+    assert model.score(in_blocks(X), in_blocks(table)) == pytest.approx(expected)
+    assert model.score(X, table) == pytest.approx(expected)
