@@ -68,6 +68,7 @@ add_subdirectory(src/cda)
 add_subdirectory(src/data)
 add_subdirectory(src/distributed)
 add_subdirectory(src/lfda)
+add_subdirectory(src/scores)
 
 # Only these two units get wider flags. On 64-bit Arm the baseline unit is NEON.
 include(CheckCXXSymbolExists)

@@ -4,6 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core NO_EXTRAS
   arrays.cpp
   cda.cpp
+  cross_validation.cpp
   distributed.cpp
   execution.cpp
   incremental.cpp

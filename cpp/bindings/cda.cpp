@@ -26,11 +26,6 @@ Code to_code(const py::handle& code) {
           to_vector<std::int8_t>(code.attr("data"))};
 }
 
-std::variant<Coding, Code> to_coding(const py::handle& coding) {
-  if (!py::isinstance<py::str>(coding)) return to_code(coding);
-  return coding.cast<std::string>() == "ovr" ? Coding::one_vs_rest : Coding::one_vs_one;
-}
-
 py::list fit(const py::handle& x, const py::list& python_targets, const CdaOptions& options,
              const py::handle& settings, bool is_kernel) {
   const Matrix matrix(x);
@@ -121,6 +116,11 @@ py::tuple find_feature_scales(const py::handle& x, const py::handle& weights,
 }
 
 }  // namespace
+
+std::variant<Coding, Code> to_coding(const py::handle& coding) {
+  if (!py::isinstance<py::str>(coding)) return to_code(coding);
+  return coding.cast<std::string>() == "ovr" ? Coding::one_vs_rest : Coding::one_vs_one;
+}
 
 Target to_target(const py::handle& target, Index n_rows) {
   return {optional_data_of<std::int32_t>(target.attr("labels"), n_rows, "labels"),

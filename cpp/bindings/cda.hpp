@@ -6,6 +6,9 @@
 
 namespace centroda::bindings {
 
+// From "ovo", "ovr" or a SciPy CSC matrix of classes by problems.
+std::variant<Coding, Code> to_coding(const pybind11::handle& coding);
+
 // From a centroda._training.Target, which must outlive the result.
 Target to_target(const pybind11::handle& target, Index n_rows);
 

@@ -7,6 +7,7 @@
 #include "cda.hpp"
 #include "centroda/execution.hpp"
 #include "centroda/standardize.hpp"
+#include "cross_validation.hpp"
 #include "distributed.hpp"
 #include "incremental.hpp"
 #include "lfda.hpp"
@@ -33,6 +34,7 @@ PYBIND11_MODULE(_core, module) {
       .value("never", Standardize::never);
   bind_cda(module);
   bind_logistic(module);
+  bind_cross_validation(module);
   bind_distributed(module);
   module.def("default_thread_count", &default_thread_count);
   module.def("check_matrix", [](const py::handle& x) { check(Matrix(x).view()); });

@@ -2,6 +2,8 @@
 
 from centroda import gda, metrics
 from centroda._cda import CDAClassifier
+from centroda._cross_validation import cross_validate_many
+from centroda._cross_validation.result import ManyScores
 from centroda._fit_many import fit_many
 from centroda._incremental import IncrementalProtoClassifier
 from centroda._kernel_cda import KernelCDAClassifier
@@ -18,7 +20,9 @@ __all__ = [
     "KernelCDAClassifier",
     "LFDProtoClassifier",
     "LogisticCDAClassifier",
+    "ManyScores",
     "OpenSetClassifier",
+    "cross_validate_many",
     "fit_many",
     "gda",
     "load",

@@ -17,6 +17,23 @@ class WildRows:
     value: float
     left_out: bool
 
+class Metric(Enum):
+    accuracy = ...
+    balanced_accuracy = ...
+    roc_auc = ...
+    neg_log_loss = ...
+
+def cross_validate(
+    slices: list[Any],
+    test_slices: list[Any],
+    subsets: list[Any],
+    rounds: Any,
+    options: Any,
+    metric: Metric,
+    execution: Any,
+    /,
+) -> tuple[Any, Any]: ...
+
 class Affinity(Enum):
     local = ...
     uniform = ...

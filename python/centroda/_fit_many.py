@@ -60,7 +60,7 @@ def fit_many(
     options = template._options()
     X = read_matrix(template, X, reset=True)
     n_rows = X.shape[0]
-    names, labels_of = _columns(Y, "Y", n_rows)
+    names, labels_of = read_columns(Y, "Y", n_rows)
     weights_of = _weight_columns(sample_weight, n_rows, names)
 
     def read_target(column: int) -> Target:
@@ -91,7 +91,7 @@ def fit_many(
     return models
 
 
-def _columns(table: Any, name: str, n_rows: int) -> tuple[Sequence[Any], Callable[[int], Any]]:
+def read_columns(table: Any, name: str, n_rows: int) -> tuple[Sequence[Any], Callable[[int], Any]]:
     """A table's column names, and a reader of one column that keeps that column's type."""
     is_frame = hasattr(table, "columns")
     if sparse.issparse(table):
@@ -117,7 +117,7 @@ def _weight_columns(
     if sample_weight is None or np.ndim(sample_weight) < 2:
         shared = read_weights(sample_weight, n_rows)
         return lambda column: shared
-    names, column_of = _columns(sample_weight, "sample_weight", n_rows)
+    names, column_of = read_columns(sample_weight, "sample_weight", n_rows)
     if len(names) != len(targets):
         raise ValueError(
             f"sample_weight has {len(names)} columns, but Y has {len(targets)}. "

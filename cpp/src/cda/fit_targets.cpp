@@ -92,13 +92,16 @@ std::vector<std::vector<Fold>> plan_calibration(Rows<Real>& rows, const Catalog&
 
 template <class Real>
 std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<Code> codes,
-                                const CdaOptions& options, Workers& workers) {
+                                const CdaOptions& options, Workers& workers,
+                                Calibration calibration) {
   const auto n_targets = static_cast<int>(codes.size());
   for (const Code& code : codes) catalog.codes.push_back(&code);
   catalog.censuses.resize(n_targets);
   catalog.seed = options.seed;
   Trainer<Real> trainer(rows, catalog, method_of<Real>(options), workers);
-  const Needs needs = needs_of(options);
+  const bool calibrate = calibration == Calibration::fitted;
+  Needs needs = needs_of(options);
+  if (!calibrate) needs.rows_per_feature = 0;  // so no folds are held out
   const bool search = needs.has_penalty() && !options.alpha;
   const double searching = search ? 0.85 : 0;  // of the time
 
@@ -124,7 +127,7 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
     }
     LossSample sample;
     trainer.train_each(std::move(jobs), progress.part(searching, 1), [&](Job<Real>& job) {
-      if (job.fold.exists() || sample.labels.empty()) {
+      if (calibrate && (job.fold.exists() || sample.labels.empty())) {
         sample.append(trainer.score(job, kCalibrationRows));
       }
       if (job.fold.exists()) return;
@@ -138,8 +141,8 @@ std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<
 }
 
 template std::vector<CdaFit> fit_targets(Rows<float>&, Catalog&, std::vector<Code>,
-                                         const CdaOptions&, Workers&);
+                                         const CdaOptions&, Workers&, Calibration);
 template std::vector<CdaFit> fit_targets(Rows<double>&, Catalog&, std::vector<Code>,
-                                         const CdaOptions&, Workers&);
+                                         const CdaOptions&, Workers&, Calibration);
 
 }  // namespace centroda::detail

@@ -13,9 +13,13 @@ void check(const CdaOptions& options);
 // The code that a target asks for, once the size of its model is known to be allowed.
 Code code_of(const Target& target, Index n_features, Scalar scalar);
 
+// With `none`, a model keeps a temperature of 1, no tail and no lean.
+enum class Calibration : std::uint8_t { fitted, none };
+
 // A whole fit on any rows: survey, choose alpha, train, calibrate. `codes` moves into the models.
 template <class Real>
 std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<Code> codes,
-                                const CdaOptions& options, Workers& workers);
+                                const CdaOptions& options, Workers& workers,
+                                Calibration calibration = Calibration::fitted);
 
 }  // namespace centroda::detail
