@@ -19,7 +19,7 @@ Scaling kernel_scaling(const MatrixView& kernel, const Moments& moments, const d
   with_values(kernel, [&](auto* values) {
     for (Index row = 0; row < kernel.n_rows; ++row) {
       const double share = weight_of(weights, row) / moments.weight;
-      diagonal += share * values[row * (kernel.n_rows + 1)];
+      diagonal += share * values[row * (kernel.row_step() + 1)];
       mean += share * moments.mean[row];
     }
   });
@@ -95,7 +95,8 @@ std::vector<double> LocalRows<Real>::lengths_under(const Scaling& scaling) {
   std::vector<double> lengths(x_.n_rows);
   with_values(x_, [&](auto* values) {
     for (Index row = 0; row < x_.n_rows; ++row) {
-      lengths[row] = (values[row * (x_.n_rows + 1)] - 2 * scaling.mean[row]) * scaling.scale[row];
+      lengths[row] =
+          (values[row * (x_.row_step() + 1)] - 2 * scaling.mean[row]) * scaling.scale[row];
     }
   });
   return lengths;
