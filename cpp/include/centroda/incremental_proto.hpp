@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "centroda/export.hpp"
 #include "centroda/lfda_proto.hpp"
 
 namespace centroda {
@@ -30,13 +31,13 @@ struct FeatureMap {
   std::vector<double> random_directions{};  ///< n_random_features x n_features by rows, or empty
 
   /// Throws std::invalid_argument if the sizes disagree.
-  FeatureMapView view() const;
+  CENTRODA_EXPORT FeatureMapView view() const;
 };
 
 /// Draws Gaussian directions. Throws std::invalid_argument if a mapped row would have over 20,000
 /// values, or the directions over 2³⁰.
-FeatureMap make_feature_map(Index n_features, bool unit_length = false, Index n_random_features = 0,
-                            std::uint64_t seed = 0);
+CENTRODA_EXPORT FeatureMap make_feature_map(Index n_features, bool unit_length = false,
+                                            Index n_random_features = 0, std::uint64_t seed = 0);
 
 /// All that is kept of the mapped rows. It starts empty.
 struct ClassStatistics {
@@ -50,25 +51,33 @@ struct ClassStatistics {
 /// it. `weights` may be null; a weight counts as so many rows, and at 0 the label is not read.
 /// Pass a copy of the statistics to keep them if this throws. The summary gets the wild_rows and
 /// mixed_units of this batch alone; no row is left out.
-ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, const MatrixView& x,
-                         const std::int32_t* labels, const double* weights, const Lapack& lapack,
-                         const Execution& execution = {}, LfdaSummary* summary = nullptr);
+CENTRODA_EXPORT ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map,
+                                         const MatrixView& x, const std::int32_t* labels,
+                                         const double* weights, const Lapack& lapack,
+                                         const Execution& execution = {},
+                                         LfdaSummary* summary = nullptr);
 
 /// Removes a class, and renumbers the later ones. Its spread stays in the shared scatter.
-void drop_class(ClassStatistics& statistics, Index label);
+CENTRODA_EXPORT void drop_class(ClassStatistics& statistics, Index label);
 
 /// The prototypes of the mapped rows, as fit_lfd_proto gives them with the uniform affinity. Only
 /// the temperature differs: it is estimated from the statistics. Every class needs a row. Without
 /// a shrinkage, one is chosen from the numbers of rows, classes and features.
-LfdProtoModel solve_prototypes(const ClassStatistics& statistics, const Lapack& lapack,
-                               std::optional<double> shrinkage = std::nullopt,
-                               const Execution& execution = {}, LfdaSummary* summary = nullptr);
+CENTRODA_EXPORT LfdProtoModel solve_prototypes(const ClassStatistics& statistics,
+                                               const Lapack& lapack,
+                                               std::optional<double> shrinkage = std::nullopt,
+                                               const Execution& execution = {},
+                                               LfdaSummary* summary = nullptr);
 
 /// prototype_scores and prototype_probabilities, for the mapped rows of X.
-std::vector<double> mapped_scores(const FeatureMapView& map, const LfdProtoView& prototypes,
-                                  const MatrixView& x, const Execution& execution = {});
-std::vector<double> mapped_probabilities(const FeatureMapView& map, const LfdProtoView& prototypes,
-                                         const MatrixView& x, const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> mapped_scores(const FeatureMapView& map,
+                                                  const LfdProtoView& prototypes,
+                                                  const MatrixView& x,
+                                                  const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> mapped_probabilities(const FeatureMapView& map,
+                                                         const LfdProtoView& prototypes,
+                                                         const MatrixView& x,
+                                                         const Execution& execution = {});
 
 /// What a model file holds. Predicting does not read the statistics.
 struct IncrementalProtoModel {
@@ -76,5 +85,10 @@ struct IncrementalProtoModel {
   ClassStatistics statistics;
   LfdProtoModel prototypes;
 };
+
+/// The class of each row of dense X: the first with the largest of mapped_scores.
+CENTRODA_EXPORT std::vector<std::int32_t> predict(const IncrementalProtoModel& model,
+                                                  const MatrixView& x,
+                                                  const Execution& execution = {});
 
 }  // namespace centroda

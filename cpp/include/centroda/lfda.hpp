@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "centroda/execution.hpp"
+#include "centroda/export.hpp"
 #include "centroda/lapack.hpp"
 #include "centroda/lfda_model.hpp"
 #include "centroda/matrix_view.hpp"
@@ -62,8 +63,8 @@ struct LfdaSummary {
 /// features is over 20,000, the components have over 2³⁰ entries, or a class's rows times its
 /// neighbours are over 2²⁸. Throws LapackError if a routine fails. The progress callback is not
 /// called while one runs.
-LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
-                   const LfdaOptions& options = {}, const Execution& execution = {},
-                   LfdaSummary* summary = nullptr);
+CENTRODA_EXPORT LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels,
+                                   const Lapack& lapack, const LfdaOptions& options = {},
+                                   const Execution& execution = {}, LfdaSummary* summary = nullptr);
 
 }  // namespace centroda

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "centroda/execution.hpp"
+#include "centroda/export.hpp"
 #include "centroda/matrix_view.hpp"
 
 namespace centroda {
@@ -24,18 +25,18 @@ struct LfdaModel {
   std::vector<double> eigenvalues;  ///< n_components, largest first
 
   /// Throws std::invalid_argument if the sizes disagree.
-  LfdaView view() const;
+  CENTRODA_EXPORT LfdaView view() const;
 };
 
 /// Writes the embedding of dense X to `out`, n_rows x n_components by rows. The arithmetic is in
 /// the type of `out`.
-void transform(const LfdaView& model, const MatrixView& x, float* out,
-               const Execution& execution = {});
-void transform(const LfdaView& model, const MatrixView& x, double* out,
-               const Execution& execution = {});
+CENTRODA_EXPORT void transform(const LfdaView& model, const MatrixView& x, float* out,
+                               const Execution& execution = {});
+CENTRODA_EXPORT void transform(const LfdaView& model, const MatrixView& x, double* out,
+                               const Execution& execution = {});
 
 /// The embedding of dense X, n_rows x n_components by rows.
-std::vector<double> transform(const LfdaModel& model, const MatrixView& x,
-                              const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> transform(const LfdaModel& model, const MatrixView& x,
+                                              const Execution& execution = {});
 
 }  // namespace centroda

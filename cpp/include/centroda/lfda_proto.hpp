@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "centroda/export.hpp"
 #include "centroda/lfda.hpp"
 
 namespace centroda {
@@ -62,22 +63,31 @@ struct LfdProtoModel {
   double temperature = 1;  ///< The probabilities are the softmax of the scores divided by this.
 
   /// Throws std::invalid_argument if the sizes disagree.
-  LfdProtoView view() const;
+  CENTRODA_EXPORT LfdProtoView view() const;
 };
 
 /// Takes the same input as fit_lfda, and throws as it does. The temperature is fitted to held-out
 /// rows, so that the mean confidence is the accuracy, with the classes weighted equally.
-LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
-                            const LfdProtoOptions& options = {}, const Execution& execution = {},
-                            LfdaSummary* summary = nullptr);
+CENTRODA_EXPORT LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels,
+                                            const Lapack& lapack,
+                                            const LfdProtoOptions& options = {},
+                                            const Execution& execution = {},
+                                            LfdaSummary* summary = nullptr);
 
 /// Minus the squared distance from each row of dense X to each class's prototype, up to a constant
 /// for each row: n_rows x n_classes, by rows.
-std::vector<double> prototype_scores(const LfdProtoView& model, const MatrixView& x,
-                                     const Execution& execution = {});
+CENTRODA_EXPORT std::vector<double> prototype_scores(const LfdProtoView& model, const MatrixView& x,
+                                                     const Execution& execution = {});
 
-/// The probability of each class, in the same shape. A row's largest is at its largest score.
-std::vector<double> prototype_probabilities(const LfdProtoView& model, const MatrixView& x,
-                                            const Execution& execution = {});
+/// The class of each row of dense X: the first with the largest score.
+CENTRODA_EXPORT std::vector<std::int32_t> predict(const LfdProtoView& model, const MatrixView& x,
+                                                  const Execution& execution = {});
+CENTRODA_EXPORT std::vector<std::int32_t> predict(const LfdProtoModel& model, const MatrixView& x,
+                                                  const Execution& execution = {});
+
+/// The probability of each class, as rows by classes. A row's largest is at its largest score.
+CENTRODA_EXPORT std::vector<double> prototype_probabilities(const LfdProtoView& model,
+                                                            const MatrixView& x,
+                                                            const Execution& execution = {});
 
 }  // namespace centroda

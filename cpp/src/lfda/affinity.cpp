@@ -7,7 +7,7 @@
 #include "lfda/products.hpp"
 #include "simd/dispatch.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 constexpr Index kPanelRows = simd::kTileRows;
@@ -197,4 +197,4 @@ void Affinities<Real>::visit(Selection members, const double* mean, const Sink& 
 template class Affinities<float>;
 template class Affinities<double>;
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -7,7 +7,7 @@
 #include "lfda/rows.hpp"
 #include "runtime/buffer.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // ε, for rows whose mean squared length is 1.
 constexpr double kEpsilon = 1e-6;
@@ -69,4 +69,4 @@ class Affinities {
   Buffer<Real> kept_, scratch_;
 };
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

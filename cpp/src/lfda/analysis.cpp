@@ -7,7 +7,7 @@
 #include "data/moments.hpp"
 #include "runtime/errors.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 constexpr Index kMostModelEntries = Index{1} << 30;
@@ -128,4 +128,4 @@ std::vector<double> Analysis::in_caller_units(const Dense<double>& directions) c
   return values;
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

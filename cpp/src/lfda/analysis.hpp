@@ -9,7 +9,7 @@
 #include "lfda/solvers.hpp"
 #include "lfda/span.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 constexpr Index kLargestSolve = 20'000;
 
@@ -72,4 +72,4 @@ class Analysis {
   Dense<double> means_;
 };
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

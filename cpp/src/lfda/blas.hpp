@@ -8,7 +8,7 @@
 #include "centroda/lapack.hpp"
 #include "centroda/matrix_view.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 template <class Real>
 using Dense = Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>;
@@ -58,4 +58,4 @@ void add_square(const Lapack& lapack, const A& a, char op, C& c) {
                stride(c));
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -12,9 +12,11 @@
 
 namespace centroda {
 
-using detail::Dense;
+namespace lfda = detail::lfda;
+
 using detail::refuse;
 using detail::weight_of;
+using lfda::Dense;
 
 namespace {
 
@@ -36,13 +38,13 @@ Index count_classes(const std::int32_t* labels, const double* weights, Index n_r
 }
 
 void make_room(ClassStatistics& statistics, Index n_classes, Index width) {
-  if (!statistics.counts.empty() && detail::width_of(statistics) != width) {
-    refuse("The statistics have ", detail::width_of(statistics), " features, but the map gives ",
+  if (!statistics.counts.empty() && lfda::width_of(statistics) != width) {
+    refuse("The statistics have ", lfda::width_of(statistics), " features, but the map gives ",
            width, ".");
   }
   n_classes = std::max(n_classes, static_cast<Index>(statistics.counts.size()));
-  detail::check_model_size(n_classes, width,
-                           "It has a row for each class; use fewer classes or features.");
+  lfda::check_model_size(n_classes, width,
+                         "It has a row for each class; use fewer classes or features.");
   statistics.counts.resize(n_classes);
   statistics.means.resize(n_classes * width);
   statistics.scatter.resize(width * width);
@@ -58,13 +60,13 @@ void inspect_batch(const MatrixView& x, const std::int32_t* labels, const double
     renumbered[row] = numbers.try_emplace(labels[row], numbers.size()).first->second;
   }
   if (numbers.empty()) return;
-  detail::inspect_rows(x, {renumbered.data(), static_cast<int>(numbers.size()), weights}, false,
-                       execution, summary);
+  lfda::inspect_rows(x, {renumbered.data(), static_cast<int>(numbers.size()), weights}, false,
+                     execution, summary);
 }
 
 }  // namespace
 
-Index detail::width_of(const ClassStatistics& statistics) {
+Index lfda::width_of(const ClassStatistics& statistics) {
   if (statistics.counts.empty()) refuse("The statistics have no class yet.");
   const std::size_t width = statistics.means.size() / statistics.counts.size();
   if (width == 0 || statistics.means.size() != width * statistics.counts.size() ||
@@ -79,15 +81,15 @@ Index detail::width_of(const ClassStatistics& statistics) {
 ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, const MatrixView& x,
                          const std::int32_t* labels, const double* weights, const Lapack& lapack,
                          const Execution& execution, LfdaSummary* summary) {
-  detail::check_routines(lapack);
-  detail::check_dense(x);
-  detail::check_sizes(map);
+  lfda::check_routines(lapack);
+  lfda::check_dense(x);
+  lfda::check_sizes(map);
   const Index width = map.width();
   make_room(statistics, count_classes(labels, weights, x.n_rows), width);
   Eigen::Map<Dense<double>> scatter(statistics.scatter.data(), width, width);
   Eigen::Map<Dense<double>> means(statistics.means.data(), width,
                                   static_cast<Index>(statistics.counts.size()));
-  detail::for_each_mapped_block(map, x, execution, [&](detail::Interval range, auto block) {
+  lfda::for_each_mapped_block(map, x, execution, [&](lfda::Interval range, auto block) {
     for (Index row = range.begin; row < range.end; ++row) {
       auto offset = block.col(row - range.begin);
       const double weight = weight_of(weights, row);
@@ -102,7 +104,7 @@ ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, 
       offset *= std::sqrt(count * share);
       count += weight;
     }
-    detail::add_square(lapack, block, 'N', scatter);
+    lfda::add_square(lapack, block, 'N', scatter);
   });
   const Eigen::Map<const Eigen::VectorXd> counts(statistics.counts.data(), means.cols());
   if (!std::isfinite(scatter.trace() + means.colwise().squaredNorm().dot(counts))) {
@@ -113,7 +115,7 @@ ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, 
 }
 
 void drop_class(ClassStatistics& statistics, Index label) {
-  const Index width = detail::width_of(statistics);
+  const Index width = lfda::width_of(statistics);
   auto& [counts, means, scatter, dropped_freedom] = statistics;
   if (label < 0 || label >= static_cast<Index>(counts.size())) {
     refuse("There is no class ", label, " among the ", counts.size(), ".");

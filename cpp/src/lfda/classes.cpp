@@ -5,7 +5,7 @@
 
 #include "runtime/errors.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 Classes::Classes(const std::int32_t* row_labels, Index n_rows) : labels(row_labels) {
   if (n_rows == 0) refuse("X has no rows.");
@@ -100,4 +100,4 @@ std::optional<std::pair<std::int32_t, std::int32_t>> find_equal_means(const Dens
   return std::nullopt;
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -8,7 +8,7 @@
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // The rows of each class.
 struct Classes {
@@ -38,4 +38,4 @@ Dense<double> class_means(const Rows& rows, const Classes& classes, Workers& wor
 // Two columns of `means` that are equal up to the rounding of rows of about unit length.
 std::optional<std::pair<std::int32_t, std::int32_t>> find_equal_means(const Dense<double>& means);
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -13,30 +13,32 @@
 
 namespace centroda {
 
-using detail::Dense;
-using detail::Interval;
+namespace lfda = detail::lfda;
+
 using detail::refuse;
+using lfda::Dense;
+using lfda::Interval;
 
 namespace {
 
-void map_rows(const FeatureMapView& map, const detail::Rows& rows, Interval range, double* out) {
+void map_rows(const FeatureMapView& map, const lfda::Rows& rows, Interval range, double* out) {
   Dense<double> given(map.n_features, range.size());
   rows.copy({range}, rows.all_features(), nullptr, given.data(), given.rows());
-  detail::check_results(given.data(), given.size(), rows.x);
-  if (map.unit_length) detail::to_unit_length(given);
+  lfda::check_results(given.data(), given.size(), rows.x);
+  if (map.unit_length) lfda::to_unit_length(given);
   Eigen::Map<Dense<double>> mapped(out, map.width(), range.size());
   if (map.n_random_features == 0) {
     mapped = given;
     return;
   }
-  detail::project_block(given.data(), given.cols(), given.rows(), map.random_directions,
-                        map.n_random_features, map.n_features, out);
+  lfda::project_block(given.data(), given.cols(), given.rows(), map.random_directions,
+                      map.n_random_features, map.n_features, out);
   mapped = mapped.cwiseMax(0);
 }
 
 }  // namespace
 
-void detail::check_sizes(const FeatureMapView& map) {
+void lfda::check_sizes(const FeatureMapView& map) {
   if (map.n_features < 1) refuse("n_features=", map.n_features, " must be at least 1.");
   if (map.n_random_features < 0) {
     refuse("n_random_features=", map.n_random_features, " is negative.");
@@ -49,7 +51,7 @@ void detail::check_sizes(const FeatureMapView& map) {
   check_model_size(map.n_random_features, map.n_features, "Lower n_random_features.");
 }
 
-void detail::for_each_mapped_block(
+void lfda::for_each_mapped_block(
     const FeatureMapView& map, const MatrixView& x, const Execution& execution,
     const std::function<void(Interval, Eigen::Map<Dense<double>>)>& body) {
   constexpr Index kTaskRows = 48;
@@ -84,7 +86,7 @@ FeatureMapView FeatureMap::view() const {
 FeatureMap make_feature_map(Index n_features, bool unit_length, Index n_random_features,
                             std::uint64_t seed) {
   constexpr double kTurn = 2 * EIGEN_PI;
-  detail::check_sizes({n_features, unit_length, n_random_features});
+  lfda::check_sizes({n_features, unit_length, n_random_features});
   FeatureMap map{n_features, unit_length, std::vector<double>(n_random_features * n_features)};
   detail::Random random(seed, 0);
   for (double& entry : map.random_directions) {
@@ -101,11 +103,11 @@ std::vector<double> mapped_scores(const FeatureMapView& map, const LfdProtoView&
     return prototype_scores(prototypes, x, execution);
   }
   if (prototypes.n_classes < 1) refuse("The model has no classes.");
-  detail::check_dense(x);
+  lfda::check_dense(x);
   std::vector<double> scores;
   scores.reserve(x.n_rows * prototypes.n_classes);
   const Execution quiet{execution.n_threads, execution.memory_budget, nullptr};
-  detail::for_each_mapped_block(map, x, execution, [&](Interval, const auto& block) {
+  lfda::for_each_mapped_block(map, x, execution, [&](Interval, const auto& block) {
     const std::vector<double> part =
         prototype_scores(prototypes, dense_view(block.data(), block.cols(), block.rows()), quiet);
     scores.insert(scores.end(), part.begin(), part.end());
@@ -113,10 +115,17 @@ std::vector<double> mapped_scores(const FeatureMapView& map, const LfdProtoView&
   return scores;
 }
 
+std::vector<std::int32_t> predict(const IncrementalProtoModel& model, const MatrixView& x,
+                                  const Execution& execution) {
+  const LfdProtoView prototypes = model.prototypes.view();
+  return lfda::best_of_each_row(mapped_scores(model.map.view(), prototypes, x, execution),
+                                prototypes.n_classes);
+}
+
 std::vector<double> mapped_probabilities(const FeatureMapView& map, const LfdProtoView& prototypes,
                                          const MatrixView& x, const Execution& execution) {
-  return detail::softmax_rows(mapped_scores(map, prototypes, x, execution), prototypes.n_classes,
-                              prototypes.temperature);
+  return lfda::softmax_rows(mapped_scores(map, prototypes, x, execution), prototypes.n_classes,
+                            prototypes.temperature);
 }
 
 }  // namespace centroda

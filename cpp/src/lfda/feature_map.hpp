@@ -6,7 +6,7 @@
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // Refuses sizes that are not positive, or past the limits.
 void check_sizes(const FeatureMapView& map);
@@ -17,4 +17,4 @@ void for_each_mapped_block(const FeatureMapView& map, const MatrixView& x,
                            const Execution& execution,
                            const std::function<void(Interval, Eigen::Map<Dense<double>>)>& body);
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -11,10 +11,13 @@
 #include "runtime/errors.hpp"
 
 namespace centroda {
+
+namespace lfda = detail::lfda;
+
 namespace {
 
-using detail::Dense;
 using detail::refuse;
+using lfda::Dense;
 
 struct Solution {
   Eigen::VectorXd counts;
@@ -31,7 +34,7 @@ double learnt_directions(const Dense<double>& factor, const Lapack& lapack,
   auto count = static_cast<double>(factor.rows());
   for (Index rest = factor.rows(); rest > 0; rest -= kColumns) {
     Dense<double> inverse = Dense<double>::Identity(rest, std::min(kColumns, rest));
-    detail::whiten(factor.bottomRightCorner(rest, rest), inverse, lapack, workers);
+    lfda::whiten(factor.bottomRightCorner(rest, rest), inverse, lapack, workers);
     count -= inverse.squaredNorm();
   }
   return std::max(count, 0.0);
@@ -50,7 +53,7 @@ NearestPairs measure_nearest_pairs(const Solution& solution, const Lapack& lapac
   const Index n_classes = counts.size(), count = std::min(n_classes, kMostClasses);
   Dense<double> chosen(means.rows(), count), distances(n_classes, count);
   for (Index i = 0; i < count; ++i) chosen.col(i) = images.col(i * n_classes / count);
-  detail::multiply(lapack, -2, means, 'T', chosen, distances);
+  lfda::multiply(lapack, -2, means, 'T', chosen, distances);
   distances.colwise() += means.cwiseProduct(images).colwise().sum().transpose();
   NearestPairs pairs;
   const double share = 1 / static_cast<double>(count);
@@ -80,7 +83,7 @@ double estimate_temperature(const Solution& solution, double variance, const Lap
   if (n_classes < 2) return 1;
   const auto [separation, squared_image, inverse_counts] = measure_nearest_pairs(solution, lapack);
   if (solution.freedom == 0 || !std::isnormal(separation * variance)) {
-    return detail::one_shot_temperature(separation * variance, n_classes);
+    return lfda::one_shot_temperature(separation * variance, n_classes);
   }
   const double learnt = learnt_directions(solution.factor, lapack, workers) / solution.freedom;
   const double unused = std::max(1 - learnt, 1e-12);
@@ -100,9 +103,9 @@ double estimate_temperature(const Solution& solution, double variance, const Lap
 LfdProtoModel solve_prototypes(const ClassStatistics& statistics, const Lapack& lapack,
                                std::optional<double> shrinkage, const Execution& execution,
                                LfdaSummary* summary) {
-  detail::check_routines(lapack);
-  if (shrinkage) detail::check_shrinkage(*shrinkage);
-  const Index width = detail::width_of(statistics);
+  lfda::check_routines(lapack);
+  if (shrinkage) lfda::check_shrinkage(*shrinkage);
+  const Index width = lfda::width_of(statistics);
   const auto n_classes = static_cast<Index>(statistics.counts.size());
   Solution solution;
   auto& [counts, freedom, rho, factor, means, images] = solution;
@@ -123,11 +126,11 @@ LfdProtoModel solve_prototypes(const ClassStatistics& statistics, const Lapack& 
                           (counts.sum() + statistics.dropped_freedom);
   const double unit = std::isnormal(variance) ? variance : 1;
   means /= std::sqrt(unit);
-  const double used = shrinkage.value_or(detail::automatic_shrinkage(freedom, n_classes, width));
-  rho = detail::rho_of(used, factor.trace() / unit, freedom);
+  const double used = shrinkage.value_or(lfda::automatic_shrinkage(freedom, n_classes, width));
+  rho = lfda::rho_of(used, factor.trace() / unit, freedom);
   factor /= unit * rho;
   factor.diagonal().array() += 1;
-  images = detail::solve_metric(factor, means, lapack);
+  images = lfda::solve_metric(factor, means, lapack);
 
   detail::Workers workers(execution, 0);
   LfdProtoModel model;
@@ -140,7 +143,7 @@ LfdProtoModel solve_prototypes(const ClassStatistics& statistics, const Lapack& 
   }
   model.temperature = estimate_temperature(solution, unit, lapack, workers);
   if (summary != nullptr) {
-    *summary = {variance == 0, detail::find_equal_means(means), std::vector<double>(width, 1.0),
+    *summary = {variance == 0, lfda::find_equal_means(means), std::vector<double>(width, 1.0),
                 used};
   }
   workers.report(1);

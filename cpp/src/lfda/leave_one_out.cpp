@@ -13,7 +13,7 @@
 
 #include "simd/dispatch.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 // A column for each row that is left out.
@@ -129,4 +129,4 @@ ScoredRows leave_one_out(Analysis& analysis, const Pencil& solved,
   return held_out;
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -5,7 +5,7 @@
 #include "lfda/analysis.hpp"
 #include "lfda/proto_temperature.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // The scores that mean prototypes in the metric B⁻¹ would give to some training rows, had each been
 // left out. Nothing is fitted again. `solved` holds B's Cholesky factor, and `positions` rise
@@ -13,4 +13,4 @@ namespace centroda::detail {
 ScoredRows leave_one_out(Analysis& analysis, const Pencil& solved,
                          const std::vector<Index>& positions, const Lapack& lapack);
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -8,15 +8,18 @@
 #include "lfda/training_rows.hpp"
 
 namespace centroda {
+
+namespace lfda = detail::lfda;
+
 namespace {
 
-using detail::Dense;
+using lfda::Dense;
 
 // Beyond the span of the rows, S_b = 0 and B = I: any orthonormal vectors are eigenvectors there.
 void extend_beyond_span(Dense<double>& vectors, Index count, const Lapack& lapack) {
   const Index given = vectors.cols();
   if (given == count) return;
-  Dense<double> extended = detail::orthonormal_columns(vectors, count, lapack);
+  Dense<double> extended = lfda::orthonormal_columns(vectors, count, lapack);
   extended.leftCols(given) = vectors;
   vectors = std::move(extended);
 }
@@ -33,14 +36,14 @@ void make_largest_entries_positive(std::vector<double>& components, Index n_feat
 
 LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
                    const LfdaOptions& options, const Execution& execution, LfdaSummary* summary) {
-  detail::check_options(options, options.n_components, x);
+  lfda::check_options(options, options.n_components, x);
   const Index count =
       options.n_components > 0 ? options.n_components : std::min(x.n_features, x.n_rows - 1);
-  detail::check_model_size(count, x.n_features, "Lower n_components.");
+  lfda::check_model_size(count, x.n_features, "Lower n_components.");
 
-  const detail::TrainingRows rows(x, labels, options, {options.standardize}, execution);
-  detail::Analysis analysis(rows.x(), rows.labels(), options, rows.scaling(), lapack, execution);
-  detail::Eigenpairs pairs = analysis.eigenpairs(count);
+  const lfda::TrainingRows rows(x, labels, options, {options.standardize}, execution);
+  lfda::Analysis analysis(rows.x(), rows.labels(), options, rows.scaling(), lapack, execution);
+  lfda::Eigenpairs pairs = analysis.eigenpairs(count);
   LfdaModel model{analysis.rows().mean, {}, std::vector<double>(count)};
   for (Index k = 0; k < pairs.values.size(); ++k) {
     model.eigenvalues[k] = std::max(pairs.values[k], 0.0) * analysis.variance();
@@ -48,7 +51,7 @@ LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels, const Lapack
 
   Dense<double> vectors = analysis.lift(std::move(pairs.vectors));
   if (options.embedding == Embedding::orthonormal) {
-    vectors = detail::orthonormal_columns(std::move(vectors), count, lapack);
+    vectors = lfda::orthonormal_columns(std::move(vectors), count, lapack);
   }
   extend_beyond_span(vectors, count, lapack);
   if (options.embedding == Embedding::weighted) {

@@ -9,6 +9,8 @@
 
 namespace centroda {
 
+namespace lfda = detail::lfda;
+
 using detail::EntryWriter;
 using detail::kAny;
 using detail::length;
@@ -126,7 +128,7 @@ void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
   const FeatureMapView map = model.map.view();
   const LfdProtoView sizes = model.prototypes.view();
   const ClassStatistics& statistics = model.statistics;
-  const Index width = detail::width_of(statistics), n_classes = length(statistics.counts);
+  const Index width = lfda::width_of(statistics), n_classes = length(statistics.counts);
   if (map.width() != width || sizes.n_features != width || sizes.n_classes != n_classes ||
       sizes.n_components > 0 || sizes.origin != nullptr) {
     refuse("The model's map, statistics and prototypes disagree. Call solve_prototypes first.");

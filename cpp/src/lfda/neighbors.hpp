@@ -5,7 +5,7 @@
 
 #include "lfda/blas.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // For each row, the least few of the squared distances that it has been offered. The order of the
 // offers does not matter. Threads may make offers to different rows.
@@ -66,4 +66,4 @@ class Neighbors {
   Values<Real> farthest_;
 };
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

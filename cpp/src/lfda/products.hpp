@@ -10,7 +10,7 @@
 #include "lfda/blas.hpp"
 #include "simd/dispatch.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // How many directions or sums go to one call of the loops.
 constexpr Index kGroup = 48;
@@ -69,4 +69,4 @@ void add_product(const Eigen::Ref<const Dense<Real>>& a, const Eigen::Ref<const 
   }
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

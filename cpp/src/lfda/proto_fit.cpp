@@ -12,11 +12,14 @@
 #include "lfda/unit_rows.hpp"
 
 namespace centroda {
+
+namespace lfda = detail::lfda;
+
 namespace {
 
-using detail::Analysis;
-using detail::Dense;
-using detail::ScoredRows;
+using lfda::Analysis;
+using lfda::Dense;
+using lfda::ScoredRows;
 
 // Enough held-out rows to know an accuracy within about two points.
 constexpr Index kEnoughRows = 500;
@@ -38,14 +41,14 @@ LfdProtoModel fit_projected_prototypes(Analysis& analysis, Index count, const La
   const Dense<double>& means = analysis.means();
   const Dense<double> vectors = analysis.eigenpairs(count).vectors;
   Dense<double> embedded(vectors.cols(), means.cols()), images(means.rows(), means.cols());
-  detail::multiply(lapack, 1, vectors, 'T', means, embedded);
-  detail::multiply(lapack, 1, vectors, 'N', embedded, images);
+  lfda::multiply(lapack, 1, vectors, 'T', means, embedded);
+  lfda::multiply(lapack, 1, vectors, 'N', embedded, images);
   return mean_prototypes(analysis, std::move(images));
 }
 
 // Half the mean squared distance between classmates, kept clear of 0. The rows' mean squared
 // length is 1.
-double bandwidth_of(const Eigen::Map<Dense<double>>& support, const detail::Classes& classes) {
+double bandwidth_of(const Eigen::Map<Dense<double>>& support, const lfda::Classes& classes) {
   double distances = 0, pairs = 0;
   for (Index c = 0; c < classes.count(); ++c) {
     const auto members = support.middleCols(classes.offsets[c], classes.size(c));
@@ -59,8 +62,8 @@ double bandwidth_of(const Eigen::Map<Dense<double>>& support, const detail::Clas
 
 // A support row s has the term -|q - s|² / b = (2 q·s - s·s) / b, less a constant for each query.
 LfdProtoModel fit_local_prototypes(Analysis& analysis, Index count, const Lapack& lapack) {
-  const detail::Rows& rows = analysis.rows();
-  const detail::Classes& classes = analysis.classes();
+  const lfda::Rows& rows = analysis.rows();
+  const lfda::Classes& classes = analysis.classes();
   const Index n_rows = rows.x.n_rows, n_features = rows.x.n_features;
   Dense<double> vectors = analysis.lift(analysis.eigenpairs(count).vectors);
   if (vectors.cols() == 0) vectors.setZero(n_features, 1);
@@ -76,12 +79,12 @@ LfdProtoModel fit_local_prototypes(Analysis& analysis, Index count, const Lapack
             n_features, analysis.workers());
 
   const double bandwidth = bandwidth_of(support, classes);
-  const Eigen::Map<const detail::Values<double>> scale(rows.scale.data(), n_features);
-  const Index step = std::clamp<Index>(detail::kWorkPerCall / vectors.size(), 32, 4096);
+  const Eigen::Map<const lfda::Values<double>> scale(rows.scale.data(), n_features);
+  const Index step = std::clamp<Index>(lfda::kWorkPerCall / vectors.size(), 32, 4096);
   for (Index top = 0; top < n_rows; top += step) {
     auto block = support.middleCols(top, std::min(step, n_rows - top));
-    detail::multiply(lapack, std::sqrt(analysis.variance()), vectors, 'T', block,
-                     embedded.middleCols(top, block.cols()));
+    lfda::multiply(lapack, std::sqrt(analysis.variance()), vectors, 'T', block,
+                   embedded.middleCols(top, block.cols()));
     for (auto row : block.colwise()) {
       model.biases.push_back(-row.squaredNorm() / bandwidth);
       row.array() *= scale * (2 / bandwidth);
@@ -114,7 +117,7 @@ Execution within(detail::Workers& workers) {
 
 // The rows at these positions in the order of the classes, and their labels.
 struct Subset {
-  Subset(const detail::Rows& rows, const std::vector<Index>& positions, Analysis& analysis)
+  Subset(const lfda::Rows& rows, const std::vector<Index>& positions, Analysis& analysis)
       : values(rows.x.n_features, positions.size()) {
     std::vector<std::int32_t> list;
     for (const Index position : positions) {
@@ -133,7 +136,7 @@ struct Subset {
 
 ScoredRows score_training_rows(const LfdProtoModel& model, const std::vector<Index>& positions,
                                Analysis& analysis) {
-  const Subset rows(detail::rows_as_given(analysis.rows().x), positions, analysis);
+  const Subset rows(lfda::rows_as_given(analysis.rows().x), positions, analysis);
   return {prototype_scores(model.view(), rows.view(), within(analysis.workers())), rows.labels};
 }
 
@@ -153,7 +156,7 @@ ScoredRows score_without_refitting(LfdProtoModel& model, Analysis& analysis) {
 // Each fold leaves out a tenth of each class, or one row. Fewer rows would give another metric.
 ScoredRows score_by_folds(LfdProtoOptions options, Analysis& analysis, const Lapack& lapack) {
   constexpr Index kPeriod = 10, kMostFolds = 5;
-  const detail::Classes& classes = analysis.classes();
+  const lfda::Classes& classes = analysis.classes();
   const Execution execution = within(analysis.workers());
   options.gamma = analysis.options().gamma;
   ScoredRows scored;
@@ -167,9 +170,9 @@ ScoredRows score_by_folds(LfdProtoOptions options, Analysis& analysis, const Lap
     }
     if (left_out.empty()) break;
     const Subset support(analysis.solved_rows(), kept, analysis);
-    const Subset queries(analysis.solved_rows(), detail::thinned(left_out, classes), analysis);
+    const Subset queries(analysis.solved_rows(), lfda::thinned(left_out, classes), analysis);
     Analysis part(support.view(), support.labels.data(), options,
-                  detail::plain_scaling(support.view(), Standardize::never, execution), lapack,
+                  lfda::plain_scaling(support.view(), Standardize::never, execution), lapack,
                   execution);
     const LfdProtoModel model = fit_by_eigenvectors(part, options, lapack);
     for (const double score : prototype_scores(model.view(), queries.view(), execution)) {
@@ -190,19 +193,18 @@ void halve_prototypes(LfdProtoModel& model) {
 LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& options,
                                 const Lapack& lapack) {
   constexpr Index kManyRowsEach = 20;
-  const detail::Classes& classes = analysis.classes();
+  const lfda::Classes& classes = analysis.classes();
   const Index n_rows = analysis.rows().x.n_rows;
   LfdProtoModel model;
   ScoredRows held_out;
   if (options.prototypes == Prototypes::mean &&
       components_of(options, analysis) >= analysis.dimension()) {
     // With every direction W = B⁻¹, which needs no eigenvectors.
-    detail::Pencil pencil = analysis.pencil(false);
-    model =
-        mean_prototypes(analysis, detail::solve_metric(pencil.metric, analysis.means(), lapack));
+    lfda::Pencil pencil = analysis.pencil(false);
+    model = mean_prototypes(analysis, lfda::solve_metric(pencil.metric, analysis.means(), lapack));
     model.mean = analysis.rows().mean;
     const Index count = std::clamp(n_rows / 8, kEnoughRows, 8 * kEnoughRows);
-    held_out = detail::leave_one_out(analysis, pencil, classes.sample(count, 1), lapack);
+    held_out = lfda::leave_one_out(analysis, pencil, classes.sample(count, 1), lapack);
   } else {
     model = fit_by_eigenvectors(analysis, options, lapack);
     held_out = n_rows >= kManyRowsEach * std::max(analysis.dimension(), classes.count())
@@ -210,7 +212,7 @@ LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& optio
                    : score_by_folds(options, analysis, lapack);
   }
   if (held_out.count() > 0) {
-    model.temperature = detail::fit_temperature(held_out);
+    model.temperature = lfda::fit_temperature(held_out);
     return model;
   }
   if (options.automatic_shrinkage && options.normalize == Normalize::length &&
@@ -218,9 +220,8 @@ LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& optio
     halve_prototypes(model);
   }
   std::vector<Index> each_class(classes.offsets.begin(), classes.offsets.end() - 1);
-  const ScoredRows rows =
-      score_training_rows(model, detail::thinned(each_class, classes), analysis);
-  model.temperature = detail::one_shot_temperature(rows.mean_margin(), classes.count());
+  const ScoredRows rows = score_training_rows(model, lfda::thinned(each_class, classes), analysis);
+  model.temperature = lfda::one_shot_temperature(rows.mean_margin(), classes.count());
   return model;
 }
 
@@ -229,27 +230,27 @@ LfdProtoModel fit_and_calibrate(Analysis& analysis, const LfdProtoOptions& optio
 LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, const Lapack& lapack,
                             const LfdProtoOptions& options, const Execution& execution,
                             LfdaSummary* summary) {
-  detail::check_options(options, options.n_components, x);
+  lfda::check_options(options, options.n_components, x);
   if (options.prototypes == Prototypes::local) {
-    detail::check_model_size(x.n_rows, x.n_features, "Use mean prototypes, which keep no rows.");
+    lfda::check_model_size(x.n_rows, x.n_features, "Use mean prototypes, which keep no rows.");
   }
   // At unit length a wild row can do no harm, unless it has moved the origin or the scales.
   const bool harmless =
       options.normalize == Normalize::length && options.standardize == Standardize::never;
-  const detail::TrainingRows rows(x, labels, options, {options.standardize, !harmless}, execution);
+  const lfda::TrainingRows rows(x, labels, options, {options.standardize, !harmless}, execution);
   LfdProtoOptions chosen = options;
   if (options.automatic_shrinkage) {
-    chosen.shrinkage = detail::automatic_shrinkage(
+    chosen.shrinkage = lfda::automatic_shrinkage(
         static_cast<double>(rows.x().n_rows - rows.n_classes()), rows.n_classes(), x.n_features);
   }
-  std::optional<detail::UnitRows> unit_rows;
+  std::optional<lfda::UnitRows> unit_rows;
   if (options.normalize != Normalize::never) {
     unit_rows.emplace(rows.x(), options.normalize, rows.scaling(), execution);
   }
   const MatrixView view = unit_rows ? unit_rows->view() : rows.x();
   Analysis analysis(
       view, rows.labels(), chosen,
-      unit_rows ? detail::plain_scaling(view, Standardize::never, execution) : rows.scaling(),
+      unit_rows ? lfda::plain_scaling(view, Standardize::never, execution) : rows.scaling(),
       lapack, execution);
   LfdProtoModel model = fit_and_calibrate(analysis, chosen, lapack);
   if (unit_rows) {

@@ -12,10 +12,13 @@
 #include "runtime/errors.hpp"
 
 namespace centroda {
+
+namespace lfda = detail::lfda;
+
 namespace {
 
-using detail::Interval;
 using detail::refuse;
+using lfda::Interval;
 
 // Up to a tile of centred queries.
 struct Queries {
@@ -24,8 +27,8 @@ struct Queries {
 };
 
 void score_by_means(const LfdProtoView& model, Queries queries, double* scores) {
-  detail::project_block(queries.values, queries.count, queries.stride, model.weights,
-                        model.n_classes, model.n_features, scores);
+  lfda::project_block(queries.values, queries.count, queries.stride, model.weights, model.n_classes,
+                      model.n_features, scores);
   for (Index i = 0; i < queries.count; ++i, scores += model.n_classes) {
     std::transform(scores, scores + model.n_classes, model.biases, scores, std::plus<>());
   }
@@ -68,8 +71,8 @@ class LocalPrototypes {
     const auto& loops = simd::matrix_kernels<double>().dense;
     const Index n_features = model_.n_features, n_components = model_.n_components;
     const auto n_queries = static_cast<int>(queries_.count);
-    loops.project(detail::row_pointers(model_.weights + top * n_features, count, n_features).data(),
-                  count, detail::row_pointers(queries_.values, n_queries, queries_.stride).data(),
+    loops.project(lfda::row_pointers(model_.weights + top * n_features, count, n_features).data(),
+                  count, lfda::row_pointers(queries_.values, n_queries, queries_.stride).data(),
                   n_queries, n_features, terms_.data());
     for (Index i = 0; i < n_queries; ++i) {
       double* terms = terms_.data() + i * simd::kTileRows;
@@ -86,8 +89,8 @@ class LocalPrototypes {
       totals_[i] = std::accumulate(terms, terms + count, totals_[i]);
     }
     const double* embedded = model_.embedded_support + top * n_components;
-    loops.accumulate(detail::row_pointers(embedded, count, n_components).data(), count,
-                     terms_.data(), n_queries, 0, n_components, sum_rows_.data());
+    loops.accumulate(lfda::row_pointers(embedded, count, n_components).data(), count, terms_.data(),
+                     n_queries, 0, n_components, sum_rows_.data());
   }
 
   const LfdProtoView& model_;
@@ -100,8 +103,8 @@ class LocalPrototypes {
 
 void score_by_local_prototypes(const LfdProtoView& model, Queries queries, double* scores) {
   std::vector<double> embedded(queries.count * model.n_components);
-  detail::project_block(queries.values, queries.count, queries.stride, model.components,
-                        model.n_components, model.n_features, embedded.data());
+  lfda::project_block(queries.values, queries.count, queries.stride, model.components,
+                      model.n_components, model.n_features, embedded.data());
   LocalPrototypes prototypes(model, queries);
   for (Index c = 0; c < model.n_classes; ++c) {
     prototypes.average({model.class_offsets[c], model.class_offsets[c + 1]});
@@ -153,30 +156,40 @@ std::vector<double> prototype_scores(const LfdProtoView& model, const MatrixView
                                      const Execution& execution) {
   check_classes(model);
   const bool normalized = model.origin != nullptr && model.scales != nullptr;
-  detail::Rows rows =
-      detail::centred_queries(x, normalized ? model.origin : model.mean, model.n_features);
+  lfda::Rows rows =
+      lfda::centred_queries(x, normalized ? model.origin : model.mean, model.n_features);
   if (normalized) rows.scale.assign(model.scales, model.scales + model.n_features);
   const auto score = model.n_components > 0 ? score_by_local_prototypes : score_by_means;
   const Index work = (model.n_classes + model.n_support) * (model.n_features + model.n_components);
   std::vector<double> scores(x.n_rows * model.n_classes);
   const auto score_block = [&](Interval range, double* block, Index stride) {
     if (normalized) {
-      detail::QueryBlock queries(block, model.n_features, range.size(), stride);
-      detail::to_unit_length(queries);
+      lfda::QueryBlock queries(block, model.n_features, range.size(), stride);
+      lfda::to_unit_length(queries);
       queries.colwise() -= Eigen::Map<const Eigen::VectorXd>(model.mean, model.n_features);
     }
     double* results = &scores[range.begin * model.n_classes];
     score(model, {block, range.size(), stride}, results);
-    detail::check_results(results, range.size() * model.n_classes, x);
+    lfda::check_results(results, range.size() * model.n_classes, x);
   };
-  detail::for_each_query_block<double>(rows, work, execution, score_block);
+  lfda::for_each_query_block<double>(rows, work, execution, score_block);
   return scores;
+}
+
+std::vector<std::int32_t> predict(const LfdProtoView& model, const MatrixView& x,
+                                  const Execution& execution) {
+  return lfda::best_of_each_row(prototype_scores(model, x, execution), model.n_classes);
+}
+
+std::vector<std::int32_t> predict(const LfdProtoModel& model, const MatrixView& x,
+                                  const Execution& execution) {
+  return predict(model.view(), x, execution);
 }
 
 std::vector<double> prototype_probabilities(const LfdProtoView& model, const MatrixView& x,
                                             const Execution& execution) {
-  return detail::softmax_rows(prototype_scores(model, x, execution), model.n_classes,
-                              model.temperature);
+  return lfda::softmax_rows(prototype_scores(model, x, execution), model.n_classes,
+                            model.temperature);
 }
 
 }  // namespace centroda

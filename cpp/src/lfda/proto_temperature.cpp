@@ -8,7 +8,7 @@
 #include "runtime/errors.hpp"
 #include "simd/dispatch.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 // They sum to 1, and each class that has rows gets an equal share.
@@ -140,4 +140,4 @@ std::vector<double> softmax_rows(std::vector<double> scores, Index n_classes, do
   return scores;
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -7,7 +7,7 @@
 
 #include "centroda/matrix_view.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // Rows of known class, each with a score for every class.
 struct ScoredRows {
@@ -32,4 +32,4 @@ double one_shot_temperature(double separation, Index n_classes);
 // A row's largest probability is at its first largest score, even if rounding would make a tie.
 std::vector<double> softmax_rows(std::vector<double> scores, Index n_classes, double temperature);
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

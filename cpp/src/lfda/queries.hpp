@@ -12,7 +12,7 @@
 #include "runtime/buffer.hpp"
 #include "simd/kernels.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 using QueryBlock = Eigen::Map<Dense<double>, 0, Eigen::OuterStride<>>;
 
@@ -43,4 +43,15 @@ void check_results(const Real* results, Index count, const MatrixView& x) {
   }
 }
 
-}  // namespace centroda::detail
+// The place of the first largest score in each row.
+inline std::vector<std::int32_t> best_of_each_row(const std::vector<double>& scores, Index width) {
+  std::vector<std::int32_t> best(scores.size() / width);
+  const double* row = scores.data();
+  for (std::int32_t& place : best) {
+    place = static_cast<std::int32_t>(std::max_element(row, row + width) - row);
+    row += width;
+  }
+  return best;
+}
+
+}  // namespace centroda::detail::lfda

@@ -5,7 +5,7 @@
 #include "data/typed.hpp"
 #include "runtime/errors.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 template <class Real>
 void Rows::copy(Selection rows, Interval features, const double* centre, Real* out,
@@ -68,4 +68,4 @@ Rows centred_queries(const MatrixView& x, const double* mean, Index n_features) 
   return {x, {mean, mean + n_features}, std::vector<double>(n_features, 1.0)};
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -7,7 +7,7 @@
 #include "centroda/matrix_view.hpp"
 #include "runtime/workers.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 struct Interval {
   Index begin, end;
@@ -54,4 +54,4 @@ void check_dense(const MatrixView& x);
 // The rows of X less a model's mean. Refuses X unless it is dense with the model's features.
 Rows centred_queries(const MatrixView& x, const double* mean, Index n_features);
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -15,7 +15,7 @@
 #include "lfda/products.hpp"
 #include "runtime/errors.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 constexpr double kFirstShare = 0.05, kLastShare = 0.9;  // of the whole fit's progress
@@ -212,4 +212,4 @@ Pencil measure_scatter(const ScatterInput& input, const Lapack& lapack, Workers&
   return pencil;
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

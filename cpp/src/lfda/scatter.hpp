@@ -5,7 +5,7 @@
 #include "lfda/classes.hpp"
 #include "lfda/rows.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // The two sides of S_b v = λ B v, as lower triangles.
 struct Pencil {
@@ -37,4 +37,4 @@ double automatic_shrinkage(double freedom, Index n_classes, Index n_features);
 
 Pencil measure_scatter(const ScatterInput& input, const Lapack& lapack, Workers& workers);
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

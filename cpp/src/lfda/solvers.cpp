@@ -7,7 +7,7 @@
 
 #include "runtime/errors.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 [[noreturn]] void fail(const char* routine, int info, const std::string& cause) {
@@ -159,4 +159,4 @@ PivotedCholesky pivoted_cholesky(Dense<double> gram, const Lapack& lapack) {
   return {std::move(gram), std::move(order)};
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

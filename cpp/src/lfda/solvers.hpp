@@ -7,7 +7,7 @@
 #include "lfda/blas.hpp"
 #include "lfda/scatter.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // Refuses a table with a routine missing.
 void check_routines(const Lapack& lapack);
@@ -37,4 +37,4 @@ struct PivotedCholesky {
 
 PivotedCholesky pivoted_cholesky(Dense<double> gram, const Lapack& lapack);
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 // Calls body(features, block) for runs of features, with a column in the block for each row.
@@ -53,4 +53,4 @@ Dense<double> Span::lift(Dense<double> vectors) const {
   return lifted;
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -4,7 +4,7 @@
 #include "lfda/rows.hpp"
 #include "lfda/solvers.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // An orthonormal basis Q of the span of the rows, for data with more features than rows.
 //
@@ -30,4 +30,4 @@ class Span {
   Dense<double> coordinates_;
 };
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

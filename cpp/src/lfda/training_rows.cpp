@@ -7,7 +7,7 @@
 #include "data/typed.hpp"
 #include "lfda/analysis.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 namespace {
 
 Workers workers_to_read(const MatrixView& x, const Execution& execution) {
@@ -86,4 +86,4 @@ void TrainingRows::keep_rows_with(const std::vector<double>& weights) {
   labels_ = kept_labels_.data();
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

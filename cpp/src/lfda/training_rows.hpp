@@ -8,7 +8,7 @@
 #include "data/scaling.hpp"
 #include "data/survey.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // The scaling of rows that have been surveyed already, or need no survey. Not for `automatic`.
 Scaling plain_scaling(const MatrixView& x, Standardize standardize, const Execution& execution);
@@ -47,4 +47,4 @@ class TrainingRows {
   std::vector<std::int32_t> kept_labels_;
 };
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

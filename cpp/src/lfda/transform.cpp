@@ -4,6 +4,9 @@
 #include "runtime/errors.hpp"
 
 namespace centroda {
+
+namespace lfda = detail::lfda;
+
 namespace {
 
 template <class Real>
@@ -11,13 +14,13 @@ void embed(const LfdaView& model, const Real* components, const MatrixView& x, R
            const Execution& execution) {
   const Index count = model.n_components;
   if (count < 1) detail::refuse("The model has no components.");
-  const detail::Rows rows = detail::centred_queries(x, model.mean, model.n_features);
-  const auto embed_block = [&](detail::Interval range, const Real* block, Index stride) {
+  const lfda::Rows rows = lfda::centred_queries(x, model.mean, model.n_features);
+  const auto embed_block = [&](lfda::Interval range, const Real* block, Index stride) {
     Real* results = out + range.begin * count;
-    detail::project_block(block, range.size(), stride, components, count, x.n_features, results);
-    detail::check_results(results, range.size() * count, x);
+    lfda::project_block(block, range.size(), stride, components, count, x.n_features, results);
+    lfda::check_results(results, range.size() * count, x);
   };
-  detail::for_each_query_block<Real>(rows, count * x.n_features, execution, embed_block);
+  lfda::for_each_query_block<Real>(rows, count * x.n_features, execution, embed_block);
 }
 
 }  // namespace
@@ -44,7 +47,7 @@ void transform(const LfdaView& model, const MatrixView& x, double* out,
 
 std::vector<double> transform(const LfdaModel& model, const MatrixView& x,
                               const Execution& execution) {
-  detail::check_dense(x);
+  lfda::check_dense(x);
   std::vector<double> out(x.n_rows * model.eigenvalues.size());
   transform(model.view(), x, out.data(), execution);
   return out;

@@ -4,7 +4,7 @@
 
 #include "lfda/queries.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 void to_unit_length(Eigen::Ref<Dense<double>> rows) {
   for (auto row : rows.colwise()) {
@@ -42,4 +42,4 @@ void UnitRows::fill(Buffer<Real>& values, const Execution& execution) {
   view_ = dense_view(all.data(), n_rows, n_features);
 }
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

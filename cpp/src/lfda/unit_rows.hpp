@@ -10,7 +10,7 @@
 #include "lfda/rows.hpp"
 #include "runtime/buffer.hpp"
 
-namespace centroda::detail {
+namespace centroda::detail::lfda {
 
 // Scales each column that is not zero. NaN and infinity leave NaN.
 void to_unit_length(Eigen::Ref<Dense<double>> rows);
@@ -35,4 +35,4 @@ class UnitRows {
   MatrixView view_;
 };
 
-}  // namespace centroda::detail
+}  // namespace centroda::detail::lfda

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "centroda/cda.hpp"
+#include "centroda/export.hpp"
 #include "centroda/logistic.hpp"
 
 namespace centroda::detail {
@@ -31,10 +32,11 @@ struct Reply {
 // One block of rows, with its per-row vectors. The caller keeps x and the target's arrays alive.
 class Shard {
  public:
-  Shard(const MatrixView& x, const Target& target, int index, const Execution& execution);
-  ~Shard();
+  CENTRODA_EXPORT Shard(const MatrixView& x, const Target& target, int index,
+                        const Execution& execution);
+  CENTRODA_EXPORT ~Shard();
 
-  Reply serve(const std::string& shared, const std::string& own);
+  CENTRODA_EXPORT Reply serve(const std::string& shared, const std::string& own);
 
   class Server;
 
@@ -51,12 +53,14 @@ struct Cluster {
 };
 
 // As fit_cda. Only the target's n_classes and coding are read.
-CdaFit fit_distributed(const Cluster& cluster, const Target& target, const CdaOptions& options,
-                       const Execution& execution);
+CENTRODA_EXPORT CdaFit fit_distributed(const Cluster& cluster, const Target& target,
+                                       const CdaOptions& options, const Execution& execution);
 
 // As fit_many_logistic, for one target, whose labels and weights are not read.
-std::vector<LogisticFit> fit_distributed(const Cluster& cluster, const LogisticTarget& target,
-                                         const LogisticPath& path, const LogisticOptions& options,
-                                         const Execution& execution);
+CENTRODA_EXPORT std::vector<LogisticFit> fit_distributed(const Cluster& cluster,
+                                                         const LogisticTarget& target,
+                                                         const LogisticPath& path,
+                                                         const LogisticOptions& options,
+                                                         const Execution& execution);
 
 }  // namespace centroda::detail
