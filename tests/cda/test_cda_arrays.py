@@ -75,7 +75,6 @@ def test_native_types_in_either_order_and_read_only(make, dtype, tmp_path):
         assert_same_decisions(make().fit(given, read_only(y)), expected, given, X, tol=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_other_arrays_give_the_answer_of_their_conversion(make):
     X, y = counts()
     single = X.astype(np.float32)
@@ -93,7 +92,7 @@ def test_other_arrays_give_the_answer_of_their_conversion(make):
         (X.tolist(), X),
     ]
     for given, converted in forms:
-        model, expected = make(max_iter=5).fit(given, y), make(max_iter=5).fit(converted, y)
+        model, expected = make().fit(given, y), make().fit(converted, y)
         assert_identical(model, expected)
         assert_array_equal(model.decision_function(given), expected.decision_function(converted))
 
