@@ -31,7 +31,8 @@ class CDAClassifier(BaseCDA):
     alpha : float or "auto", default=0.03
         The penalty of margin weighting, relative to the total variance. "auto" cross-validates it.
     max_iter : int, default=50
-        Most rotations. 0 keeps the line between the centroids, CDB0.
+        Most rotations. 0 keeps the line between the centroids: the centroid discriminant basis,
+        or CDB0.
     tol : float, default=1e-3
         Distance weighting stops when its last ten scores vary by less than this share. Margin
         weighting stops when a rotation gains less than this share of the objective, and a bound

@@ -50,14 +50,15 @@ class KernelCDAClassifier(BaseCDA):
     landmark_indices_ : array of shape (n_landmarks,)
         The training rows that the model keeps; in exact mode, all that have weight.
     landmarks_ : array or sparse matrix of shape (n_landmarks, n_features), or None
-        Those rows, as (X - origin_) * scale_. None for a precomputed kernel, as are the next three.
+        Those rows, as `(X - origin_) * scale_`. None for a precomputed kernel, as are the next
+        three.
     scale_ : array of shape (n_features,)
     origin_ : array of shape (n_features,) or None
         The mean, where subtracting it changes nothing but the rounding. Of sparse rows, only in
         the columns where it dwarfs the spread.
     gamma_ : float
     coef_ : array of shape (n_problems, n_features)
-        Only for the linear kernel: the weights of X - origin_.
+        Only for the linear kernel: the weights of `X - origin_`.
 
     Examples
     --------

@@ -1,6 +1,7 @@
 """Geometric discriminant analysis: any linear discriminant is CDB0 plus a correction.
 
-The functions take two classes. The later in sorted order is the positive one, as in scikit-learn.
+CDB0, the centroid discriminant basis, is the line between the classes' centroids. The functions
+take two classes. The later in sorted order is the positive one, as in scikit-learn.
 """
 
 from __future__ import annotations
