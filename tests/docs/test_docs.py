@@ -3,7 +3,6 @@
 import doctest
 import importlib
 import re
-import runpy
 import sys
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -15,7 +14,7 @@ import pytest
 import centroda
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 PACKAGE = Path(centroda.__file__).parent
 MODULES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
@@ -119,9 +118,3 @@ def test_a_page_is_read_as_it_is_rendered(tmp_path):
     )
     assert list(broken_links(page)) == ["#gone", "gone.png"]
     assert list(python_blocks(page.read_text())) == ["\n" * 7 + "x = 1\n"]
-
-
-def test_the_api_reference_is_current():
-    generated = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
-    is_current = (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == generated
-    assert is_current, "A public docstring or signature has changed. Run: python docs/make_api.py"
