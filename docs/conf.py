@@ -39,7 +39,8 @@ html_static_path = ["_static"]
 html_css_files = ["site.css"]
 html_copy_source = False
 
-# Docstrings put code between single backquotes.
+# Docstrings put code between single backquotes, and values such as "auto" between plain quotes.
+smartquotes = False
 default_role = "literal"
 autosummary_ignore_module_all = False
 autodoc_typehints = "none"
