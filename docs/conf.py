@@ -13,6 +13,7 @@ DOCS = Path(__file__).resolve().parent
 sys.path.insert(0, str(DOCS / "_extensions"))
 # The examples run in their own folder, from which a relative path would not find the C++ programs.
 os.environ.setdefault("CENTRODA_EXAMPLES", str(DOCS.parent / "build" / "examples"))
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # or a page would show them as its output
 
 project = "centroda"
 author = copyright = "The centroda developers"
