@@ -79,7 +79,8 @@ py::list to_list(std::vector<LogisticFit> fits) {
     results.append(py::dict("coef"_a = coef, "intercept"_a = to_array(std::move(model.intercept)),
                             "n_iter"_a = summary.n_iter, "converged"_a = summary.converged,
                             "feature_scales"_a = scales, "wild_rows"_a = summary.wild_rows,
-                            "penalty_swamps_weights"_a = summary.penalty_swamps_weights));
+                            "penalty_swamps_weights"_a = summary.penalty_swamps_weights,
+                            "scores"_a = to_array(std::move(summary.scores))));
   }
   return results;
 }

@@ -106,6 +106,9 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         What `standardize` multiplied each feature by.
     n_iter_ : ndarray of shape (1,)
         The steps of the fit to all rows; for a multi-label model, those of its slowest label.
+    training_scores_ : list of ndarray
+        The score on the training rows after each step: one array, or one for each label. It is the
+        performance score of two classes or of a label, and the weighted accuracy of more classes.
     n_features_in_ : int
         The number of features of X.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -440,6 +443,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         self.coef_, self.intercept_ = result["coef"], result["intercept"]
         self.feature_scales_ = scales_or_ones(result["feature_scales"], self.n_features_in_)
         self.n_iter_ = np.array([result["n_iter"]])
+        self.training_scores_ = result["scores"] if self.multi_label_ else [result["scores"]]
         _warnings.warn_of_wild_rows(result["wild_rows"], getattr(self, "feature_names_in_", None))
         if result["penalty_swamps_weights"]:
             _warnings.warn_of_small_weights()

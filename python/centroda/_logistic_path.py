@@ -165,6 +165,7 @@ def _constant_model(X: Matrix, shares: NDArray[np.float64]) -> Result:
         "intercept": np.where(shares == 1, _CERTAIN, -_CERTAIN),
         "constant_labels": np.flatnonzero(shares % 1 == 0),
         "n_iter": 1,
+        "scores": [np.empty(0)] * len(shares),
         "converged": True,
         "feature_scales": None,
         "wild_rows": None,
@@ -174,6 +175,7 @@ def _constant_model(X: Matrix, shares: NDArray[np.float64]) -> Result:
 
 def _insert(whole: Result, label: int, result: Result) -> None:
     whole["coef"][label], whole["intercept"][label] = result["coef"][0], result["intercept"][0]
+    whole["scores"][label] = result["scores"]
     whole["n_iter"] = max(whole["n_iter"], result["n_iter"])
     whole["converged"] &= result["converged"]
     whole["penalty_swamps_weights"] |= result["penalty_swamps_weights"]

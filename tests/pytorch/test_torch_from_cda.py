@@ -9,7 +9,7 @@ pytest.importorskip("torch", reason="needs the torch extra")
 
 import torch
 
-from centroda import CDAClassifier, KernelCDAClassifier
+from centroda import CDAClassifier, KernelCDAClassifier, LogisticCDAClassifier
 from centroda.torch import linear_from_cda, network_from_cda
 
 DIGITS = load_digits(return_X_y=True)
@@ -84,3 +84,16 @@ def test_a_network_from_a_linear_kernel_has_its_probabilities():
     classifier = KernelCDAClassifier("margin", kernel="linear").fit(X, y)
     logits = network_from_cda(classifier)(torch.tensor(X)).detach()
     np.testing.assert_allclose(logits.softmax(1), classifier.predict_proba(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["two", "three", "table"])
+def test_a_logistic_model_is_one_layer(kind):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    y = {"two": X[:, 0] > 0, "three": X.argmax(axis=1), "table": X[:, :2] > 0}[kind]
+    model = LogisticCDAClassifier().fit(X, y)
+    with torch.no_grad():
+        scores = linear_from_cda(model)(torch.tensor(X))
+        logits = network_from_cda(model)(torch.tensor(X))
+    np.testing.assert_allclose(scores.squeeze(1).numpy(), model.decision_function(X))
+    probabilities = logits.sigmoid() if kind == "table" else logits.softmax(1)
+    np.testing.assert_allclose(probabilities.numpy(), model.predict_proba(X))

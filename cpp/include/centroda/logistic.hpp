@@ -44,6 +44,9 @@ struct LogisticSummary {
   std::optional<WildRows> wild_rows;
   /// The weights are so far below 1 that the penalty outweighs the rows.
   bool penalty_swamps_weights = false;
+  /// On the training rows, after each line: the performance score of two classes, or the weighted
+  /// accuracy of more.
+  std::vector<double> scores;
 };
 
 struct LogisticFit {

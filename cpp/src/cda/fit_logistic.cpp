@@ -51,7 +51,7 @@ LogisticFit finish(Job<Real>& job, const Census& census, bool penalty_is_relativ
            std::move(job.intercept)},
           {std::max(1, static_cast<int>(problem.scores.size())),
            problem.stop_reason != StopReason::max_iter, census.scaling->reported, census.wild_rows,
-           penalty_is_relative && is_swamped(census, job.alpha)}};
+           penalty_is_relative && is_swamped(census, job.alpha), problem.scores}};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import csv
 import json
 import re
@@ -32,7 +33,7 @@ _PLAIN_WORDS = re.compile(r"(?!(true|false)$)[^\W\d_]([^\W\d]|[ -])*", re.IGNORE
 
 
 def predict(arguments: Namespace) -> None:
-    contents = read_contents(arguments.model)
+    contents = _read_models(arguments.model)
     models, names = contents.models, _column_names(contents)
     if arguments.probabilities:
         _require_classifiers(contents, "--probabilities")
@@ -65,7 +66,7 @@ def predict(arguments: Namespace) -> None:
 
 
 def evaluate(arguments: Namespace) -> None:
-    contents = read_contents(arguments.model)
+    contents = _read_models(arguments.model)
     _require_classifiers(contents, "evaluate")
     stored = [SVMLIGHT_LABEL] if format_of(arguments) == "svmlight" else contents.label_names
     labels = arguments.label or [name for name in stored if name is not None]
@@ -82,6 +83,25 @@ def evaluate(arguments: Namespace) -> None:
         print(json.dumps(reports, indent=2, ensure_ascii=False))
     else:
         print("\n\n".join(map(_as_text, reports)))
+
+
+def _read_models(path: str) -> Contents:
+    """A multi-label model counts as a model for each label, as if --label had been repeated."""
+    contents = read_contents(path)
+    models, names = [], []
+    for model, name in zip(contents.models, contents.label_names, strict=True):
+        own = _by_label(model) if getattr(model, "multi_label_", False) else [model]
+        models += own
+        names += [name] * len(own)
+    return contents._replace(models=models, label_names=names)
+
+
+def _by_label(model: Any) -> list[Any]:
+    parts = [copy.copy(model) for _ in model.classes_]
+    for label, part in enumerate(parts):
+        part.multi_label_, part.classes_ = False, np.arange(2)
+        part.coef_, part.intercept_ = model.coef_[[label]], model.intercept_[[label]]
+    return parts
 
 
 def _column_names(contents: Contents) -> list[str]:

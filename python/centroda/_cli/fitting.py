@@ -90,7 +90,7 @@ def fit(arguments: Namespace) -> None:
 def _train(
     estimator: Any, X: Any, targets: list[NDArray[Any]], weights: NDArray[np.float64] | None
 ) -> list[Any]:
-    if isinstance(estimator, BaseCDA):
+    if isinstance(estimator, BaseCDA | LogisticCDAClassifier):
         shown = clone(estimator).set_params(verbose=estimator.verbose or sys.stderr.isatty())
         alike = len({y.dtype for y in targets}) == 1
         Y = np.column_stack(targets if alike else [y.astype(object) for y in targets])

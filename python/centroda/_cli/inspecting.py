@@ -9,6 +9,7 @@ from typing import Any
 
 from scipy import sparse
 
+from centroda import LogisticCDAClassifier
 from centroda._cli.request import listing
 from centroda._model_file import read_contents
 from centroda._model_file.classes import label_text
@@ -40,8 +41,13 @@ def _describe(model: Any, label_name: str | None, encoding: TableEncoding | None
             report["fill"] = {
                 name: mean for k, (name, mean) in fills if k not in encoding.categories
             }
+    if isinstance(model, LogisticCDAClassifier):
+        report["multi_label"] = model.multi_label_ or None
+        report["alpha"] = model.alpha_
+        report["rotations"] = int(model.n_iter_[0]) - 1 if hasattr(model, "n_iter_") else None
+    elif hasattr(model, "intercept_"):
+        report["n_problems"] = len(model.intercept_)
     for name, attribute in (
-        ("n_problems", "intercept_"),
         ("n_landmarks", "landmark_indices_"),
         ("n_components", "components_"),
     ):

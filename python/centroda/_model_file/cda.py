@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -132,6 +133,16 @@ def _read_landmarks(section: Section, model: Any, n_landmarks: int) -> None:
         model.origin_ = section.array("origin", "f4 f8", n_features)
 
 
+def storable_logistic_parameters(model: Any) -> dict[str, Any]:
+    """Splits belong to the training rows, and a scorer is code. Predicting needs neither."""
+    parameters: dict[str, Any] = model.get_params(deep=False)
+    if not isinstance(model.cv, Integral):
+        del parameters["cv"]
+    if callable(model.scoring):
+        del parameters["scoring"]
+    return parameters
+
+
 def _write_logistic(section: Section, model: Any) -> None:
     section.put("coef", model.coef_)
     section.put("intercept", model.intercept_, np.float64)
@@ -140,6 +151,9 @@ def _write_logistic(section: Section, model: Any) -> None:
     section.put("n_iter", getattr(model, "n_iter_", None), np.int64)
     section.put("alphas", getattr(model, "alphas_", None), np.float64)
     section.put("cv_scores", getattr(model, "cv_scores_", None), np.float64)
+    if curves := getattr(model, "training_scores_", None):
+        section.put("training_scores.offsets", np.cumsum([0, *map(len, curves)]), np.int64)
+        section.put("training_scores", np.concatenate(curves), np.float64)
     _write_scales(section, model)
 
 
@@ -155,6 +169,12 @@ def _read_logistic(section: Section, model: Any) -> None:
     if "alphas" in section:
         model.alphas_ = section.array("alphas", "f8", None)
         model.cv_scores_ = section.array("cv_scores", "f8", len(model.alphas_), None)
+    if "training_scores" in section:
+        scores = section.array("training_scores", "f8", None)
+        n_curves = n_classes if model.multi_label_ else 1
+        offsets = section.array("training_scores.offsets", "i8", n_curves + 1)
+        check_offsets("training_scores", offsets, len(scores))
+        model.training_scores_ = np.split(scores, offsets[1:-1])
     _read_scales(section, model)
 
 

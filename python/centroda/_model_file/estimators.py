@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from centroda._kernel_cda import KernelCDAClassifier
+from centroda._logistic import LogisticCDAClassifier
 from centroda._model_file import cda, incremental, lfda, open_set
 from centroda._model_file.classes import label_text
 from centroda._model_file.values import Section
@@ -44,6 +45,8 @@ def write_estimator(section: Section, model: Any) -> None:
     if isinstance(model, KernelCDAClassifier):  # a loaded model predicts with these
         fitted = model._kernel
         parameters.update(kernel=fitted.function, degree=fitted.degree, coef0=fitted.coef0)
+    if isinstance(model, LogisticCDAClassifier):
+        parameters = cda.storable_logistic_parameters(model)
     if isinstance(model, OpenSetClassifier):
         parameters = open_set.storable_parameters(model)
     for parameter, value in parameters.items():

@@ -9,11 +9,19 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import assert_all_finite
 
 from centroda import _core
-from centroda._inputs import Matrix
+from centroda._inputs import Matrix, read_matrix
 from centroda._kernels import row_blocks
-from centroda._labels import read_labels
+from centroda._logistic import LogisticCDAClassifier
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside
-from centroda.plot._problems import check_cda, problem_index, side_names, side_rows
+from centroda.plot._problems import (
+    check_cda,
+    count_problems,
+    of_problem,
+    problem_index,
+    problem_labels,
+    side_names,
+    side_rows,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,10 +43,11 @@ def plot_projections(
 
     Parameters
     ----------
-    model : fitted CDAClassifier or KernelCDAClassifier
+    model : fitted CDAClassifier, KernelCDAClassifier or LogisticCDAClassifier
+        For the last, w·x less the operating point is the log odds of two classes, or of a label.
     X : array, data frame or sparse matrix of shape (n_rows, n_features)
         Training or new rows. Those of classes outside the problem are left out.
-    y : array of shape (n_rows,)
+    y : array of shape (n_rows,), or (n_rows, n_labels) for a multi-label model
     problem : int or pair of labels, default=0
         The problem, by index or by its two classes.
     bins : int or array of edges, default=40
@@ -59,23 +68,27 @@ def plot_projections(
     'projection'
     """
     check_cda(model)
-    index = problem_index(model, problem, len(model.intercept_))
+    index = problem_index(model, problem, count_problems(model))
 
     def project(rows: Matrix, coef: NDArray[Any], *_: Any) -> NDArray[np.float64]:
         _core.check_matrix(rows)
-        w = coef[index].astype(np.float64)
+        w = of_problem(model, index, coef).astype(np.float64)
         return np.concatenate([rows[block] @ w for block in row_blocks(*rows.shape)])
 
-    projections = model._decode(project, X)  # for a kernel model, rows are its kernel values
+    if isinstance(model, LogisticCDAClassifier):
+        projections = project(read_matrix(model, X, reset=False), model.coef_)
+    else:
+        projections = model._decode(project, X)  # for a kernel model, rows are its kernel values
     assert_all_finite(projections, input_name="X")
-    masks = side_rows(model, index, read_labels(y, len(projections)))
+    masks = side_rows(model, index, problem_labels(model, index, y, len(projections)))
     edges = np.histogram_bin_edges(projections[masks[0] | masks[1]], bins)
     ax = axes_or_new(ax)
     entries = {}
     for mask, name, colour in zip(masks, side_names(model, index), SIDE_COLOURS, strict=True):
         shares = np.histogram(projections[mask], edges)[0] / mask.sum()
         entries[ax.stairs(shares, edges, fill=True, color=colour, alpha=0.6, label=name)] = name
-    ax.axvline(-model.intercept_[index], color="0.15", linestyle="--", label="operating point")
+    cut = -of_problem(model, index, model.intercept_)
+    ax.axvline(cut, color="0.15", linestyle="--", label="operating point")
     ax.set(xlabel="projection", ylabel="share of the side's rows")
     legend_beside(ax, entries)
     return ax

@@ -15,8 +15,17 @@ from centroda import gda
 from centroda._cda import CDAClassifier
 from centroda._inputs import read_matrix, read_weights
 from centroda._labels import read_labels
+from centroda._logistic import LogisticCDAClassifier
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside, name_axes
-from centroda.plot._problems import check_cda, problem_index, side_names, side_rows
+from centroda.plot._problems import (
+    check_cda,
+    count_problems,
+    is_multi_label,
+    of_problem,
+    problem_index,
+    side_names,
+    side_rows,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +34,7 @@ Line = tuple[NDArray[Any], float]  # w and b of w·x + b = 0
 
 
 def plot_rotations(
-    model: CDAClassifier,
+    model: CDAClassifier | LogisticCDAClassifier,
     X: Any,
     y: ArrayLike,
     *,
@@ -41,7 +50,7 @@ def plot_rotations(
 
     Parameters
     ----------
-    model : fitted CDAClassifier
+    model : fitted CDAClassifier or LogisticCDAClassifier
     X : array, data frame or sparse matrix of shape (n_rows, 2)
         The training rows. A data frame's column names label the axes.
     y : array of shape (n_rows,)
@@ -66,12 +75,14 @@ def plot_rotations(
     'feature 0'
     """
     check_cda(model)
-    if not isinstance(model, CDAClassifier) or model.n_features_in_ != 2:
+    if is_multi_label(model):
+        raise ValueError("plot_rotations draws two classes. Fit a model to one column of y.")
+    if not isinstance(model, CDAClassifier | LogisticCDAClassifier) or model.n_features_in_ != 2:
         raise ValueError(
-            f"plot_rotations draws a CDAClassifier of 2 features, not a {type(model).__name__} of "
+            f"plot_rotations draws a linear model of 2 features, not a {type(model).__name__} of "
             f"{vars(model)['n_features_in_']}. Fit one to two features, or use plot_projections."
         )
-    index = problem_index(model, problem, len(model.intercept_))
+    index = problem_index(model, problem, count_problems(model))
     X = read_matrix(model, X, reset=False)
     labels, weights = read_labels(y, X.shape[0]), read_weights(sample_weight, X.shape[0])
     first, *between = _earlier_lines(model, index, X, labels, weights)
@@ -111,17 +122,23 @@ def plot_rotations(
     return ax
 
 
-def _line_of(model: CDAClassifier, index: int) -> Line:
-    return model.coef_[index], model.intercept_[index]
+def _line_of(model: Any, index: int) -> Line:
+    return of_problem(model, index, model.coef_), of_problem(model, index, model.intercept_)
 
 
 def _earlier_lines(
-    model: CDAClassifier, index: int, X: Any, labels: NDArray[Any], weights: NDArray[Any] | None
+    model: Any, index: int, X: Any, labels: NDArray[Any], weights: NDArray[Any] | None
 ) -> Iterator[Line]:
     """CDB0, then each different line that stopping earlier would have given."""
-    copy = clone(model).set_params(n_null=0, verbose=0, alpha=model.alpha_ or model.alpha)
-    previous = None
-    for rotations in range(max(1, model.n_iter_[index] - 1)):
+    copy = clone(model).set_params(verbose=0, alpha=model.alpha_ or model.alpha)
+    if isinstance(model, LogisticCDAClassifier):
+        n_lines = model.n_iter_[0]
+        copy.set_params(warm_start=False)
+    else:
+        n_lines = model.n_iter_[index]
+        copy.set_params(n_null=0)
+    previous, last = None, _line_of(model, index)[0]
+    for rotations in range(max(1, n_lines - 1)):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # the model's own fit gave them
             copy.set_params(max_iter=rotations).fit(X, labels, weights)
@@ -131,9 +148,7 @@ def _earlier_lines(
                 f"{model.classes_.tolist()[:10]}. Pass all of its training rows."
             )
         line = _line_of(copy, index)
-        if previous is None or not any(
-            np.array_equal(line[0], w) for w in (previous, model.coef_[index])
-        ):
+        if previous is None or not any(np.array_equal(line[0], w) for w in (previous, last)):
             yield line
         previous = line[0]
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from centroda._logistic import LogisticCDAClassifier
 from centroda.plot._axes import axes_or_new, legend_beside
-from centroda.plot._problems import check_cda, problem_index, problem_name
+from centroda.plot._problems import check_cda, has_logistic_pairs, problem_index, problem_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,11 +21,12 @@ def plot_scores(model: Any, *, problem: Any = None, ax: Axes | None = None) -> A
     """Draw the performance score on the training rows by rotation; rotation 0 is CDB0.
 
     A dot marks the rotation that the model keeps: the best for distance weighting, and the last for
-    margin weighting.
+    margin weighting and logistic regression. A `LogisticCDAClassifier` of three or more classes has
+    a single curve, of its accuracy.
 
     Parameters
     ----------
-    model : fitted CDAClassifier or KernelCDAClassifier
+    model : fitted CDAClassifier, KernelCDAClassifier or LogisticCDAClassifier
     problem : int or pair of labels, optional
         One problem, by index or by its two classes. By default all of them, or 200 evenly spaced
         ones if there are more. Up to ten get a legend.
@@ -44,7 +46,13 @@ def plot_scores(model: Any, *, problem: Any = None, ax: Axes | None = None) -> A
     'rotation'
     """
     check_cda(model)
-    n_problems = len(model.history_)
+    is_logistic = isinstance(model, LogisticCDAClassifier)
+    is_joint = has_logistic_pairs(model) and len(model.classes_) > 2
+    n_problems = len(model.training_scores_ if is_logistic else model.history_)
+    if is_joint and problem is not None:
+        raise ValueError(
+            f"problem={problem!r} must be None, since this model trains all its classes together."
+        )
     if problem is None:
         chosen = np.linspace(0, n_problems - 1, min(n_problems, _MOST_CURVES)).round().astype(int)
     else:
@@ -53,14 +61,15 @@ def plot_scores(model: Any, *, problem: Any = None, ax: Axes | None = None) -> A
     named = len(chosen) <= _MOST_IN_LEGEND
     entries = {}
     for index in chosen:
-        scores = model.history_[index].scores
-        kept = int(scores.argmax()) if model.alpha_ is None else len(scores) - 1
+        scores = model.training_scores_[index] if is_logistic else model.history_[index].scores
+        keeps_best = model.alpha_ is None and not is_logistic
+        kept = [int(scores.argmax())] if keeps_best else list(range(len(scores)))[-1:]
         style: dict[str, Any] = {"color": "C0", "alpha": 0.35, "linewidth": 1, "markersize": 4}
         if named:
-            style = {"label": problem_name(model, index)}
-        (line,) = ax.plot(scores, marker="o", markevery=[kept], **style)
+            style = {"label": "all classes" if is_joint else problem_name(model, index)}
+        (line,) = ax.plot(scores, marker="o", markevery=kept, **style)
         entries[line] = str(line.get_label())
-    ax.set(xlabel="rotation", ylabel="performance score")
+    ax.set(xlabel="rotation", ylabel="accuracy" if is_joint else "performance score")
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     if named:
         legend_beside(ax, entries)

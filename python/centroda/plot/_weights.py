@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from centroda._linear_weights import linear_weights
+from centroda._logistic import LogisticCDAClassifier
 from centroda._parameters import integer
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new
 from centroda.plot._names import TICK_WIDTH, short_names
-from centroda.plot._problems import problem_index, problem_name
+from centroda.plot._problems import has_logistic_pairs, of_problem, problem_index, problem_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +40,8 @@ def plot_weights(
     model : fitted linear model, or array of shape (n_features,) or (n_problems, n_features)
         Anything with `coef_`, or weights such as the correction from `gda.decompose`.
     problem : int or pair of labels, default=0
-        The row of `coef_`; for a CDA model, also the two classes of a problem.
+        The row of `coef_`; for a CDA model, also the two classes of a problem. Two classes of a
+        `LogisticCDAClassifier` give the difference of their rows.
     image_shape : (height, width) or (height, width, channels), optional
         Draw an image of this shape, with the channels of a pixel summed.
     feature_names : array of shape (n_features,), optional
@@ -61,9 +64,8 @@ def plot_weights(
     >>> plot_weights(model, problem=(3, 8), image_shape=(8, 8)).get_title()
     '8 against 3'
     """
-    coef = linear_weights(model)
-    index = problem_index(model, problem, len(coef))
-    w = coef[index].astype(np.float64)
+    w, title = _weights_and_title(model, problem)
+    w = w.astype(np.float64)
     if image_shape is not None:
         ax = _draw_image(w, tuple(image_shape), ax)
     else:
@@ -71,9 +73,18 @@ def plot_weights(
             getattr(model, "feature_names_in_", None) if feature_names is None else feature_names
         )
         ax = _draw_bars(w, names, len(w) if top is None else integer("top", top, 1, " or None"), ax)
-    if hasattr(model, "code_"):
-        ax.set_title(problem_name(model, index), parse_math=False)
+    if title is not None:
+        ax.set_title(title, parse_math=False)
     return ax
+
+
+def _weights_and_title(model: Any, problem: Any) -> tuple[NDArray[Any], str | None]:
+    coef = linear_weights(model)
+    index = problem_index(model, problem, len(coef))
+    if has_logistic_pairs(model) and len(coef) > 1 and isinstance(problem, Integral):
+        return coef[index], short_names(model.classes_)[index]
+    has_names = hasattr(model, "code_") or isinstance(model, LogisticCDAClassifier)
+    return of_problem(model, index, coef), problem_name(model, index) if has_names else None
 
 
 def _draw_image(w: NDArray[np.float64], shape: tuple[int, ...], ax: Axes | None) -> Axes:

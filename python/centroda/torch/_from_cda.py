@@ -57,7 +57,8 @@ def network_from_cda(
     Parameters
     ----------
     classifier : CDAClassifier or LogisticCDAClassifier
-        The second gives a single layer. A network of more than 2³⁰ weights is refused.
+        The second gives a single layer; if it is multi-label, the sigmoid of its logits is
+        `predict_proba`. A network of more than 2³⁰ weights is refused.
     device : torch.device or str, optional
     dtype : torch.dtype, optional
         By default that of ``classifier.coef_``.
