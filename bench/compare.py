@@ -1,82 +1,117 @@
-"""Time and score centroda beside every peer, and draw accuracy against fit time.
+"""Time and score centroda beside each peer at its fastest solver and thread setting.
 
-    python bench/compare.py --data DIR --quick
-    python bench/compare.py --data DIR --chart docs/images/speed.png
+    python bench/compare.py --quick
+    python bench/compare.py --data DIR --record
 
-Install scikit-learn-intelex and snapml to include them.
+--quick needs no network. Without it, sets that are not at hand are downloaded.
 """
 
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
-from scipy import sparse
+sys.path[0] = str(Path(__file__).resolve().parents[1])  # makes `bench` importable
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # makes `bench` importable
+from bench.builds import current_builds
+from bench.headline import add_headline
+from bench.measuring import header, parser_for, row, start, times
+from bench.peers import WEIGHTINGS, centroda_setting, class_weight_for, peers
+from bench.racing import Fit, fastest
+from bench.results import Record, Table
 
-from bench.measuring import duration, fit_and_score, header, parser_for, row, start
-from bench.peers import ours, peers
+SETS = ("fashion_mnist", "hiv", "newsgroups20", "sc_mouse_bladder", "banking77", "clinc150")
+QUICK_SETS = ("digits", "synthetic_dense", "synthetic_sparse")
+HEADLINE_SETS = ("fashion_mnist", "newsgroups20")
+MARGIN = "centroda, margin"
+LIBRARIES = (
+    *("numpy", "scipy", "scikit-learn", "scikit-learn-intelex", "snapml"),
+    *("cyanure", "glum", "liblinear-multicore"),
+)
 
-SETS = ("fashion_mnist", "hiv", "newsgroups20", "sc_mouse_bladder")
-QUICK_SETS = ("usps", "dry_bean", "reuters_r8")
-MARKERS = "ovs^DPX<>"
-PATIENCE = 10  # seconds; page faults can triple the first few fits of a peer that copies X
 
-Results = dict[str, dict[str, tuple[float, float]]]  # set -> model -> seconds, accuracy
+def compare_on(name: str, data: tuple, threads: int, limit: float, patience: float) -> dict:
+    X, y = data[:2]
+    title = f"{name}, {X.shape[0]:,} x {X.shape[1]:,}"
+    header(title, "fit, balanced accuracy", "time / margin's", "fastest setting")
+    ours = {f"centroda, {w}": ("CDAClassifier", {"weighting": w}) for w in WEIGHTINGS[::-1]}
+    ours["centroda, logistic"] = "LogisticCDAClassifier", {"class_weight": class_weight_for(y)}
+    fits: dict[str, Fit] = {}
+
+    def show(model: str, fit: Fit) -> None:
+        fits[model] = fit
+        ratio = "" if fit.score is None else times(fit.seconds / fits[MARGIN].seconds)
+        row(model, str(fit), ratio, fit.setting)
+
+    for build in current_builds():
+        for model, (estimator, arguments) in ours.items():
+            setting = centroda_setting(build, estimator, threads, **arguments)
+            show(build.label(model), fastest([setting], data, patience=patience))
+    for model, settings in peers(X, y, threads).items():
+        show(model, fastest(settings, data, limit, patience))
+    return fits
 
 
-def draw(results: Results, file: str) -> None:
-    import matplotlib.pyplot as plt
+def finished_peers(fits: dict[str, Fit]) -> dict[str, Fit]:
+    return {
+        model: fit
+        for model, fit in fits.items()
+        if not model.startswith("centroda") and fit.score is not None
+    }
 
-    models = list(dict.fromkeys(name for scores in results.values() for name in scores))
-    n_rows = (len(results) + 1) // 2
-    figure, axes = plt.subplots(n_rows, 2, figsize=(9, 2.7 * n_rows + 0.7), layout="constrained")
-    handles = {}
-    for ax, (name, scores) in zip(axes.flat, results.items(), strict=False):
-        for model, (seconds, accuracy) in scores.items():
-            index = models.index(model)
-            is_ours = model.startswith("centroda")
-            handles[model] = ax.scatter(
-                seconds,
-                accuracy,
-                s=170 if is_ours else 45,
-                marker="*" if is_ours else MARKERS[index],
-                color=f"C{index}",
-            )
-        ax.set(title=name, xscale="log", xlabel="seconds to fit", ylabel="balanced accuracy")
-        ax.margins(0.08, 0.12)
-        ax.grid(alpha=0.25)
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=5, fontsize=8.5)
-    figure.savefig(file, dpi=100)
+
+def write_tables(results: dict[str, dict[str, Fit]], record: bool) -> None:
+    table = Table("peers", "model", *results, record=record)
+    for model in dict.fromkeys(model for fits in results.values() for model in fits):
+        table.row(model, *(str(fits.get(model, "dense only")) for fits in results.values()))
+
+    table = Table("losses", "set, weighting", "faster peers", "more accurate peers", record=record)
+    for name, fits in results.items():
+        others = finished_peers(fits).items()
+        for weighting in WEIGHTINGS:
+            own = fits[f"centroda, {weighting}"]
+            faster = [model for model, fit in others if fit.seconds < own.seconds]
+            better = [model for model, fit in others if round(fit.score, 3) > round(own.score, 3)]
+            table.row(f"{name}, {weighting}", *(", ".join(m) or "none" for m in (faster, better)))
+
+
+def write_headline(name: str, fits: dict[str, Fit], record: bool) -> None:
+    others, own = finished_peers(fits), fits[MARGIN]
+    for kind, key in (
+        ("fastest", lambda model: others[model].seconds),
+        ("most accurate", lambda model: -others[model].score),
+    ):
+        if peer := min(others, key=key, default=None):
+            cells = f"margin: {own}", f"{peer}: {others[peer]}"
+            ratio = others[peer].seconds / own.seconds
+            add_headline(f"{name}, the {kind} peer", *cells, ratio, record)
+
+
+def write_versions(record: bool) -> None:
+    installed = {package.name.replace("_", "-"): package.version for package in distributions()}
+    names = [name for name in LIBRARIES if name in installed]
+    Table("versions", "library", *names, record=record).row("version", *map(installed.get, names))
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--quick", action="store_true", help="three small sets, each fitted once")
-    parser.add_argument("--chart", help="a PNG file to draw")
+    parser.add_argument("--sets", nargs="+")
+    parser.add_argument("--quick", action="store_true", help="three small sets, in about a minute")
+    parser.add_argument("--limit", type=float, help="seconds for a peer's fit (default 10, or 2)")
     args = parser.parse_args()
     suite = start(args)
+    limit, patience = args.limit or (2 if args.quick else 10), 0.1 if args.quick else 0.7
 
-    results: Results = {}
-    for name in QUICK_SETS if args.quick else args.sets:
-        data = suite.load(name)
-        scores = results[name] = {}
-        header(
-            f"{name}, {data[0].shape[0]:,} x {data[0].shape[1]:,}",
-            "fit",
-            "balanced accuracy",
-            "/ distance",
-            "/ margin",
-        )
-        for model, estimator in (ours() | peers(args.threads, sparse.issparse(data[0]))).items():
-            seconds, accuracy = scores[model] = fit_and_score(
-                estimator, data, 1e-9 if args.quick else PATIENCE
-            )
-            is_peer = model not in ours()
-            ratios = (f"{seconds / scores[own][0]:.1f}" if is_peer else "" for own in ours())
-            row(model, duration(seconds), accuracy, *ratios)
-    if args.chart:
-        draw(results, args.chart)
+    stored = Record("peer-fits", args.record)
+    for name in args.sets or suite.present(QUICK_SETS if args.quick else SETS):
+        fits = stored[name] = compare_on(name, suite.load(name), args.threads, limit, patience)
+        if name in HEADLINE_SETS:
+            write_headline(name, fits, args.record)
+    results = {
+        name: {model: Fit(*fit) for model, fit in fits.items()}
+        for name, fits in stored.rows.items()
+    }
+    write_tables(results, args.record)
+    write_versions(args.record)
 
 
 if __name__ == "__main__":

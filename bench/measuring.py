@@ -2,18 +2,19 @@
 
 import argparse
 import ctypes
-import importlib
-import sys
+import os
 import time
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
+from bench.data.suite import Suite
 from bench.results import markdown, table_line
 
 
@@ -21,9 +22,9 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--data", required=True, help="the folder that holds suite.py and data/")
+    parser.add_argument("--data", help="a folder whose suite.py gives more data sets")
     parser.add_argument(
-        "--threads", type=int, default=2, help="for every library (default %(default)s)"
+        "--threads", type=int, default=2, help="the most for any library (default %(default)s)"
     )
     add_record_argument(parser)
     return parser
@@ -35,24 +36,40 @@ def add_record_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def start(args: argparse.Namespace) -> ModuleType:
+def start(args: argparse.Namespace) -> Suite:
     """Give every loaded library the same threads, and return the suite."""
     threadpool_limits(args.threads)
     warnings.simplefilter("ignore")  # the peers' convergence warnings
-    sys.dont_write_bytecode = True
-    sys.path.insert(0, args.data)
-    return importlib.import_module("suite")
+    if args.record and (found := [name for name in os.environ if name.startswith("OMP_")]):
+        raise SystemExit(f"Unset {' and '.join(found)} to record: it may slow the peers.")
+    return Suite(args.data)
 
 
-def best_seconds(work: Callable[[], Any], patience: float = 2.0) -> float:
-    """The best time of as many runs as start within `patience` seconds."""
-    time.sleep(0.2)  # the last library's threads stop spinning
-    times: list[float] = []
-    while sum(times) < patience:
-        begin = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - begin)
-    return min(times)
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    begin = time.perf_counter()
+    result = work()
+    return time.perf_counter() - begin, result
+
+
+def best_seconds(work: Callable[[], Any], patience: float = 2.0, pause: float = 0.2) -> float:
+    """The best time of as many runs as start within `patience` seconds.
+
+    The pause lets the last library's threads stop spinning.
+    """
+    time.sleep(pause)
+    best = spent = timed(work)[0]
+    while spent < patience:
+        seconds = timed(work)[0]
+        best, spent = min(best, seconds), spent + seconds
+    return best
+
+
+def plain_read_seconds(X: np.ndarray, threads: int) -> float:
+    """The least that a pass over X can cost: the faster of two threaded, vectorised reductions."""
+    parts = np.array_split(X.ravel("K"), threads)
+    reads = (np.max, lambda part: np.bitwise_or.reduce(part.view(f"u{X.itemsize}")))
+    with ThreadPoolExecutor(threads) as pool:
+        return min(best_seconds(lambda f=f: list(pool.map(f, parts)), 0.3) for f in reads)
 
 
 def fit_and_score(model: Any, data: tuple, patience: float = 2.0) -> tuple[float, float]:
@@ -82,6 +99,10 @@ def duration(seconds: float) -> str:
         if seconds >= size:
             return f"{float(f'{seconds / size:.3g}'):g} {unit}"
     return "0"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.0f}x" if ratio >= 20 else f"{ratio:.1f}x" if ratio >= 2 else f"{ratio:.2f}x"
 
 
 def header(*columns: str) -> None:
