@@ -28,13 +28,7 @@ target_sources(centroda PRIVATE
   src/model/cda_model.cpp
   src/model/class_losses.cpp
   src/model/code.cpp
-  src/model/crc32.cpp
-  src/model/entry_reader.cpp
-  src/model/entry_writer.cpp
-  src/model/load_model.cpp
   src/model/logistic_model.cpp
-  src/model/names.cpp
-  src/model/save_model.cpp
   src/model/tournament.cpp
   src/runtime/buffer.cpp
   src/runtime/cores.cpp
@@ -51,7 +45,6 @@ target_compile_definitions(centroda PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ON
 target_link_libraries(centroda PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
 set_target_properties(centroda PROPERTIES
   POSITION_INDEPENDENT_CODE ON
-  WINDOWS_EXPORT_ALL_SYMBOLS ON
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 centroda_warnings(centroda)
@@ -95,8 +88,29 @@ configure_file(cmake/version.h.in include/centroda/version.h @ONLY)
 if(CENTRODA_PYTHON)
   add_subdirectory(bindings)
 else()
+  # Python reads and writes model files itself, so its extension needs none of these.
+  target_sources(centroda PRIVATE
+    src/lfda/model_entries.cpp
+    src/model/crc32.cpp
+    src/model/entry_reader.cpp
+    src/model/entry_writer.cpp
+    src/model/load_model.cpp
+    src/model/names.cpp
+    src/model/save_model.cpp
+  )
+  add_subdirectory(src/c_api)
+  add_subdirectory(src/predictor)
   include(cmake/isolation.cmake)
   if(CENTRODA_INSTALL)
     include(cmake/install.cmake)
   endif()
+endif()
+
+# The same objects as a static library, for the tests and fuzzers that reach hidden functions.
+if(CENTRODA_TESTS OR CENTRODA_FUZZ)
+  add_library(centroda_internals STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:centroda>)
+  set_target_properties(centroda_internals PROPERTIES LINKER_LANGUAGE CXX)
+  target_compile_features(centroda_internals PUBLIC cxx_std_17)
+  target_include_directories(centroda_internals PUBLIC include src)
+  target_link_libraries(centroda_internals PUBLIC $<TARGET_PROPERTY:centroda,LINK_LIBRARIES>)
 endif()

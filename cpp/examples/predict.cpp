@@ -1,32 +1,43 @@
-// Applies a model that Python or C++ saved. It prints each row's prediction and its probabilities
-// (CDA) or scores (LFD-ProtoNet), or each row's label and its embedding (LFDA).
+// Applies a model that Python or C++ saved. It prints each row's prediction and its probabilities,
+// or for LFDA each row's label and its embedding.
 
-#include <algorithm>
 #include <centroda/model_file.hpp>
 
 #include "table.hpp"
+
+namespace {
+
+// A class, "unknown", or for a multi-label model a 0 or a 1 for each label.
+std::string text_of(const std::vector<std::int32_t>& labels, const centroda::ModelNames& names) {
+  if (labels.size() == 1 && names.classes.size() > 1) {
+    return labels[0] == centroda::Predictor::kUnknown ? "unknown" : names.classes[labels[0]];
+  }
+  std::string digits;
+  for (const std::int32_t label : labels) digits += std::to_string(label);
+  return digits;
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 3) throw std::runtime_error("usage: predict TABLE MODEL");
   const Table table(argv[1]);
   centroda::ModelFile file(argv[2]);
-  const std::vector<std::string> classes = file.names().classes;
-
   if (file.estimator() == "LFDA") {
     print_rows(table.classes, table.labels, centroda::transform(file.lfda(), table.view()));
-  } else if (file.estimator() == "LFDProtoClassifier") {
-    const centroda::LfdProtoModel model = file.lfd_proto();
-    const std::vector<double> scores = centroda::prototype_scores(model.view(), table.view());
-    std::vector<std::int32_t> nearest;
-    for (const double* row = scores.data(); row != scores.data() + scores.size();
-         row += classes.size()) {
-      nearest.push_back(static_cast<int>(std::max_element(row, row + classes.size()) - row));
-    }
-    print_rows(classes, nearest, scores);
-  } else {
-    const centroda::CdaModel model = file.cda();
-    print_rows(classes, centroda::predict(model, table.view()),
-               centroda::predict_proba(model, table.view()));
+    return 0;
+  }
+
+  const centroda::Predictor predictor = file.predictor();
+  const centroda::ModelNames names = file.names();
+  std::vector<std::int32_t> labels(predictor.labels_per_row());
+  std::vector<double> probabilities(predictor.n_classes());
+  for (centroda::Index i = 0; i < table.n_rows; ++i) {
+    const centroda::MatrixView row =
+        centroda::dense_view(&table.values[i * table.n_features], 1, table.n_features);
+    predictor.predict(row, labels.data());
+    predictor.predict_proba(row, probabilities.data());
+    print_rows({text_of(labels, names)}, {0}, probabilities);
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

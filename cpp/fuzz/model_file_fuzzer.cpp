@@ -1,8 +1,10 @@
 // Any bytes are either refused with ModelFileError, or give models that are safe to predict with.
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <sstream>
+#include <string>
+#include <vector>
 
 #include "centroda/model_file.hpp"
 #include "model/file_format.hpp"
@@ -37,6 +39,20 @@ void with_rows(std::size_t n_features, Use use) {
   }
 }
 
+void use_predictor(const Predictor& predictor, const ModelNames& names) {
+  if (predictor.n_classes() != static_cast<Index>(names.classes.size())) std::abort();
+  std::vector<std::int32_t> labels(kRows * predictor.labels_per_row());
+  std::vector<double> probabilities(kRows * predictor.n_classes());
+  with_rows(predictor.n_features(), [&](const MatrixView& x) {
+    predictor.predict_proba(x, probabilities.data());
+    predictor.predict(x, labels.data());
+    for (const std::int32_t label : labels) {
+      if (label < Predictor::kUnknown || label >= std::max<Index>(predictor.n_classes(), 2))
+        std::abort();
+    }
+  });
+}
+
 void use_model(ModelFile& file, Index position) {
   Execution execution;
   execution.n_threads = 1;
@@ -45,13 +61,15 @@ void use_model(ModelFile& file, Index position) {
   if (estimator == "LFDA") {
     const LfdaModel model = file.lfda(position);
     with_rows(model.mean.size(), [&](const MatrixView& x) { transform(model, x, execution); });
-  } else if (estimator == "LFDProtoClassifier") {
+    return;
+  }
+  if (estimator == "LFDProtoClassifier") {
     const LfdProtoModel model = file.lfd_proto(position);
     const LfdProtoView view = model.view();
     if (view.n_classes != static_cast<Index>(names.classes.size())) std::abort();
     with_rows(model.mean.size(),
               [&](const MatrixView& x) { prototype_scores(view, x, execution); });
-  } else {
+  } else if (estimator == "CDAClassifier") {
     const CdaModel model = file.cda(position);
     const CdaModelView view(model);
     with_rows(model.n_features, [&](const MatrixView& x) {
@@ -61,11 +79,12 @@ void use_model(ModelFile& file, Index position) {
       }
     });
   }
+  use_predictor(file.predictor(position), names);
 }
 
 void load(const std::string& bytes) {
   try {
-    ModelFile file(std::make_unique<std::istringstream>(bytes));
+    ModelFile file(bytes.data(), bytes.size());
     for (Index position = 0; position < file.n_models(); ++position) use_model(file, position);
   } catch (const ModelFileError&) {
     return;

@@ -13,6 +13,7 @@
 
 #include "centroda/cda.hpp"
 #include "centroda/operating_point.hpp"
+#include "refusals.hpp"
 
 namespace {
 
@@ -93,22 +94,6 @@ double relative_gap(const std::vector<double>& a, const std::vector<double>& b) 
   return gap / size;
 }
 
-template <class Call>
-std::string refusal(Call call) {
-  try {
-    call();
-  } catch (const std::invalid_argument& error) {
-    return error.what();
-  }
-  return "nothing was refused";
-}
-
-#define CHECK_REFUSED(call, words)                               \
-  do {                                                           \
-    const std::string message = refusal([&] { (call); });        \
-    CHECK_MESSAGE(message.find(words) != message.npos, message); \
-  } while (false)
-
 }  // namespace
 
 TEST_CASE("layouts and memory budgets give one model") {
@@ -184,6 +169,16 @@ TEST_CASE("a matrix of inner products gives the linear model") {
     const CdaModel dual = fit_kernel_cda(kernel, {data.target()}, options)[0].model;
     const CdaModel linear = fit_cda(data.dense(), data.target(), options).model;
     CHECK(relative_gap(predict_proba(dual, kernel), predict_proba(linear, data.dense())) < 1e-7);
+  }
+  std::vector<double> gapped(60 * 63, std::nan(""));
+  for (Index i = 0; i < 60; ++i) std::copy_n(&products[60 * i], 60, &gapped[63 * i]);
+  for (const CdaOptions& options : each_rule()) {
+    const CdaModel packed = fit_kernel_cda(kernel, {data.target()}, options)[0].model;
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+      const MatrixView block = dense_view(gapped.data(), 60, 60, layout, 63);
+      const CdaModel strided = fit_kernel_cda(block, {data.target()}, options)[0].model;
+      CHECK(relative_gap(predict_proba(strided, block), predict_proba(packed, kernel)) < 1e-9);
+    }
   }
   CHECK_REFUSED(fit_kernel_cda(data.dense(), {data.target()}), "square");
 }

@@ -7,8 +7,6 @@
 #include <random>
 #include <sstream>
 
-#include "model/file_format.hpp"
-
 #ifndef _WIN32
 #include <sys/resource.h>
 
@@ -63,13 +61,6 @@ void check_close(const std::vector<double>& found, const std::vector<double>& ex
 
 }  // namespace
 
-TEST_CASE("the checksum is the standard CRC-32, however the bytes are split") {
-  const char* digits = "123456789";
-  for (int split = 0; split <= 9; ++split) {
-    CHECK(detail::crc32(detail::crc32(0, digits, split), digits + split, 9 - split) == 0xCBF43926);
-  }
-}
-
 TEST_CASE("files of format 1 from Python give Python's results") {
   const MatrixView row = dense_view(kRow, 1, 4);
   ModelFile cda(fixture("cda.cda")), list(fixture("cda-list.cda"));
@@ -115,6 +106,42 @@ TEST_CASE_FIXTURE(Folder, "saved models come back exactly") {
   CHECK(back.mean == std::vector<double>{1, 2});
   CHECK(back.components == std::vector<double>{3, 4});
   CHECK(back.eigenvalues == std::vector<double>{5});
+}
+
+TEST_CASE_FIXTURE(Folder, "a stream gets a file's bytes, and they load from any address") {
+  for (const bool multi_label : {false, true}) {
+    const LogisticModel model{2, std::vector<float>{1, 2}, {3}, multi_label};
+    std::ostringstream stream;
+    save(model, stream << '?');
+    save(model, path);
+    const std::string bytes = stream.str();
+    CHECK(bytes.substr(1) == bytes_of(path));
+    const LogisticModel back = ModelFile(&bytes[1], bytes.size() - 1).logistic();
+    CHECK((back.coef == model.coef));
+    CHECK(back.intercept == model.intercept);
+    CHECK(back.multi_label == multi_label);
+    CHECK(refuses([&] { ModelFile(&bytes[1], 50).n_models(); }, "truncated"));
+  }
+  CHECK(refuses([] { ModelFile(nullptr, 8).n_models(); }, "missing"));
+  std::ofstream closed;
+  CHECK(refuses([&] { save(LfdaModel{{1}, {1}, {1}}, closed); }, "stream"));
+}
+
+TEST_CASE_FIXTURE(Folder, "a file whose path is not ASCII is saved, replaced and named") {
+  const std::string name = "\xE6\xA8\xA1\xE5\x9E\x8B \xC3\xA9";
+  fs::create_directory(root / fs::u8path(name));
+  path = root / fs::u8path(name) / fs::u8path(name + ".cda");
+  CHECK(refuses([&] { ModelFile{path}; }, name.c_str()));
+  for (const double mean : {1.0, 2.0}) {
+    save(LfdaModel{{mean}, {1}, {1}}, path);
+    CHECK(ModelFile(path).lfda().mean.front() == mean);
+  }
+  CHECK(std::distance(fs::directory_iterator(path.parent_path()), {}) == 1);
+}
+
+TEST_CASE("a model that needs the command line's encoding of a table is refused") {
+  ModelFile file(fs::path(CENTRODA_FIXTURES) / "command-line" / "format-2.cda");
+  CHECK(refuses([&] { file.predictor(); }, "--categorical"));
 }
 
 TEST_CASE("truncated, altered and newer files are refused") {

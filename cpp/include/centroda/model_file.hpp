@@ -2,6 +2,7 @@
 
 // The file that Python's centroda.save writes and centroda.load reads. Nothing here needs LAPACK.
 
+#include <cstddef>
 #include <filesystem>
 #include <iosfwd>
 #include <memory>
@@ -10,14 +11,17 @@
 #include <vector>
 
 #include "centroda/cda_model.hpp"
+#include "centroda/export.hpp"
 #include "centroda/incremental_proto.hpp"
 #include "centroda/lfda_model.hpp"
 #include "centroda/lfda_proto.hpp"
+#include "centroda/logistic_model.hpp"
+#include "centroda/predictor.hpp"
 
 namespace centroda {
 
 /// A file could not be read or written, or is truncated, altered, newer or of another estimator.
-class ModelFileError : public std::runtime_error {
+class CENTRODA_EXCEPTION ModelFileError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -33,24 +37,29 @@ struct ModelNames {
 class ModelFile {
  public:
   /// Verifies the whole file's checksum, in constant memory.
-  explicit ModelFile(const std::filesystem::path& path);
-  /// From all of a seekable binary stream, such as a std::istringstream of embedded bytes.
-  explicit ModelFile(std::unique_ptr<std::istream> stream);
-  ModelFile(ModelFile&&) noexcept;
-  ModelFile& operator=(ModelFile&&) noexcept;
-  ~ModelFile();
+  CENTRODA_EXPORT explicit ModelFile(const std::filesystem::path& path);
+  /// From all of a seekable binary stream.
+  CENTRODA_EXPORT explicit ModelFile(std::unique_ptr<std::istream> stream);
+  /// From a file's bytes, at any alignment. They must outlive this object, but not its models.
+  CENTRODA_EXPORT ModelFile(const void* bytes, std::size_t n_bytes);
+  CENTRODA_EXPORT ModelFile(ModelFile&&) noexcept;
+  CENTRODA_EXPORT ModelFile& operator=(ModelFile&&) noexcept;
+  CENTRODA_EXPORT ~ModelFile();
 
-  Index n_models() const;
-  /// "CDAClassifier", "LFDA", "LFDProtoClassifier" or "IncrementalProtoClassifier"; or
-  /// "KernelCDAClassifier" or "OpenSetClassifier", which only Python can apply.
-  std::string estimator(Index position = 0);
+  CENTRODA_EXPORT Index n_models() const;
+  /// The name of the Python class, such as "CDAClassifier" or "LFDA".
+  CENTRODA_EXPORT std::string estimator(Index position = 0);
   /// Labels of any Python type come as text, such as "7", "True" or "setosa".
-  ModelNames names(Index position = 0);
+  CENTRODA_EXPORT ModelNames names(Index position = 0);
 
-  CdaModel cda(Index position = 0);
-  LfdaModel lfda(Index position = 0);
-  LfdProtoModel lfd_proto(Index position = 0);
-  IncrementalProtoModel incremental_proto(Index position = 0);
+  /// Any classifier. It is the only way to a KernelCDAClassifier or an OpenSetClassifier.
+  CENTRODA_EXPORT Predictor predictor(Index position = 0);
+
+  CENTRODA_EXPORT CdaModel cda(Index position = 0);
+  CENTRODA_EXPORT LogisticModel logistic(Index position = 0);
+  CENTRODA_EXPORT LfdaModel lfda(Index position = 0);
+  CENTRODA_EXPORT LfdProtoModel lfd_proto(Index position = 0);
+  CENTRODA_EXPORT IncrementalProtoModel incremental_proto(Index position = 0);
 
  private:
   struct State;
@@ -59,11 +68,27 @@ class ModelFile {
 
 /// Replaces `path` only once the new file is whole. Without names, the classes are 0, 1, 2, ...
 /// Throws std::invalid_argument if the model or the names are inconsistent.
-void save(const CdaModel& model, const std::filesystem::path& path, const ModelNames& names = {});
-void save(const LfdaModel& model, const std::filesystem::path& path, const ModelNames& names = {});
-void save(const LfdProtoModel& model, const std::filesystem::path& path,
-          const ModelNames& names = {});
-void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
-          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const CdaModel& model, const std::filesystem::path& path,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const LogisticModel& model, const std::filesystem::path& path,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const LfdaModel& model, const std::filesystem::path& path,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const LfdProtoModel& model, const std::filesystem::path& path,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
+                          const ModelNames& names = {});
+
+/// Writes the same bytes to a binary stream, which need not be seekable, and flushes it.
+CENTRODA_EXPORT void save(const CdaModel& model, std::ostream& stream,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const LogisticModel& model, std::ostream& stream,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const LfdaModel& model, std::ostream& stream,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const LfdProtoModel& model, std::ostream& stream,
+                          const ModelNames& names = {});
+CENTRODA_EXPORT void save(const IncrementalProtoModel& model, std::ostream& stream,
+                          const ModelNames& names = {});
 
 }  // namespace centroda

@@ -7,7 +7,6 @@ target_sources(centroda PRIVATE
   incremental_solve.cpp
   leave_one_out.cpp
   lfda.cpp
-  model_entries.cpp
   proto_fit.cpp
   proto_scores.cpp
   proto_temperature.cpp

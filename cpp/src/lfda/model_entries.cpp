@@ -11,6 +11,7 @@ namespace centroda {
 
 namespace lfda = detail::lfda;
 
+using detail::Destination;
 using detail::EntryWriter;
 using detail::kAny;
 using detail::length;
@@ -52,6 +53,10 @@ LfdaModel ModelFile::lfda(Index position) {
 LfdProtoModel ModelFile::lfd_proto(Index position) {
   const Section in = state_->section(position);
   in.expect("LFDProtoClassifier");
+  return read_lfd_proto(in);
+}
+
+LfdProtoModel detail::read_lfd_proto(const Section& in) {
   const Index n_features = in.n_features(), n_classes = in.n_classes();
   const bool local = in.has("class_offsets");
   LfdProtoModel model = read_terms(in, local ? kAny : n_classes, n_features);
@@ -76,20 +81,27 @@ LfdProtoModel ModelFile::lfd_proto(Index position) {
 IncrementalProtoModel ModelFile::incremental_proto(Index position) {
   const Section in = state_->section(position);
   in.expect("IncrementalProtoClassifier");
-  const Index n_features = in.n_features(), n_classes = length(in.texts("class_names", {kAny}));
+  IncrementalProtoModel model = read_mapped_prototypes(in);
+  const Index width = model.map.view().width(), n_classes = length(model.prototypes.biases);
+  model.statistics = {
+      in.numbers("class_counts", {n_classes}), in.numbers("class_means", {n_classes, width}),
+      in.numbers("scatter", {width, width}), in.numbers("dropped_freedom", {}).front()};
+  return model;
+}
+
+IncrementalProtoModel detail::read_mapped_prototypes(const Section& in) {
+  const Index n_features = in.n_features(), n_classes = in.n_class_names();
   in.require(n_classes > 0, "Its model has no classes.");
   IncrementalProtoModel model;
   model.map = {n_features, in.numbers<std::int8_t>("unit_length", {}).front() != 0,
                in.numbers("random_directions", {kAny, n_features})};
-  const Index width = model.map.view().width();
-  model.statistics = {
-      in.numbers("class_counts", {n_classes}), in.numbers("class_means", {n_classes, width}),
-      in.numbers("scatter", {width, width}), in.numbers("dropped_freedom", {}).front()};
-  model.prototypes = read_terms(in, n_classes, width);
+  model.prototypes = read_terms(in, n_classes, model.map.view().width());
   return model;
 }
 
-void save(const LfdaModel& model, const std::filesystem::path& path, const ModelNames& names) {
+namespace {
+
+void write(const LfdaModel& model, Destination destination, const ModelNames& names) {
   const LfdaView sizes = model.view();
   EntryWriter out;
   add_identity(out, "LFDA", sizes.n_features, names);
@@ -97,10 +109,10 @@ void save(const LfdaModel& model, const std::filesystem::path& path, const Model
   out.add_numbers("mean", model.mean);
   out.add_numbers("components", model.components, {sizes.n_components, sizes.n_features});
   out.add_numbers("eigenvalues", model.eigenvalues);
-  out.write(path);
+  out.write(destination);
 }
 
-void save(const LfdProtoModel& model, const std::filesystem::path& path, const ModelNames& names) {
+void write(const LfdProtoModel& model, Destination destination, const ModelNames& names) {
   const LfdProtoView sizes = model.view();
   if (sizes.n_features < 1 || sizes.n_classes < 2) {
     refuse("The model has ", sizes.n_features, " features and ", sizes.n_classes,
@@ -120,11 +132,10 @@ void save(const LfdProtoModel& model, const std::filesystem::path& path, const M
     out.add_numbers("components", model.components, {sizes.n_components, sizes.n_features});
     out.add_numbers("embedded_support", model.embedded_support, {n_terms, sizes.n_components});
   }
-  write_classifier(out, sizes.n_classes, names, path);
+  write_classifier(out, sizes.n_classes, names, destination);
 }
 
-void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
-          const ModelNames& names) {
+void write(const IncrementalProtoModel& model, Destination destination, const ModelNames& names) {
   const FeatureMapView map = model.map.view();
   const LfdProtoView sizes = model.prototypes.view();
   const ClassStatistics& statistics = model.statistics;
@@ -145,7 +156,31 @@ void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
   out.add_numbers("scatter", statistics.scatter, {width, width});
   out.add_number("dropped_freedom", statistics.dropped_freedom);
   add_terms(out, model.prototypes);
-  write_classifier(out, n_classes, names, path);
+  write_classifier(out, n_classes, names, destination);
+}
+
+}  // namespace
+
+void save(const LfdaModel& model, const std::filesystem::path& path, const ModelNames& names) {
+  write(model, &path, names);
+}
+void save(const LfdaModel& model, std::ostream& stream, const ModelNames& names) {
+  write(model, &stream, names);
+}
+
+void save(const LfdProtoModel& model, const std::filesystem::path& path, const ModelNames& names) {
+  write(model, &path, names);
+}
+void save(const LfdProtoModel& model, std::ostream& stream, const ModelNames& names) {
+  write(model, &stream, names);
+}
+
+void save(const IncrementalProtoModel& model, const std::filesystem::path& path,
+          const ModelNames& names) {
+  write(model, &path, names);
+}
+void save(const IncrementalProtoModel& model, std::ostream& stream, const ModelNames& names) {
+  write(model, &stream, names);
 }
 
 }  // namespace centroda

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <ostream>
 #include <random>
 #include <system_error>
 #include <utility>
@@ -9,7 +10,10 @@
 #include "centroda/model_file.hpp"
 
 #ifdef _WIN32
+#include <fcntl.h>
 #include <io.h>
+#include <share.h>
+#include <sys/stat.h>
 #else
 #include <unistd.h>
 #endif
@@ -36,7 +40,10 @@ class Draft {
     const std::string suffix = std::to_string(random()) + "-" + std::to_string(random());
     path_ = target_.parent_path() / (".centroda-" + suffix + ".tmp");
 #ifdef _WIN32
-    errno = _wfopen_s(&file_, path_.c_str(), L"wbx");
+    int descriptor = -1;  // MinGW's msvcrt.dll lacks fopen's mode "x"
+    errno = _wsopen_s(&descriptor, path_.c_str(), _O_WRONLY | _O_BINARY | _O_CREAT | _O_EXCL,
+                      _SH_DENYRW, _S_IREAD | _S_IWRITE);
+    if (descriptor >= 0) file_ = _fdopen(descriptor, "wb");
 #else
     file_ = std::fopen(path_.c_str(), "wbx");
 #endif
@@ -103,24 +110,37 @@ std::string_view EntryWriter::keep(std::string bytes) {
   return kept_.emplace_back(std::move(bytes));
 }
 
-void EntryWriter::write(const fs::path& path) const {
+void EntryWriter::write(Destination destination) const {
   std::uint32_t checksum = 0;
   FileHeader header{{}, kFormat, sizeof header + sizeof checksum};
   kMagic.copy(header.magic, kMagic.size());
   for (const std::string_view piece : pieces_) header.n_bytes += piece.size();
+  const std::string head = bytes_of(header);
+  std::vector<std::string_view> pieces{head};
+  pieces.insert(pieces.end(), pieces_.begin(), pieces_.end());
+  for (const std::string_view piece : pieces)
+    checksum = crc32(checksum, piece.data(), piece.size());
+  const std::string tail = bytes_of(checksum);
+  pieces.push_back(tail);
+
+  if (const auto* path = std::get_if<const fs::path*>(&destination)) {
+    return replace_file(**path, pieces);
+  }
+  std::ostream& stream = *std::get<std::ostream*>(destination);
+  for (const std::string_view piece : pieces) {
+    if (!piece.empty()) stream.write(piece.data(), static_cast<std::streamsize>(piece.size()));
+  }
+  if (!stream.flush()) throw ModelFileError("Cannot save the model: The stream failed.");
+}
+
+void replace_file(const fs::path& path, const std::vector<std::string_view>& pieces) {
   const std::string failure = "Cannot save " + title_of(path) + ": ";
   try {
     if (fs::exists(path) && !fs::is_regular_file(path)) {
       throw ModelFileError(failure + "It is a folder or a device. Give the name of a file.");
     }
     Draft draft(fs::weakly_canonical(path));
-    const auto put = [&](std::string_view bytes) {
-      draft.write(bytes);
-      checksum = crc32(checksum, bytes.data(), bytes.size());
-    };
-    put(bytes_of(header));
-    for (const std::string_view piece : pieces_) put(piece);
-    draft.write(bytes_of(checksum));
+    for (const std::string_view piece : pieces) draft.write(piece);
     draft.commit();
   } catch (const std::system_error& error) {
     throw ModelFileError(failure + error.code().message() + ".");

@@ -2,13 +2,18 @@
 
 #include <deque>
 #include <filesystem>
+#include <iosfwd>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "centroda/matrix_view.hpp"
 #include "model/file_format.hpp"
 
 namespace centroda::detail {
+
+// Where a model goes.
+using Destination = std::variant<const std::filesystem::path*, std::ostream*>;
 
 // Gathers the named arrays of a model file. Numbers are not copied, so they must outlive write().
 class EntryWriter {
@@ -31,8 +36,7 @@ class EntryWriter {
   void add_texts(const std::string& name, const std::vector<std::string>& values,
                  const Shape& shape);
 
-  // Writes a new file, which takes the place of `path` once it is whole and on the disk.
-  void write(const std::filesystem::path& path) const;
+  void write(Destination destination) const;
 
  private:
   void add(const std::string& name, std::string_view type, const Shape& shape,
@@ -42,6 +46,9 @@ class EntryWriter {
   std::vector<std::string_view> pieces_;
   std::deque<std::string> kept_;
 };
+
+// Writes a new file, which takes the place of `path` once it is whole and on the disk.
+void replace_file(const std::filesystem::path& path, const std::vector<std::string_view>& pieces);
 
 // A path as UTF-8, for messages.
 inline std::string title_of(const std::filesystem::path& path) {

@@ -1,15 +1,15 @@
-// From the entries of a model file to names and CDA models.
+// From the entries of a model file to names and linear models.
 
 #include <fstream>
 #include <utility>
 
 #include "model/entry_writer.hpp"
+#include "model/memory_stream.hpp"
 #include "model/section.hpp"
 
 namespace centroda {
 
 using detail::kAny;
-using detail::length;
 using detail::Section;
 
 ModelFile::ModelFile(const std::filesystem::path& path)
@@ -17,6 +17,9 @@ ModelFile::ModelFile(const std::filesystem::path& path)
                                      detail::title_of(path))) {}
 ModelFile::ModelFile(std::unique_ptr<std::istream> stream)
     : state_(std::make_unique<State>(std::move(stream), "the model")) {}
+ModelFile::ModelFile(const void* bytes, std::size_t n_bytes)
+    : ModelFile(bytes != nullptr ? std::make_unique<detail::MemoryStream>(bytes, n_bytes)
+                                 : nullptr) {}
 ModelFile::ModelFile(ModelFile&&) noexcept = default;
 ModelFile& ModelFile::operator=(ModelFile&&) noexcept = default;
 ModelFile::~ModelFile() = default;
@@ -36,8 +39,18 @@ ModelNames ModelFile::names(Index position) {
 CdaModel ModelFile::cda(Index position) {
   const Section in = state_->section(position);
   in.expect("CDAClassifier");
+  return read_cda(in, "coef", in.n_features());
+}
+
+LogisticModel ModelFile::logistic(Index position) {
+  const Section in = state_->section(position);
+  in.expect("LogisticCDAClassifier");
+  return read_logistic(in);
+}
+
+CdaModel detail::read_cda(const Section& in, const char* coef, Index n_features) {
   CdaModel model;
-  model.n_features = in.n_features();
+  model.n_features = n_features;
   model.intercept = in.numbers("intercept", {kAny});
   const Index n_problems = length(model.intercept);
   Code& code = model.code;
@@ -48,18 +61,24 @@ CdaModel ModelFile::cda(Index position) {
   try {
     check(code);
   } catch (const std::invalid_argument& error) {
-    state_->reader.refuse_file(error.what());
+    in.refuse_file(error.what());
   }
   model.temperature = in.numbers("temperature", {}).front();
   model.priors = in.numbers("priors", {code.n_classes});
   if (in.has("tail")) model.tail = in.numbers("tail", {}).front();
   if (in.has("lean")) model.lean = in.numbers("lean", {code.n_classes});
-  if (in.has_floats("coef")) {
-    model.coef = in.numbers<float>("coef", {n_problems, model.n_features});
-  } else {
-    model.coef = in.numbers("coef", {n_problems, model.n_features});
-  }
+  model.coef = in.reals(coef, {n_problems, n_features});
   return model;
+}
+
+LogisticModel detail::read_logistic(const Section& in) {
+  const bool multi_label = in.has("multi_label");
+  const Index n_features = in.n_features();
+  const Index n_classes = multi_label ? in.n_class_names() : in.n_classes();
+  in.require(n_classes > 0, "Its model has no labels.");
+  const Index n_outputs = n_classes == 2 && !multi_label ? 1 : n_classes;
+  return {n_features, in.reals("coef", {n_outputs, n_features}),
+          in.numbers("intercept", {n_outputs}), multi_label};
 }
 
 }  // namespace centroda

@@ -49,7 +49,7 @@ void add_identity(EntryWriter& out, const char* estimator, Index n_features,
 }
 
 void write_classifier(EntryWriter& out, Index n_classes, const ModelNames& names,
-                      const std::filesystem::path& path) {
+                      Destination destination) {
   std::vector<std::string> texts = names.classes;
   std::vector<Index> numbers(n_classes);
   if (texts.empty()) {
@@ -59,7 +59,7 @@ void write_classifier(EntryWriter& out, Index n_classes, const ModelNames& names
   }
   check_names(texts, n_classes, "classes");
   out.add_texts("class_names", texts, {n_classes});
-  out.write(path);
+  out.write(destination);
 }
 
 }  // namespace centroda::detail

@@ -12,6 +12,6 @@ void add_identity(EntryWriter& out, const char* estimator, Index n_features,
 
 // Adds the classes, and writes the file.
 void write_classifier(EntryWriter& out, Index n_classes, const ModelNames& names,
-                      const std::filesystem::path& path);
+                      Destination destination);
 
 }  // namespace centroda::detail

@@ -3,7 +3,9 @@
 // One model's entries in an open model file.
 
 #include <limits>
+#include <type_traits>
 #include <utility>
+#include <variant>
 
 #include "centroda/model_file.hpp"
 #include "model/entry_reader.hpp"
@@ -23,7 +25,7 @@ class Section {
   Section(EntryReader& reader, std::string prefix) : reader_(reader), prefix_(std::move(prefix)) {}
 
   bool has(const char* name) const { return reader_.has(prefix_ + name); }
-  bool has_floats(const char* name) const { return reader_.has(prefix_ + name, "f4"); }
+  Section inside(const char* folder) const { return {reader_, prefix_ + folder}; }
 
   template <class T = double>
   std::vector<T> numbers(const char* name, const EntryReader::Shape& shape) const {
@@ -33,10 +35,33 @@ class Section {
     return reader_.texts(prefix_ + name, shape);
   }
 
+  // Floats or doubles, as they are stored.
+  std::variant<std::vector<float>, std::vector<double>> reals(
+      const char* name, const EntryReader::Shape& shape) const {
+    if (holds<float>(name)) return numbers<float>(name, shape);
+    return numbers(name, shape);
+  }
+  // An entry whose width Python does not fix. Integers may also be read as doubles.
+  template <class T>
+  std::vector<T> converted(const char* name, const EntryReader::Shape& shape) const {
+    const auto convert = [](const auto& values) {
+      return std::vector<T>(values.begin(), values.end());
+    };
+    if (holds<std::int32_t>(name)) return convert(numbers<std::int32_t>(name, shape));
+    if constexpr (std::is_floating_point_v<T>) {
+      if (holds<Index>(name)) return convert(numbers<Index>(name, shape));
+      if (holds<float>(name)) return convert(numbers<float>(name, shape));
+    }
+    return numbers<T>(name, shape);
+  }
+
   std::string estimator() const { return texts("estimator", {}).front(); }
   void expect(const std::string& wanted) const {
     const std::string found = estimator();
     require(found == wanted, "It holds the estimator " + found + ", not " + wanted + ".");
+    expect_numbers_alone();
+  }
+  void expect_numbers_alone() const {
     require(!has("table.columns"),
             "Its model was trained with --categorical or --fill-missing, which C++ does not apply. "
             "Predict with the command line, or train on a table of numbers alone.");
@@ -47,21 +72,35 @@ class Section {
     require(count > 0, "Its model has no features.");
     return count;
   }
+  Index n_class_names() const { return length(texts("class_names", {kAny})); }
   int n_classes() const {
-    const Index count = length(texts("class_names", {kAny}));
+    const Index count = n_class_names();
     require(count >= 2 && count <= std::numeric_limits<int>::max(),
             "Its model has fewer than two classes, or too many.");
     return static_cast<int>(count);
   }
 
-  void require(bool holds, const std::string& cause) const {
-    if (!holds) reader_.refuse_file(cause);
+  void require(bool condition, const std::string& cause) const {
+    if (!condition) refuse_file(cause);
   }
+  [[noreturn]] void refuse_file(const std::string& cause) const { reader_.refuse_file(cause); }
 
  private:
+  template <class T>
+  bool holds(const char* name) const {
+    return reader_.has(prefix_ + name, type_code<T>());
+  }
+
   EntryReader& reader_;
   std::string prefix_;
 };
+
+// `coef` names the entry of the coefficients, which has `n_features` columns.
+CdaModel read_cda(const Section& in, const char* coef, Index n_features);
+LogisticModel read_logistic(const Section& in);
+LfdProtoModel read_lfd_proto(const Section& in);
+// Without the statistics, which can be large and which predicting does not read.
+IncrementalProtoModel read_mapped_prototypes(const Section& in);
 
 }  // namespace centroda::detail
 

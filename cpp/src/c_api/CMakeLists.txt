@@ -1,0 +1,5 @@
+target_sources(centroda PRIVATE
+  boundary.cpp
+  fit.cpp
+  model.cpp
+)

@@ -1,0 +1,41 @@
+#pragma once
+
+// Where C's arguments come in and C++'s exceptions stop.
+
+#include "centroda/c_api.h"
+#include "centroda/matrix_view.hpp"
+#include "runtime/errors.hpp"
+
+namespace centroda::detail {
+
+// For a catch block: keeps the exception's message, and gives its status.
+centroda_status status_of_exception() noexcept;
+
+template <class Body>
+centroda_status guarded(Body body) noexcept {
+  try {
+    body();
+    return CENTRODA_OK;
+  } catch (...) {
+    return status_of_exception();
+  }
+}
+
+template <class T>
+T* not_null(T* pointer, const char* name) {
+  if (pointer == nullptr) refuse("The argument ", name, " is null.");
+  return pointer;
+}
+
+// Sets *handle to what make() returns, or to null if that fails.
+template <class Handle, class Make>
+centroda_status create(Handle** handle, Make make) noexcept {
+  return guarded([&] {
+    *not_null(handle, "for the result") = nullptr;
+    *handle = new Handle(make());
+  });
+}
+
+MatrixView view_of(const centroda_matrix* x);
+
+}  // namespace centroda::detail

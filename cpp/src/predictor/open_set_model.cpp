@@ -1,0 +1,74 @@
+#include "predictor/open_set_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "predictor/linear_map.hpp"
+
+namespace centroda::detail {
+namespace {
+
+// |x - c|² = |x|² - 2 (c · x - |c|² / 2), so the nearest centre has the largest output of this map.
+std::unique_ptr<const LinearMap> nearness_to(const MatrixView& centres) {
+  std::vector<double> biases(centres.n_rows);
+  for (Index i = 0; i < centres.n_rows; ++i) {
+    Row{centres, i}.for_each_value([&](Index, double value) { biases[i] -= value * value / 2; });
+  }
+  return LinearMap::make(centres, biases.data());
+}
+
+class OpenSetModel final : public RowModel {
+ public:
+  OpenSetModel(RowModelPointer classifier, Frame frame, const MatrixView& centres, double reach)
+      : classifier_(std::move(classifier)),
+        frame_(std::move(frame)),
+        nearness_(nearness_to(centres)),
+        n_centres_(centres.n_rows),
+        reach_(reach) {
+    check_model_values(frame_.origin);
+    check_model_values(frame_.scales);
+    sizes_ = classifier_->sizes();
+    sizes_.room = std::max(sizes_.room, Scratch::room_for(sizes_.n_features) +
+                                            Scratch::room_for(n_centres_) + nearness_->room());
+  }
+
+  void score(Row row, Scratch scratch, double* scores) const override {
+    classifier_->score(row, scratch, scores);
+  }
+
+  void predict(Row row, Scratch scratch, std::int32_t* label) const override {
+    classifier_->predict(row, scratch, label);
+    if (least_distance(row, scratch) > reach_) *label = Predictor::kUnknown;
+  }
+
+  void predict_proba(Row row, Scratch scratch, double* probabilities) const override {
+    classifier_->predict_proba(row, scratch, probabilities);
+  }
+
+ private:
+  double least_distance(Row row, Scratch scratch) const {
+    double* x = scratch.take(sizes_.n_features);
+    double* nearness = scratch.take(n_centres_);
+    frame_.read(row, x);
+    const MatrixView framed = dense_view(x, 1, sizes_.n_features);
+    nearness_->apply({framed}, scratch, nearness);
+    const double nearest = *std::max_element(nearness, nearness + n_centres_);
+    return std::sqrt(std::max(squared_length(x, sizes_.n_features) - 2 * nearest, 0.0));
+  }
+
+  RowModelPointer classifier_;
+  Frame frame_;
+  std::unique_ptr<const LinearMap> nearness_;
+  Index n_centres_;
+  double reach_;
+};
+
+}  // namespace
+
+RowModelPointer prepare_open_set(RowModelPointer classifier, Frame frame, const MatrixView& centres,
+                                 double reach) {
+  return std::make_unique<OpenSetModel>(std::move(classifier), std::move(frame), centres, reach);
+}
+
+}  // namespace centroda::detail
