@@ -106,6 +106,8 @@ else()
   endif()
 endif()
 
+include(cmake/unity.cmake)
+
 # The same objects as a static library, for the tests and fuzzers that reach hidden functions.
 if(CENTRODA_TESTS OR CENTRODA_FUZZ)
   add_library(centroda_internals STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:centroda>)

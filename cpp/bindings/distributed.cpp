@@ -79,9 +79,9 @@ py::list fit_logistic_path(const py::handle& exchange, std::pair<Index, Index> s
   }());
 }
 
-py::dict fit(const py::handle& exchange, std::pair<Index, Index> shape, Index most_rows,
-             const py::handle& example, const py::handle& target, const CdaOptions& options,
-             const py::handle& settings) {
+py::dict fit_on_cluster(const py::handle& exchange, std::pair<Index, Index> shape, Index most_rows,
+                        const py::handle& example, const py::handle& target,
+                        const CdaOptions& options, const py::handle& settings) {
   const detail::Cluster cluster = to_cluster(exchange, shape, most_rows, example);
   const Target task = to_target(target, 0);
   const Execution execution = to_execution(settings);
@@ -97,7 +97,7 @@ void bind_distributed(py::module_& module) {
   py::class_<BoundShard>(module, "Shard")
       .def(py::init<py::handle, py::object, int, int>())
       .def("serve", &BoundShard::serve);
-  module.def("fit_distributed", &fit);
+  module.def("fit_distributed", &fit_on_cluster);
   module.def("fit_distributed_logistic", &fit_logistic_path);
 }
 

@@ -90,8 +90,8 @@ py::tuple solve(const py::tuple& fields, std::optional<double> shrinkage,
                         to_array(std::move(model.biases)), model.temperature);
 }
 
-py::array score(const py::tuple& map_fields, const py::tuple& fields, const py::handle& x,
-                bool as_probabilities, const py::handle& settings) {
+py::array score_mapped(const py::tuple& map_fields, const py::tuple& fields, const py::handle& x,
+                       bool as_probabilities, const py::handle& settings) {
   const FeatureMapView map = map_of(map_fields);
   LfdProtoView model{map.width(), static_cast<Index>(py::len(fields[2]))};
   model.mean = data_of<double>(fields[0], model.n_features, "mean");
@@ -116,7 +116,7 @@ void bind_incremental(py::module_& module) {
   module.def("add_rows", &add);
   module.def("drop_class", &drop);
   module.def("solve_prototypes", &solve);
-  module.def("mapped_scores", &score);
+  module.def("mapped_scores", &score_mapped);
 }
 
 }  // namespace centroda::bindings

@@ -17,8 +17,9 @@ LogisticModelView to_view(const py::handle& coef, const py::handle& intercept) {
   return model;
 }
 
-py::list fit(const py::handle& x, const py::list& python_targets, const LogisticOptions& options,
-             const py::handle& settings, const py::handle& alphas, const py::handle& starts) {
+py::list fit_logistic_models(const py::handle& x, const py::list& python_targets,
+                             const LogisticOptions& options, const py::handle& settings,
+                             const py::handle& alphas, const py::handle& starts) {
   const Matrix matrix(x);
   std::vector<LogisticTarget> targets;
   for (const py::handle target : python_targets) {
@@ -34,8 +35,8 @@ py::list fit(const py::handle& x, const py::list& python_targets, const Logistic
 
 // The result is flat.
 template <class T>
-auto scoring(std::vector<T> (*function)(const LogisticModelView&, const MatrixView&,
-                                        const Execution&)) {
+auto logistic_scoring(std::vector<T> (*function)(const LogisticModelView&, const MatrixView&,
+                                                 const Execution&)) {
   return [function](const py::handle& x, const py::handle& coef, const py::handle& intercept,
                     bool multi_label, const py::handle& settings) {
     const Matrix rows(x);
@@ -91,10 +92,10 @@ void bind_logistic(py::module_& module) {
                        Standardize standardize, int max_iter, double tol) {
         return LogisticOptions{alpha, c, balanced, standardize, max_iter, tol};
       }));
-  module.def("fit_logistic", &fit);
-  module.def("logistic_predict", scoring<std::int32_t>(&predict));
-  module.def("logistic_proba", scoring<double>(&predict_proba));
-  module.def("logistic_scores", scoring<double>(&decision_function));
+  module.def("fit_logistic", &fit_logistic_models);
+  module.def("logistic_predict", logistic_scoring<std::int32_t>(&predict));
+  module.def("logistic_proba", logistic_scoring<double>(&predict_proba));
+  module.def("logistic_scores", logistic_scoring<double>(&decision_function));
 }
 
 }  // namespace centroda::bindings

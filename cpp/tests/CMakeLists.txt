@@ -16,6 +16,8 @@ target_include_directories(centroda_doctest SYSTEM PUBLIC ${DOCTEST_INCLUDE_DIR}
 find_package(Threads REQUIRED)
 target_link_libraries(centroda_doctest PUBLIC Threads::Threads)
 
+set(CMAKE_UNITY_BUILD OFF)
+
 # These use only what a shared library exports.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 centroda_test(centroda_tests "centroda::centroda;centroda_doctest" ${sources})

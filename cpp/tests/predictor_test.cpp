@@ -115,7 +115,7 @@ CdaModel random_cda(const Code& code, Index n_features) {
           Doubles(code.n_classes, 1.0 / code.n_classes)};
 }
 
-ModelFile fixture(const char* name) {
+ModelFile open_fixture(const char* name) {
   return ModelFile(std::filesystem::path(CENTRODA_FIXTURES) / name);
 }
 
@@ -149,15 +149,15 @@ TEST_CASE_TEMPLATE("a predictor answers as its logistic model does", Real, float
 TEST_CASE("a predictor answers as its prototypes do") {
   for (const char* name :
        {"format-1/proto.cda", "format-1/proto-local.cda", "format-2/proto-normalized.cda"}) {
-    const LfdProtoModel model = fixture(name).lfd_proto();
+    const LfdProtoModel model = open_fixture(name).lfd_proto();
     const Queries queries(model.view().n_features);
     const MatrixView x = queries.plain();
     const Answers expected{predict(model, x), prototype_scores(model.view(), x),
                            prototype_probabilities(model.view(), x)};
     check_answers(Predictor(model), queries, expected);
-    check_answers(fixture(name).predictor(), queries, expected);
+    check_answers(open_fixture(name).predictor(), queries, expected);
   }
-  const IncrementalProtoModel model = fixture("format-2/incremental.cda").incremental_proto();
+  const IncrementalProtoModel model = open_fixture("format-2/incremental.cda").incremental_proto();
   const Queries queries(model.map.n_features);
   const MatrixView x = queries.plain();
   check_answers(Predictor(model), queries,
@@ -166,7 +166,7 @@ TEST_CASE("a predictor answers as its prototypes do") {
 }
 
 TEST_CASE("an open-set predictor rejects a far row") {
-  const Predictor predictor = fixture("format-2/open-set.cda").predictor();
+  const Predictor predictor = open_fixture("format-2/open-set.cda").predictor();
   const Doubles far(predictor.n_features(), 1e3);
   CHECK(answers_of(predictor, dense_view(far.data(), 1, predictor.n_features())).labels ==
         Labels{Predictor::kUnknown});
@@ -196,7 +196,7 @@ TEST_CASE("every predictor refuses bad rows, and then goes on") {
   for (const char* name :
        {"format-1/cda.cda", "format-1/kernel.cda", "format-1/kernel-sparse.cda",
         "format-1/proto-local.cda", "format-2/incremental.cda", "format-2/open-set.cda"}) {
-    const Predictor predictor = fixture(name).predictor();
+    const Predictor predictor = open_fixture(name).predictor();
     Queries queries(predictor.n_features());
     const Labels before = answers_of(predictor, queries.plain()).labels;
     for (const double bad : {NAN, INFINITY, -INFINITY}) {

@@ -21,7 +21,7 @@ ArrayXd row_sums(const ArrayXXd& table) {
 }
 
 // softmax(-β cost) for the rows of a sample.
-struct Softmax {
+struct LinkSoftmax {
   double beta = 1;
   double cross_entropy = 0;
   ArrayXXd probabilities;
@@ -56,7 +56,7 @@ class Calibrator {
   double unit() const { return unit_; }
 
   // With cost = log(1 + bend · excess) / bend, which is the excess itself for a bend of 0.
-  Softmax fit(double bend, double start) const {
+  LinkSoftmax fit(double bend, double start) const {
     if (bend == 0) return fit_beta(excess_, start);
     return fit_beta((1 + bend * excess_).log() * (1 / bend), start);
   }
@@ -140,7 +140,7 @@ class Calibrator {
   // The cross-entropy is convex in β, and its slope is the targets' mean cost less the softmax's
   // mean cost. The second falls steadily with β, so Newton's method on the logarithms of both, kept
   // inside a bracket, finds where they meet.
-  Softmax fit_beta(const ArrayXXd& costs, double start) const {
+  LinkSoftmax fit_beta(const ArrayXXd& costs, double start) const {
     const Index n_rows = costs.rows();
     const double wanted = target_cost(costs);
     double low = -7, high = 25, log_beta = std::clamp(std::log(start), low, high), change = 0;
@@ -196,10 +196,10 @@ Link fit_link(const LossSample& sample, const Census& census) {
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, census);
   if (!calibrator.has_information()) return {};
-  Softmax best = calibrator.fit(0, kUsualBeta);
+  LinkSoftmax best = calibrator.fit(0, kUsualBeta);
   double best_bend = 0, bend = best.beta / 9;
   for (int step = 0; step < kMostBends && census.class_rows.size() > 2; ++step, bend *= kFactor) {
-    Softmax bent = calibrator.fit(bend, 1.5 * best.beta);
+    LinkSoftmax bent = calibrator.fit(bend, 1.5 * best.beta);
     if (!(bent.cross_entropy < best.cross_entropy - 1e-4)) break;
     best = std::move(bent);
     best_bend = bend;
