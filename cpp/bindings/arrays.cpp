@@ -11,8 +11,15 @@ Scalar scalar_of(const py::array& array) {
     if (py::isinstance<py::array_t<float>>(array)) return Scalar::float32;
     if (py::isinstance<py::array_t<double>>(array)) return Scalar::float64;
     if (py::isinstance<py::array_t<std::uint8_t>>(array)) return Scalar::uint8;
+    if (py::isinstance<py::array_t<std::int8_t>>(array)) return Scalar::int8;
+    if (array.dtype().equal(py::dtype("float16"))) return Scalar::float16;
+    // NumPy has no bfloat16, so Python passes a record with one field of that name.
+    const py::dtype type = array.dtype();
+    if (type.has_fields() && type.itemsize() == 2 && type.attr("names").contains("bfloat16")) {
+      return Scalar::bfloat16;
+    }
   }
-  throw py::type_error("X must hold aligned, native float32, float64 or uint8 values.");
+  throw py::type_error("X must hold aligned, native floats or bytes.");
 }
 
 py::array array_of(const py::handle& object) {

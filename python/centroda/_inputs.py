@@ -14,16 +14,25 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from centroda import _core
-from centroda._tensors import from_tensor
+from centroda._tensors import BFLOAT16, from_tensor
 
 Matrix = Any  # a NumPy array, or a SciPy CSR matrix or array
 
 _NATIVE = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
+_NARROW = (np.dtype(np.int8), np.dtype(np.float16), BFLOAT16)
 
 
-def as_matrix(X: Any, *, accept_sparse: bool = True, estimator: Any = None) -> Matrix:
-    """X as contiguous float32, float64 or uint8 rows. The core finds NaN and infinity."""
-    X = _in_memory(X, accept_sparse)
+def as_matrix(
+    X: Any, *, accept_sparse: bool = True, narrow: bool = False, estimator: Any = None
+) -> Matrix:
+    """X as contiguous float32, float64 or uint8 rows. The core finds NaN and infinity.
+
+    With `narrow`, the rows go to nothing but the core's linear models. Those also read int8,
+    float16 and bfloat16, and slices whose rows or columns are contiguous.
+    """
+    X = _in_memory(X, accept_sparse, narrow)
+    if narrow and _is_readable(X):
+        return np.asarray(X)
     if sparse.issparse(X) and accept_sparse and X.ndim == 2:
         return _as_csr(X)
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
@@ -41,11 +50,11 @@ def as_matrix(X: Any, *, accept_sparse: bool = True, estimator: Any = None) -> M
 
 
 def read_matrix(
-    estimator: BaseEstimator, X: Any, *, reset: bool, accept_sparse: bool = True
+    estimator: BaseEstimator, X: Any, *, reset: bool, accept_sparse: bool = True, narrow: bool = False
 ) -> Matrix:
     """`as_matrix`, after recording (`reset`) or checking the names and number of features."""
-    X = _in_memory(X, accept_sparse)
-    matrix = as_matrix(X, accept_sparse=accept_sparse, estimator=estimator)
+    X = _in_memory(X, accept_sparse, narrow)
+    matrix = as_matrix(X, accept_sparse=accept_sparse, narrow=narrow, estimator=estimator)
     known = vars(estimator)
     unnamed = type(X) is np.ndarray and "feature_names_in_" not in known
     if unnamed and reset:
@@ -90,7 +99,17 @@ def unchanged_on_failure(estimator: BaseEstimator) -> Iterator[None]:
         raise
 
 
-def _in_memory(X: Any, accept_sparse: bool) -> Any:
+def _is_readable(X: Any) -> bool:
+    if type(X) not in (np.ndarray, np.memmap) or X.ndim != 2 or not X.size or not X.flags.aligned:
+        return False
+    if X.dtype not in _NATIVE + _NARROW:
+        return False
+    by_rows = X.strides[1] == X.itemsize and X.strides[0] >= X.shape[1] * X.itemsize
+    by_columns = X.strides[0] == X.itemsize and X.strides[1] >= X.shape[0] * X.itemsize
+    return bool(by_rows or by_columns or X.flags.forc)
+
+
+def _in_memory(X: Any, accept_sparse: bool, narrow: bool) -> Any:
     """Tensors, and matrices on disk that NumPy cannot read as it does h5py's and Zarr's arrays."""
     if type(X) is np.ndarray:
         return X
@@ -106,7 +125,7 @@ def _in_memory(X: Any, accept_sparse: bool) -> Any:
             f"X is a group in a file, with members {list(X)[:10]}. Pass one array, as group[name], "
             "or read a sparse matrix of AnnData's with anndata.io.read_elem(group)."
         )
-    return from_tensor(X, "X")
+    return from_tensor(X, "X", keep_bfloat16=narrow)
 
 
 def _converted(X: Any, estimator: Any) -> Matrix:

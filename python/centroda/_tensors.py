@@ -5,14 +5,19 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
+# NumPy has no bfloat16, so its bits travel to the core under this name.
+BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
 
-def from_tensor(values: Any, name: str) -> Any:
+
+def from_tensor(values: Any, name: str, *, keep_bfloat16: bool = False) -> Any:
     """A tensor as an array or sparse matrix, and a list of tensors as a list of those.
 
     Anything else is returned as it is. Narrow floats such as bfloat16 become float32, which holds
-    them exactly; any other dense tensor on the CPU shares its memory with the array.
+    them exactly; any other dense tensor on the CPU shares its memory with the array. With
+    `keep_bfloat16`, so does a contiguous bfloat16 matrix.
     """
     torch = sys.modules.get("torch")  # whoever holds a tensor has imported it
     if torch is None:
@@ -31,6 +36,9 @@ def from_tensor(values: Any, name: str) -> Any:
     tensor = values.detach().cpu()
     if tensor.is_quantized:
         tensor = tensor.dequantize()
+    is_matrix = tensor.ndim == 2 and tensor.layout == torch.strided and tensor.numel() > 0
+    if keep_bfloat16 and tensor.dtype == torch.bfloat16 and is_matrix and tensor.is_contiguous():
+        return tensor.resolve_neg().view(torch.int16).numpy().view(BFLOAT16)
     if tensor.is_floating_point() and tensor.dtype not in (torch.float32, torch.float64):
         tensor = tensor.float()
     if tensor.layout == torch.strided:

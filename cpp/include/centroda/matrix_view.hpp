@@ -9,7 +9,14 @@ namespace centroda {
 
 using Index = std::int64_t;
 
-enum class Scalar { float32, float64, uint8 };
+/// The last three are for the dense rows of CDA and of logistic regression only.
+enum class Scalar { float32, float64, uint8, int8, float16, bfloat16 };
+
+/// The bits of an IEEE half-precision number, and of a float's upper half. Cast a pointer to your
+/// own type to one of these, and give it to dense_view.
+enum class Float16 : std::uint16_t {};
+enum class BFloat16 : std::uint16_t {};
+
 enum class Layout { row_major, column_major, csr };
 
 /// A matrix of rows by features that the caller owns. Make one with dense_view or csr_view.
@@ -41,11 +48,21 @@ struct MatrixView {
 namespace detail {
 template <class T>
 constexpr Scalar scalar_of() {
-  static_assert(
-      std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, std::uint8_t>,
-      "centroda reads float, double and uint8_t");
-  if (std::is_same_v<T, float>) return Scalar::float32;
-  return std::is_same_v<T, double> ? Scalar::float64 : Scalar::uint8;
+  if constexpr (std::is_same_v<T, float>) {
+    return Scalar::float32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return Scalar::float64;
+  } else if constexpr (std::is_same_v<T, std::uint8_t>) {
+    return Scalar::uint8;
+  } else if constexpr (std::is_same_v<T, std::int8_t>) {
+    return Scalar::int8;
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    return Scalar::float16;
+  } else {
+    static_assert(std::is_same_v<T, BFloat16>,
+                  "centroda reads float, double, uint8_t, int8_t, Float16 and BFloat16");
+    return Scalar::bfloat16;
+  }
 }
 }  // namespace detail
 

@@ -2,55 +2,79 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
-#include "data/rows.hpp"
+#include "cda/metric.hpp"
 
 namespace centroda::detail {
 
 // The limited-memory BFGS estimate of an inverse Hessian, under any inner product (Nocedal and
-// Wright, Numerical Optimization, section 7.2).
+// Wright, Numerical Optimization, section 7.2). It only shapes directions, so Real is exact enough.
+template <class Real>
 class Lbfgs {
  public:
-  static constexpr int kPairs = 8;
+  using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
+  static constexpr int kMostPairs = 32;
 
-  // A step, and the change in the gradient over it. They are swapped for vectors to reuse.
-  template <class Inner>
-  void remember(Vector& step, Vector& change, Inner inner) {
-    const double curvature = inner(step, change);
-    if (!(curvature > 0)) return;
-    if (count_ == kPairs) std::rotate(pairs_.begin(), pairs_.begin() + 1, pairs_.end());
-    count_ = std::min(count_ + 1, kPairs);
-    Pair& pair = pairs_[count_ - 1];
-    pair.step.swap(step);
-    pair.change.swap(change);
-    pair.curvature = curvature;
-  }
-
+  // A step, and the change in the gradient over it.
   struct Pair {
-    Vector step, change;
+    Array step, change;
     double curvature = 0;
   };
-  // Null before the first.
-  const Pair* newest() const { return count_ > 0 ? &pairs_[count_ - 1] : nullptr; }
 
-  // Multiplies v by the estimate, with the two-loop recursion. guess(v) multiplies by the first
-  // one.
-  template <class Inner, class Guess>
-  void apply(Vector& v, Inner inner, Guess guess) const {
-    std::array<double, kPairs> along{};
-    for (int i = count_; i-- > 0;) {
-      along[i] = inner(pairs_[i].step, v) / pairs_[i].curvature;
-      v -= along[i] * pairs_[i].change;
+  Lbfgs() = default;
+  explicit Lbfgs(int most_pairs) : most_pairs_(most_pairs) {}
+
+  // What it holds, in vectors of doubles.
+  static int footprint(int n_pairs) { return (n_pairs + 1) * static_cast<int>(sizeof(Real)) / 4; }
+
+  // Null before the first.
+  const Pair* newest() const { return pairs_.empty() ? nullptr : &pairs_.back(); }
+  bool has_begun() const { return next_.change.size() > 0; }
+
+  // Turns the gradient, negated, into a direction, with the two-loop recursion. guess(v) multiplies
+  // by the first estimate. The caller then says how far along that direction it has moved.
+  template <class Guess>
+  void turn(Vector& descent, const Metric& inner, Guess guess) {
+    if (has_begun()) remember(descent, inner);
+    Array& v = next_.step;
+    v = next_.change = descent.array().cast<Real>();
+    const auto add = [&](double factor, const Array& values) {
+      simd::vector_kernels<Real>().add(static_cast<Real>(factor), values.data(), v.size(), v.data());
+    };
+    std::array<double, kMostPairs> along;
+    for (std::size_t i = pairs_.size(); i-- > 0;) {
+      along[i] = inner(pairs_[i].step.data(), v.data()) / pairs_[i].curvature;
+      add(-along[i], pairs_[i].change);
     }
-    guess(v);
-    for (int i = 0; i < count_; ++i) {
-      v += (along[i] - inner(pairs_[i].change, v) / pairs_[i].curvature) * pairs_[i].step;
+    guess(v.data());
+    for (std::size_t i = 0; i < pairs_.size(); ++i) {
+      add(along[i] - inner(pairs_[i].change.data(), v.data()) / pairs_[i].curvature, pairs_[i].step);
     }
+    descent = v.template cast<double>();
   }
 
+  void moved(double step) { step_ = step; }
+
  private:
-  std::array<Pair, kPairs> pairs_;
-  int count_ = 0;
+  void remember(const Vector& descent, const Metric& inner) {
+    next_.step *= static_cast<Real>(step_);
+    next_.change -= descent.array().cast<Real>();
+    next_.curvature = inner(next_.step.data(), next_.change.data());
+    if (!(next_.curvature > 0)) return;
+    if (static_cast<int>(pairs_.size()) == most_pairs_) {
+      std::rotate(pairs_.begin(), pairs_.begin() + 1, pairs_.end());
+    } else {
+      pairs_.reserve(most_pairs_);
+      pairs_.emplace_back();
+    }
+    std::swap(pairs_.back(), next_);
+  }
+
+  int most_pairs_ = 0;
+  std::vector<Pair> pairs_;
+  Pair next_;  // the last direction and descent, until they become a pair
+  double step_ = 0;
 };
 
 }  // namespace centroda::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "data/rows.hpp"
+#include "cda/metric.hpp"
 
 namespace centroda::detail {
 
@@ -18,25 +18,24 @@ class LowerBound {
   double value() const { return floor_; }
 
   // `descent` is the gradient at w, negated.
-  template <class Inner>
   void add(const Vector& w, double objective, const Vector& descent, double curvature,
-           Inner inner) {
+           const Metric& inner, Vector& scratch) {
     const double floor = objective - inner(descent, descent) / (2 * curvature);
     if (centre_.size() == 0) {
-      centre_ = w + descent / curvature;
+      centre_ = w + descent * (1 / curvature);
       floor_ = floor;
       return;
     }
-    apart_ = w + descent * (1 / curvature) - centre_;
-    const double rise = curvature * inner(apart_, apart_);
+    const Vector& apart = scratch = w + descent * (1 / curvature) - centre_;
+    const double rise = curvature * inner(apart, apart);
     if (!(rise > 0)) return;
     const double share = std::clamp(0.5 + (floor - floor_) / rise, 0.0, 1.0);
     floor_ = (1 - share) * floor_ + share * floor + share * (1 - share) * rise / 2;
-    centre_ += share * apart_;
+    simd::vector_kernels<double>().add(share, apart.data(), apart.size(), centre_.data());
   }
 
  private:
-  Vector centre_, apart_;
+  Vector centre_;
   double floor_ = -std::numeric_limits<double>::infinity();
 };
 

@@ -11,6 +11,8 @@
 #include "cda/lower_bound.hpp"
 #include "cda/penalty.hpp"
 #include "cda/plane.hpp"
+#include "cda/knob.hpp"
+#include "cda/preconditioner.hpp"
 #include "cda/same_centroid.hpp"
 
 namespace centroda::detail {
@@ -28,7 +30,7 @@ template <class Real>
 class MarginRule final : public Rule {
  public:
   MarginRule(const Stage<Real>& stage, Descent descent)
-      : stage_(stage), descent_(descent), states_(stage.problems.size()) {}
+      : stage_(stage), descent_(descent), states_(stage.problems.size()), scratch_(stage.workers.count()) {}
 
   // From w = 0 each side's r gets a sum of ±1, so that the first direction is CDB0. A warm start is
   // the first direction instead, and the search along it suits its length to the new penalty.
@@ -58,7 +60,7 @@ class MarginRule final : public Rule {
   }
 
   void choose_planes(const Active& active, Directions& directions) override {
-    stage_.for_each(active, [&](int problem, int) { choose_plane(problem, directions[problem]); });
+    stage_.for_each(active, [&](int problem, int worker) { choose_plane(problem, directions[problem], scratch_[worker]); });
   }
 
   void rotate(const Active& active, const Directions& directions) override {
@@ -83,17 +85,21 @@ class MarginRule final : public Rule {
     double mass = 0, curvature = 0;  // of a side's σ(-margin), and the mean of σ (1 - σ)
     std::vector<double> objectives;  // at w = 0, and after each rotation
     int idle = 0;                    // rotations in a row that gained only rounding
-    Lbfgs lbfgs;
-    Vector step, descent;  // of the last rotation
+    Preconditioner preconditioner;
+    Lbfgs<Real> lbfgs;
+    double length = 1;  // of its direction
     LowerBound bound;
     LineSearch line;
 
     double bias_at_zero() const { return std::log(shares[1] / shares[0]); }
   };
 
-  auto inner() const {
-    return [this](const Vector& a, const Vector& b) { return stage_.batch.inner(a, b); };
-  }
+  struct Scratch {
+    Vector apart;
+    typename Lbfgs<Real>::Array change;
+  };
+
+  Metric metric_of(const Vector& direction) const { return {stage_.space, direction.size()}; }
 
   // At w = 0 every row gets the sides' shares as its probabilities.
   void set_up(int problem) {
@@ -107,6 +113,8 @@ class MarginRule final : public Rule {
     const auto [negative, positive] = state.shares;
     state.penalty = penalty_of(stage_, problem, weights[0] + weights[1]);
     state.mass = state.curvature = negative * positive;
+    state.preconditioner = {stage_.census(problem), stage_.space, descent_};
+    state.lbfgs = Lbfgs<Real>(pairs_);
     state.objectives.reserve(16);
     state.objectives.push_back(-negative * std::log(negative) - positive * std::log(positive));
   }
@@ -116,11 +124,11 @@ class MarginRule final : public Rule {
     const Vector& w = stage_.outcomes[problem].direction;
     state.line =
         LineSearch({stage_.batch.vectors(problem).side_weights, state.shares, state.penalty.lambda,
-                    inner()(w, w), inner()(w, d), std::numeric_limits<Real>::epsilon()},
+                    metric_of(d)(w, w), metric_of(d)(w, d), std::numeric_limits<Real>::epsilon()},
                    first);
   }
 
-  void choose_plane(int problem, Vector& d) {
+  void choose_plane(int problem, Vector& d, Scratch& scratch) {
     Outcome& outcome = stage_.outcomes[problem];
     State& state = states_[problem];
     const bool first = outcome.rotation() == 0;
@@ -133,25 +141,34 @@ class MarginRule final : public Rule {
 
     const double lambda = state.penalty.lambda;
     d = state.mass * d - lambda * w;  // the gradient, negated
-    state.bound.add(w, state.objectives.back(), d, lambda, inner());
+    const Metric inner = metric_of(d);
+    state.bound.add(w, state.objectives.back(), d, lambda, inner, scratch.apart);
+    if (trace_) std::fprintf(stderr, "T %d %d %.9g %.9g\n", problem, outcome.rotation(), state.objectives.back(), state.bound.value());
     if (is_near_optimum(state)) return stop(problem, StopReason::converged);
-    if (state.descent.size() > 0) {
-      state.descent -= d;
-      state.lbfgs.remember(state.step, state.descent, inner());
-    }
-    state.descent = d;
-    const Vector diagonal = inverse_diagonal(stage_, descent_, problem, lambda, state.curvature);
-    state.lbfgs.apply(d, inner(), [&](Vector& v) {
-      if (diagonal.size() > 0) v.array() *= diagonal.array();
-      const Lbfgs::Pair* last = state.lbfgs.newest();
-      if (last == nullptr) return;
-      v *= last->curvature / (diagonal.size() > 0 ? last->change.cwiseAbs2().dot(diagonal)
-                                                  : inner()(last->change, last->change));
-    });
-    const double length = std::sqrt(inner()(d, d));
+    state.lbfgs.turn(d, inner, [&](Real* v) { guess_inverse(state, inner, v, scratch); });
+    const double length = state.length = std::sqrt(inner(d, d));
     if (!(length > 0) || std::isinf(length)) return stop(problem, StopReason::converged);
     d *= 1 / length;
     open_line(problem, d, {0, first ? state.bias_at_zero() : 0});
+  }
+
+  // The first line is CDB0 as it is. After that the preconditioner gives the shape, and the last
+  // step the scale.
+  static void guess_inverse(const State& state, const Metric& inner, Real* v, Scratch& scratch) {
+    const auto* last = state.lbfgs.newest();
+    if (last == nullptr && (state.objectives.size() == 1 || !state.preconditioner.has_spectrum())) return;
+    const auto solve = [&](Real* vector) {
+      state.preconditioner.solve(state.penalty.lambda, state.curvature, vector, inner.width);
+    };
+    const Real* solved = last ? last->change.data() : nullptr;
+    if (!state.preconditioner.is_flat()) {
+      solve(v);
+      if (last == nullptr) return;
+      scratch.change = last->change;
+      solve(scratch.change.data());
+      solved = scratch.change.data();
+    }
+    as_array(v, inner.width) *= static_cast<Real>(last->curvature / inner(last->change.data(), solved));
   }
 
   bool is_near_optimum(const State& state) const {
@@ -192,10 +209,10 @@ class MarginRule final : public Rule {
     const BySide<double>& weights = line.setting().side_weights;
     const BySide<double> factors{state.shares[0] / weights[0], state.shares[1] / weights[1]};
     const int rotation = outcome.rotation();
-    state.step = line.best().step * direction;
+    state.lbfgs.moved(line.best().step / state.length);
     state.mass = (factors[0] * sums[0].r + factors[1] * sums[1].r) / 2;
     state.curvature = factors[0] * sums[0].h + factors[1] * sums[1].h;
-    outcome.direction += state.step;
+    simd::vector_kernels<double>().add(line.best().step, direction.data(), direction.size(), outcome.direction.data());
     outcome.bias += line.best().shift;
     outcome.record(
         simd::performance_score(std::min(sums[1].correct, weights[1]),
@@ -215,13 +232,15 @@ class MarginRule final : public Rule {
   Stage<Real> stage_;
   Descent descent_;
   std::vector<State> states_;
+  std::vector<Scratch> scratch_;
+  int pairs_ = knob("PAIRS", 8), trace_ = knob("TRACE", 0);
 };
 
 }  // namespace
 
 template <class Real>
 Method<Real> margin_method(Descent descent) {
-  return {{LossKind::logistic, 2 * Lbfgs::kPairs + 6, 0, descent.max_iter, 4},
+  return {{LossKind::logistic, Lbfgs<Real>::footprint(8) + 4, 0, descent.max_iter, 4, descent.tol},
           [descent](const Stage<Real>& stage) {
             return std::make_unique<MarginRule<Real>>(stage, descent);
           }};

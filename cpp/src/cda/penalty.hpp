@@ -23,14 +23,4 @@ Penalty penalty_of(const Stage<Real>& stage, int output, double weight) {
   return {std::min(lambda, kLargest), std::clamp(kLargest / lambda, kLeastShrink, 1.0)};
 }
 
-// 1 / (λ + curvature · variance) for each normalised feature, or nothing if they need no such help.
-template <class Real>
-Vector inverse_diagonal(const Stage<Real>& stage, const Descent& descent, int output, double lambda,
-                        double curvature) {
-  const Scaling& scaling = *stage.census(output).scaling;
-  if (!descent.by_variance || stage.space != Space::features || scaling.variance.empty()) return {};
-  return (lambda + curvature * as_array(scaling.variance) * as_array(scaling.scale).square())
-      .inverse();
-}
-
 }  // namespace centroda::detail

@@ -75,6 +75,7 @@ struct Needs {
   int max_iter = 0;
   // The rows that a class needs for each feature before training rows behave like new ones.
   double rows_per_feature = 0;
+  double tol = 0;  // the share of a penalised objective that may be left
 
   bool has_penalty() const { return loss != LossKind::none; }
 };

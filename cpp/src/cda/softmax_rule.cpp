@@ -11,6 +11,8 @@
 #include "cda/lbfgs.hpp"
 #include "cda/lower_bound.hpp"
 #include "cda/penalty.hpp"
+#include "cda/knob.hpp"
+#include "cda/preconditioner.hpp"
 #include "cda/step_search.hpp"
 
 namespace centroda::detail {
@@ -24,7 +26,8 @@ class Softmax {
       : stage_(stage),
         descent_(descent),
         first_(first),
-        n_classes_(stage.problems[first].n_outputs) {
+        n_classes_(stage.problems[first].n_outputs),
+ preconditioner_(stage.census(first), stage.space, descent), lbfgs_(knob("PAIRS", 8)) {
     const Census& census = stage.census(first);
     const Eigen::ArrayXd weights =
         as_array(census.class_weights) / census.weight_unit * as_array(census.class_factors);
@@ -44,7 +47,7 @@ class Softmax {
   void start_cold(Numbers& moves) const {
     moves.push_back(1);
     moves.insert(moves.end(), biases_at_zero_.begin(), biases_at_zero_.end());
-    moves.resize(moves.size() + n_classes_);
+    moves.resize(moves.size() + n_classes_ + 1);
   }
 
   // The first line runs from w = 0 through the start, so that its length suits the new penalty.
@@ -52,9 +55,27 @@ class Softmax {
     begin_at_zero(outcome(0).direction.size());
     for (int k = 0; k < n_classes_; ++k) {
       block(line_, k) = std::exchange(outcome(k).direction, {});
-      line_[width_ * n_classes_ + k] = outcome(k).bias - biases_at_zero_[k];
+      line_[inner_.n_weights() + k] = outcome(k).bias - biases_at_zero_[k];
     }
     open_line(directions, 1, -objectives_[0]);
+  }
+
+  // The rows whose class is in doubt lie far from the mean of all, which ties each class's bias to
+  // its weights. The centres of those rows untie them. They cost a pass, so they are renewed ever
+  // more rarely; in the span they would cost two.
+  bool wants_centres() const {
+    const int rotation = outcome(0).rotation() + 2;
+    return knob("CENTRES", 1) && stage_.space == Space::features && rotation > 2 && (rotation & (rotation - 1)) == 0;
+  }
+  void ask_for_centres(Numbers& moves) const {
+    moves.resize(moves.size() + 1 + n_classes_);
+    moves.insert(moves.end(), sums_.end() - n_classes_, sums_.end());
+    moves.push_back(1);
+  }
+  void take_centres(const Directions& sums) {
+    const Eigen::ArrayXd totals = curvatures() * weight_;
+    centres_.resize(inner_.n_weights());
+    for (int k = 0; k < n_classes_; ++k) block(centres_, k) = (sums[first_ + k] / totals[k]).template cast<Real>();
   }
 
   void choose_plane(Directions& directions) {
@@ -65,18 +86,15 @@ class Softmax {
     line_.tail(n_classes_) = as_array(&sums_[simd::kSoftmaxSums], n_classes_) / weight_;
 
     // The biases have no penalty, but to move one costs the loss at least as much as a weight does.
-    bound_.add(point_, objectives_.back(), line_, penalty_.lambda, inner());
+    bound_.add(point_, objectives_.back(), line_, penalty_.lambda, inner_, descent_direction_);
+    if (knob("TRACE", 0)) std::fprintf(stderr, "T %d %d %.9g %.9g\n", first_, outcome(0).rotation(), objectives_.back(), bound_.value());
     if (is_near_optimum()) return stop(StopReason::converged);
-    if (descent_direction_.size() > 0) {
-      descent_direction_ -= line_;
-      lbfgs_.remember(step_, descent_direction_, inner());
-    }
     descent_direction_ = line_;
-    lbfgs_.apply(line_, inner(), [&](Vector& v) { guess_inverse(v); });
-    const double slope = -inner()(descent_direction_, line_);
+    lbfgs_.turn(line_, inner_, [&](Real* v) { guess_inverse(v); });
+    const double slope = -inner_(descent_direction_, line_);
     if (!(slope < 0) || std::isinf(slope)) return stop(StopReason::converged);
     // A first step of this length changes a typical score by less than 1.
-    open_line(directions, lbfgs_.newest() ? 1 : 1 / std::sqrt(inner()(line_, line_)), slope);
+    open_line(directions, lbfgs_.newest() ? 1 : 1 / std::sqrt(inner_(line_, line_)), slope);
   }
 
   void add_trial(Numbers& trials) const { add_step(search_.trial(), trials); }
@@ -97,16 +115,17 @@ class Softmax {
   void take_step(Numbers& moves) {
     const int rotation = outcome(0).rotation();
     const double before = objectives_.back();
-    step_ = search_.best() * line_;
-    point_ += step_;
+    lbfgs_.moved(search_.best());
+    simd::vector_kernels<double>().add(search_.best(), line_.data(), line_.size(), point_.data());
     outcome(0).record(sums_[3] / weight_, 0);
     objectives_.push_back(search_.value());
     idle_ = before - search_.value() > kEpsilon * before ? 0 : idle_ + 1;
-    const bool stuck = (search_.best() == 0 && descent_direction_.size() > 0) || idle_ > 5;
+    const bool stuck = (search_.best() == 0 && lbfgs_.has_begun()) || idle_ > 5;
     if (stuck || is_near_optimum()) return stop(StopReason::converged);
     if (rotation == descent_.max_iter) return stop(StopReason::max_iter);
     add_step(search_.best(), moves);
     moves.insert(moves.end(), &sums_[simd::kSoftmaxSums], &sums_[simd::kSoftmaxSums + n_classes_]);
+    moves.push_back(0);
   }
 
  private:
@@ -115,53 +134,61 @@ class Softmax {
   Outcome& outcome(int k) const { return stage_.outcomes[first_ + k]; }
   template <class V>
   auto block(V& v, int k) const {
-    return v.segment(k * width_, width_);
+    return v.segment(k * inner_.width, inner_.width);
   }
 
-  double inner_of_weights(const Vector& a, const Vector& b) const {
-    double sum = 0;
-    for (int k = 0; k < n_classes_; ++k) sum += stage_.batch.inner(block(a, k), block(b, k));
-    return sum;
-  }
-  auto inner() const {
-    return [this](const Vector& a, const Vector& b) {
-      return inner_of_weights(a, b) + a.tail(n_classes_).dot(b.tail(n_classes_));
-    };
+  // Of each class's loss by its bias.
+  Eigen::ArrayXd curvatures() const {
+    const auto sums = as_array(&sums_[simd::kSoftmaxSums + n_classes_], n_classes_) / weight_;
+    return sums + kEpsilon * sums.maxCoeff() + 1e-30;
   }
 
   void begin_at_zero(Index width) {
-    width_ = width;
-    point_.setZero((width + 1) * n_classes_);
+    inner_ = {stage_.space, width, n_classes_, n_classes_};
+    point_.setZero(inner_.size());
     point_.tail(n_classes_) = biases_at_zero_;
     line_.resize(point_.size());
   }
 
-  // The rows are centred, so each bias is nearly on its own, and its curvature is known. The
-  // weights take the scale that fitted the last step.
-  void guess_inverse(Vector& v) {
-    const auto curvatures = as_array(&sums_[simd::kSoftmaxSums + n_classes_], n_classes_) / weight_;
-    v.tail(n_classes_).array() /= curvatures + kEpsilon * curvatures.maxCoeff() + 1e-300;
-    const Vector diagonal =
-        inverse_diagonal(stage_, descent_, first_, penalty_.lambda, curvatures.mean());
-    if (const Lbfgs::Pair* last = lbfgs_.newest()) {
-      double size = diagonal.size() > 0 ? 0 : inner_of_weights(last->change, last->change);
-      for (int k = 0; k < n_classes_ && diagonal.size() > 0; ++k) {
-        size += block(last->change, k).cwiseAbs2().dot(diagonal);
+  // About the centre c of its doubtful rows, a class's bias is on its own, and its curvature h is
+  // known. So its weights solve for v_w - v_b c, and its bias is v_b / h less what they move c by.
+  // The weights take the scale that fitted the last step.
+  void guess_inverse(Real* v) {
+    const Eigen::ArrayXd h = curvatures();
+    const Index width = inner_.width, n_weights = inner_.n_weights();
+    const bool centred = centres_.size() > 0;
+    const auto centre = [&](const Real* whole, int k, Real* weights) {
+      if (!centred) return;
+      simd::vector_kernels<Real>().add(-whole[n_weights + k], &centres_[k * width], width, weights);
+    };
+    if (const auto* last = lbfgs_.newest()) {
+      double along = last->curvature, size = 0;
+      typename Lbfgs<Real>::Array change, solved;
+      for (int k = 0; k < n_classes_; ++k) {
+        change = block(last->change, k);
+        centre(last->change.data(), k, change.data());
+        solved = change;
+        preconditioner_.solve(penalty_.lambda, h[k], solved.data(), width);
+        size += inner_.of_block(change.data(), solved.data());
+        const double moved = centred ? inner_.of_block(&centres_[k * width], &last->step[k * width]) : 0;
+        along -= (last->step[n_weights + k] + moved) * last->change[n_weights + k];
       }
-      const double along =
-          last->curvature - last->step.tail(n_classes_).dot(last->change.tail(n_classes_));
       if (along > 0 && size > 0) scale_ = along / size;
     }
-    v.head(width_ * n_classes_) *= scale_;
-    for (int k = 0; k < n_classes_ && diagonal.size() > 0; ++k)
-      block(v, k).array() *= diagonal.array();
+    for (int k = 0; k < n_classes_; ++k) {
+      Real* weights = v + k * width;
+      centre(v, k, weights);
+      preconditioner_.solve(penalty_.lambda / scale_, h[k] / scale_, weights, width);
+      const double moved = centred ? inner_.of_block(&centres_[k * width], weights) : 0;
+      v[n_weights + k] = static_cast<Real>(v[n_weights + k] / h[k] - moved);
+    }
   }
 
   void open_line(Directions& directions, double first_trial, double slope) {
     for (int k = 0; k < n_classes_; ++k) directions[first_ + k] = block(line_, k);
-    ww_ = inner_of_weights(point_, point_);
-    wd_ = inner_of_weights(point_, line_);
-    dd_ = inner_of_weights(line_, line_);
+    ww_ = inner_.of_weights(point_.data(), point_.data());
+    wd_ = inner_.of_weights(point_.data(), line_.data());
+    dd_ = inner_.of_weights(line_.data(), line_.data());
     search_ = StepSearch(first_trial, objectives_.back(), slope, kEpsilon);
   }
 
@@ -189,19 +216,21 @@ class Softmax {
   const Stage<Real>& stage_;
   const Descent& descent_;
   int first_, n_classes_;
-  Index width_ = 0;  // of one class's direction
+  Preconditioner preconditioner_;
+  Lbfgs<Real> lbfgs_;
+  Metric inner_;
   double weight_ = 0;
   Penalty penalty_;
   Vector biases_at_zero_;
 
   Vector point_, line_;
-  Vector step_, descent_direction_;  // of the last rotation
+  Vector descent_direction_;  // the gradient, negated
+  typename Lbfgs<Real>::Array centres_;
   Numbers sums_;                     // of the loss, at the point
   std::vector<double> objectives_;   // at w = 0, and after each rotation
   int idle_ = 0;                     // rotations in a row that gained only rounding
   double scale_ = 1;
   double ww_ = 0, wd_ = 0, dd_ = 0;  // of the point's weights w, and the line's d
-  Lbfgs lbfgs_;
   LowerBound bound_;
   StepSearch search_;
 };
@@ -232,6 +261,7 @@ class SoftmaxRule final : public Rule {
   }
 
   void choose_planes(const Active& active, Directions& directions) override {
+    renew_centres(first_outputs(active));
     stage_.for_each(first_outputs(active),
                     [&](int first, int) { problems_.at(first).choose_plane(directions); });
   }
@@ -260,6 +290,22 @@ class SoftmaxRule final : public Rule {
   }
 
  private:
+  void renew_centres(const Active& firsts) {
+    Active asking, outputs;
+    Numbers moves;
+    for (const int first : firsts) {
+      if (!problems_.at(first).wants_centres()) continue;
+      problems_.at(first).ask_for_centres(moves);
+      asking.push_back(first);
+      for (int k = 0; k < stage_.problems[first].n_outputs; ++k) outputs.push_back(first + k);
+    }
+    if (asking.empty()) return;
+    Directions sums(stage_.problems.size());
+    stage_.batch.loss().advance(asking, moves);
+    stage_.batch.accumulate(outputs, sums);
+    for (const int first : asking) problems_.at(first).take_centres(sums);
+  }
+
   Active first_outputs(const Active& active) const {
     Active firsts;
     for (const int output : active) {
@@ -277,7 +323,7 @@ class SoftmaxRule final : public Rule {
 
 template <class Real>
 Method<Real> softmax_method(Descent descent) {
-  return {{LossKind::softmax, 2 * Lbfgs::kPairs + 8, 0, descent.max_iter, 4},
+  return {{LossKind::softmax, Lbfgs<Real>::footprint(8) + 8, 0, descent.max_iter, 4, descent.tol},
           [descent](const Stage<Real>& stage) {
             return std::make_unique<SoftmaxRule<Real>>(stage, descent);
           }};

@@ -56,11 +56,31 @@ void Trainer<Real>::train(std::vector<Job<Real>>& jobs, Progress progress) {
     if (!job.fold.exists()) job.summaries.resize(n_problems);
     total += static_cast<double>(n_problems);
   }
+  const Index budget = workers_.memory_budget() - prepare(jobs);
   for (Cursor next; next.job < jobs.size();) {
-    const Plan plan = plan_batch(jobs, next);
+    const Plan plan = plan_batch(jobs, budget, next);
     const double before = std::exchange(done, done + static_cast<double>(plan.problems.size()));
     run(plan, progress.part(before / total, done / total));
   }
+}
+
+// Noise of variance ε in the projections raises a penalised objective J by about h ε ‖w‖² / 2, where
+// h <= 1/4 is the loss's curvature. Since λ ‖w‖² / 2 <= J, that is at most a share ε / 4λ of it.
+template <class Real>
+Index Trainer<Real>::prepare(const std::vector<Job<Real>>& jobs) {
+  constexpr int kFewRotations = 5;
+  constexpr double kUnnoticedInACut = 1e-9, kLeastTol = 1e-5;
+  const Needs& needs = method_.needs;
+  if (needs.max_iter < kFewRotations) return 0;
+  Wishes wishes{kUnnoticedInACut, needs.has_penalty()};
+  std::vector<int> targets;
+  for (const Job<Real>& job : jobs) {
+    if (targets.empty() || targets.back() != job.target) targets.push_back(job.target);
+    if (!needs.has_penalty()) continue;
+    const double lambda = job.alpha / as_array(catalog_.censuses[job.target].class_weights).sum();
+    wishes.noise = std::min(wishes.noise, needs.tol < kLeastTol ? 0 : 4 * lambda * needs.tol);
+  }
+  return rows_.prepare(targets, wishes);
 }
 
 template <class Real>
@@ -82,10 +102,10 @@ Footprint Trainer<Real>::footprint(const Job<Real>& job, Index column) const {
 
 // Takes problems until the budget is spent, in whichever space makes their directions shorter.
 template <class Real>
-auto Trainer<Real>::plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const -> Plan {
+auto Trainer<Real>::plan_batch(std::vector<Job<Real>>& jobs, Index bytes, Cursor& next) const -> Plan {
   constexpr double kWorthOfAStart = 3;
   // A quarter is left for the passes' partial sums and the targets' moments.
-  const double budget = 0.75 * static_cast<double>(workers_.memory_budget());
+  const double budget = 0.75 * static_cast<double>(bytes);
   double in_features = 0, in_span = 0;
 
   Plan plan;

@@ -73,7 +73,8 @@ class Trainer {
   };
 
   void train(std::vector<Job<Real>>& jobs, Progress progress);
-  Plan plan_batch(std::vector<Job<Real>>& jobs, Cursor& next) const;
+  Index prepare(const std::vector<Job<Real>>& jobs);
+  Plan plan_batch(std::vector<Job<Real>>& jobs, Index bytes, Cursor& next) const;
   void run(const Plan& plan, Progress progress);
   Footprint footprint(const Job<Real>& job, Index column) const;
   void load(const Problem& problem, const LogisticModelView& start, Outcome& outcome) const;

@@ -1,5 +1,6 @@
 target_sources(centroda PRIVATE
   bundles.cpp
+  compact_rows.cpp
   csr_passes.cpp
   dense_passes.cpp
   distances.cpp
@@ -15,6 +16,7 @@ target_sources(centroda PRIVATE
   scaling.cpp
   softmax_loss.cpp
   span_batch.cpp
+  spectrum.cpp
   survey.cpp
   wild_rows.cpp
 )

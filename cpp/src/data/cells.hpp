@@ -35,16 +35,16 @@ void for_each_entry(simd::CsrArrays<In, I> csr, Index row, std::vector<std::pair
 // Calls body(feature, value) for the row's stored values, in any layout.
 template <class Body>
 void for_each_cell(const MatrixView& x, Index row, Body body) {
-  with_values(x, [&](auto* values) {
-    if (x.layout == Layout::csr) {
-      return with_csr(x, values, [&](auto csr) {
-        std::vector<std::pair<std::decay_t<decltype(*csr.indices)>, double>> copy;
-        for_each_entry(csr, row, copy, body);
-      });
-    }
+  if (x.layout == Layout::csr) {
+    return with_csr(x, [&](auto csr) {
+      std::vector<std::pair<std::decay_t<decltype(*csr.indices)>, double>> copy;
+      for_each_entry(csr, row, copy, body);
+    });
+  }
+  with_any_values(x, [&](auto* values) {
     const auto* first = values + row * x.row_step();
     const Index step = x.feature_step();
-    for (Index j = 0; j < x.n_features; ++j) body(j, static_cast<double>(first[j * step]));
+    for (Index j = 0; j < x.n_features; ++j) body(j, value_of(first[j * step]));
   });
 }
 

@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "data/dense_reader.hpp"
-#include "data/passes.hpp"
-#include "data/typed.hpp"
+#include "data/dense_sources.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -24,25 +22,24 @@ struct Piece {
   Index block_begin, block_end;
 };
 
-template <class In>
-class DensePasses final : public Passes<simd::RealFor<In>> {
-  using Real = simd::RealFor<In>;
+template <class Real, class Source>
+class DensePasses final : public Passes<Real> {
+  using Sum = typename Source::Sum;
+  using Weight = typename Source::Weight;
+  static constexpr Index kPadding = simd::kCompactPadding;
 
  public:
-  DensePasses(const MatrixView& x, const Roster<Real>& roster, Workers& workers)
+  template <class... Arguments>
+  DensePasses(const MatrixView& x, const Roster<Real>& roster, Workers& workers,
+              const Arguments&... of_source)
       : x_(x),
         roster_(roster),
         workers_(workers),
-        stride_(round_up(x.n_features, simd::kPadding)),
+        source_(of_source..., workers.count()),
+        stride_(round_up(x.n_features, kPadding) + (sizeof(Weight) == 2 ? kPadding : 0)),
         members_(roster.groups.size()),
-        slots_(roster.vectors.size()) {
-    for (const Scaling* scaling : roster.scalings) {
-      if (!scaling->far_from_origin) continue;
-      shift_.assign(scaling->mean.begin(), scaling->mean.end());
-      break;
-    }
-    for (int worker = 0; worker < workers.count(); ++worker) readers_.emplace_back(x, shift());
-    tiles_.resize(workers.count());
+        slots_(roster.vectors.size()),
+        tiles_(workers.count()) {
     cut_pieces();
   }
 
@@ -51,13 +48,13 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
     const auto n_active = static_cast<Index>(active.size());
     const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
     const Index stripe_size = n_active * stride_;
-    const Index affordable = workers_.memory_budget() / 8 / (stripe_size * Index{sizeof(Real)});
+    const Index affordable = workers_.memory_budget() / 8 / (stripe_size * Index{sizeof(Sum)});
     const Index wave = std::clamp<Index>(affordable, 1, std::min(n_stripes, kStripesAtOnce));
-    Real* partial = storage_.hold(wave * stripe_size);
+    Sum* partial = storage_.hold(wave * stripe_size);
 
     // Each feature's sum is the same however the features are divided among tasks.
     const Index slabs = std::min(ceil_div(stride_, 96), tasks_per_stripe(wave));
-    const Index slab_width = round_up(ceil_div(stride_, slabs), simd::kPadding);
+    const Index slab_width = round_up(ceil_div(stride_, slabs), kPadding);
     Directions totals(active.size());
     for (Index first = 0; first < n_stripes; first += wave) {
       const Index count = std::min(wave, n_stripes - first);
@@ -72,11 +69,11 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
         Vector& total = totals[slot];
         if (first == 0) total.setZero(x_.n_features);
         for (Index stripe = 0; stripe < count; ++stripe) {
-          const Real* sum = partial + stripe * stripe_size + slot * stride_;
+          const Sum* sum = partial + stripe * stripe_size + slot * stride_;
           total.array() += as_array(sum, x_.n_features).template cast<double>();
         }
         if (first + count < n_stripes) return;
-        total.array() *= as_array(roster_.scalings[active[slot]]->scale);
+        source_.normalise(total, *roster_.scalings[active[slot]]);
         sink(active[slot], total);
         total.resize(0);
       });
@@ -86,11 +83,12 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
   void project(const Active& active, const Directions& directions) override {
     activate(active);
     const auto n_active = static_cast<Index>(active.size());
-    Real* packed = storage_.hold(n_active * stride_);
+    Weight* packed = packed_storage(n_active * stride_);
     std::vector<Real> offsets(active.size());
-    workers_.parallel_for(n_active, [&](Index slot, int) {
-      offsets[slot] =
-          pack(directions[active[slot]], *roster_.scalings[active[slot]], packed + slot * stride_);
+    workers_.parallel_for(n_active, [&](Index slot, int worker) {
+      const int problem = active[slot];
+      offsets[slot] = static_cast<Real>(source_.pack(directions[problem], *roster_.scalings[problem],
+                                                     worker, packed + slot * stride_));
     });
 
     const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
@@ -101,7 +99,7 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
       const Index size = stripe_starts_[stripe + 1] - begin;
       visit(begin + size * part / parts, begin + size * (part + 1) / parts, packed, worker,
             [&](const auto& loops, const auto* rows, const Piece& piece, const Member* members,
-                int n_members, Real* const* vectors, Real* tile) {
+                int n_members, Weight* const* vectors, Sum* tile) {
               loops.project(rows, piece.count, vectors, n_members, x_.n_features, tile);
               for (int m = 0; m < n_members; ++m) {
                 roster_.scatter(members[m], piece.first, piece.count, tile + m * kTileRows, 1,
@@ -112,9 +110,16 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
   }
 
  private:
-  const Real* shift() const { return shift_.empty() ? nullptr : shift_.data(); }
+  // Directions take the place of the sums, where their types agree.
+  Weight* packed_storage(Index size) {
+    if constexpr (std::is_same_v<Weight, Sum>) {
+      return storage_.hold(size);
+    } else {
+      return packed_.hold(size);
+    }
+  }
 
-  // A stripe has sums of its own, so it must hold many rows for each problem; it is summed in Real,
+  // A stripe has sums of its own, so it must hold many rows for each problem; it is summed in Sum,
   // so it must not hold too many. Powers of two divide evenly among threads.
   Index count_stripes() const {
     Index uses = 0;
@@ -129,9 +134,9 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
 
   // A block holds enough rows of each class to fill the registers.
   Index block_rows() const {
-    const Index row_bytes = x_.n_features * Index{sizeof(Real)};
-    const bool in_place = DenseReader<In>::in_place(x_, shift());
-    const Index least = DenseReader<In>::staged_rows(x_);
+    const Index row_bytes = x_.n_features * Index{sizeof(Sum)};
+    const bool in_place = source_.in_place();
+    const Index least = DenseReader<Sum>::staged_rows(x_);
     const Index most = std::max(least, (Index{in_place ? 64 : 16} << 20) / row_bytes);
     return std::clamp<Index>((in_place ? kTileRows : 16) * Index{roster_.most_classes}, least,
                              most);
@@ -181,20 +186,10 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
                     1 + static_cast<Index>(stripe_work / kMostWorkInTask));
   }
 
-  // Writes the direction in the units of X, and returns what centres its projections.
-  Real pack(const Vector& direction, const Scaling& scaling, Real* out) const {
-    auto packed = as_array(out, x_.n_features);
-    packed = (direction.array() * as_array(scaling.scale)).template cast<Real>();
-    const auto weights = packed.template cast<double>();
-    if (shift_.empty()) return static_cast<Real>(-(weights * as_array(scaling.mean)).sum());
-    const auto origin = as_array(shift(), x_.n_features).template cast<double>();
-    return static_cast<Real>((weights * (origin - as_array(scaling.mean))).sum());
-  }
-
   // Calls body for each piece in [begin, end) and each chunk of its group's active problems, with
   // their vectors within `storage`.
-  template <class Body>
-  void visit(Index begin, Index end, Real* storage, int worker, Body body) {
+  template <class T, class Body>
+  void visit(Index begin, Index end, T* storage, int worker, Body body) {
     const auto next_active = [&](Index index) {
       while (index < end && members_[pieces_[index].group].empty()) ++index;
       return index;
@@ -202,8 +197,8 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
     const auto rows_of = [&](const Piece& piece) {
       return roster_.groups[piece.group].rows + piece.first;
     };
-    DenseReader<In>& reader = readers_[worker];
-    Real* tile = tiles_[worker].hold(kProblemsAtOnce * kTileRows);
+    auto& reader = source_.reader(worker);
+    Sum* tile = tiles_[worker].hold(kProblemsAtOnce * kTileRows);
     Index open_block = -1;
     for (Index index = next_active(begin); index < end;) {
       const Piece& piece = pieces_[index];
@@ -219,7 +214,7 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
         for (std::size_t first = 0; first < members.size(); first += kProblemsAtOnce) {
           const auto count =
               static_cast<int>(std::min<std::size_t>(kProblemsAtOnce, members.size() - first));
-          Real* vectors[kProblemsAtOnce];
+          T* vectors[kProblemsAtOnce];
           for (int m = 0; m < count; ++m) {
             vectors[m] = storage + slots_[members[first + m].problem] * stride_;
           }
@@ -229,53 +224,55 @@ class DensePasses final : public Passes<simd::RealFor<In>> {
     }
   }
 
-  void accumulate_stripe(Index stripe, Index n_active, Index begin, Index end, Real* sums,
+  void accumulate_stripe(Index stripe, Index n_active, Index begin, Index end, Sum* sums,
                          int worker) {
     for (Index slot = 0; slot < n_active; ++slot) {
-      std::fill_n(sums + slot * stride_ + begin, round_up(end - begin, simd::kPadding), Real{0});
+      std::fill_n(sums + slot * stride_ + begin, round_up(end - begin, kPadding), Sum{0});
     }
     visit(stripe_starts_[stripe], stripe_starts_[stripe + 1], sums, worker,
           [&](const auto& loops, const auto* rows, const Piece& piece, const Member* members,
-              int n_members, Real* const* vectors, Real* tile) {
+              int n_members, Sum* const* vectors, Sum* tile) {
             for (int m = 0; m < n_members; ++m) {
               roster_.gather(members[m], piece.first, piece.count, tile + m * kTileRows, 1);
             }
-            loops.accumulate(rows, piece.count, tile, n_members, begin, end, vectors);
+            source_.accumulate(loops, rows, piece.count, tile, n_members, begin, end, vectors);
           });
   }
 
   MatrixView x_;
   const Roster<Real>& roster_;
   Workers& workers_;
+  Source source_;
   Index stride_;
-  std::vector<Real> shift_;
   std::vector<Piece> pieces_;
   std::vector<Index> stripe_starts_;
 
   std::vector<std::vector<Member>> members_;  // each group's active problems
   std::vector<Index> slots_;                  // each active problem's place in the storage
   double work_ = 0;
-  Buffer<Real> storage_;
-  std::vector<DenseReader<In>> readers_;
-  std::vector<Buffer<Real>> tiles_;
+  Buffer<Sum> storage_;
+  Buffer<Weight> packed_;
+  std::vector<Buffer<Sum>> tiles_;
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const Roster<Real>& roster,
-                                                Workers& workers) {
-  if constexpr (std::is_same_v<Real, float>) {
-    if (x.scalar == Scalar::uint8) {
-      return std::make_unique<DensePasses<std::uint8_t>>(x, roster, workers);
+std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const CompactRows* copy,
+                                                const Roster<Real>& roster, Workers& workers) {
+  if (copy) return std::make_unique<DensePasses<Real, CompactSource>>(x, roster, workers, *copy);
+  return with_any_values(x, [&](auto* values) -> std::unique_ptr<Passes<Real>> {
+    using Source = StoredSource<std::decay_t<decltype(*values)>>;
+    if constexpr (std::is_same_v<typename Source::Sum, Real>) {
+      return std::make_unique<DensePasses<Real, Source>>(x, roster, workers, x, roster.scalings);
     }
-  }
-  return std::make_unique<DensePasses<Real>>(x, roster, workers);
+    return nullptr;
+  });
 }
 
-template std::unique_ptr<Passes<float>> make_dense_passes(const MatrixView&, const Roster<float>&,
+template std::unique_ptr<Passes<float>> make_dense_passes(const MatrixView&, const CompactRows*, const Roster<float>&,
                                                           Workers&);
-template std::unique_ptr<Passes<double>> make_dense_passes(const MatrixView&, const Roster<double>&,
+template std::unique_ptr<Passes<double>> make_dense_passes(const MatrixView&, const CompactRows*, const Roster<double>&,
                                                            Workers&);
 
 }  // namespace centroda::detail

@@ -75,16 +75,17 @@ std::vector<Sums> sum_deviations(const MatrixView& x, const Weightings& weights,
   std::vector<Sums> totals(weights.size(), Sums(x.n_features));
   const auto measure = [&](std::size_t first, const Weightings& some, Index begin, Index end) {
     std::vector<Sums> sums(some.size(), Sums(round_up(x.n_features, simd::kPadding)));
-    with_values(x, [&](auto* values) {
-      if (x.layout != Layout::csr) {
-        return dense_deviations(x, values, some, &moments[first], begin, end, sums);
-      }
-      with_csr(x, values, [&](auto csr) {
+    if (x.layout == Layout::csr) {
+      with_csr(x, [&](auto csr) {
         for (std::size_t set = 0; set < some.size(); ++set) {
           sparse_deviations(csr, some[set], moments[first + set].mean, begin, end, sums[set]);
         }
       });
-    });
+    } else {
+      with_any_values(x, [&](auto* values) {
+        dense_deviations(x, values, some, &moments[first], begin, end, sums);
+      });
+    }
     return sums;
   };
   sum_stripes(x, weights, workers, measure, [&](std::size_t set, const Sums& part) {
@@ -101,13 +102,13 @@ Sums squared_lengths(const MatrixView& x, const Sums& centre, const Sums& scale,
   const Index step = 1 + (Index{1} << 20) * x.n_rows / std::max<Index>(1, stored_values(x));
   workers.parallel_for(ceil_div(x.n_rows, step), [&](Index task, int) {
     const Index begin = task * step, end = std::min(begin + step, x.n_rows);
-    with_values(x, [&](auto* values) {
-      if (x.layout != Layout::csr) {
-        return dense_lengths(x, values, shift, factor, begin, end, &lengths[begin]);
-      }
-      with_csr(x, values, [&](auto csr) {
+    if (x.layout == Layout::csr) {
+      return with_csr(x, [&](auto csr) {
         sparse_lengths(csr, centre, scale, of_zeros, begin, end, &lengths[begin]);
       });
+    }
+    with_any_values(x, [&](auto* values) {
+      dense_lengths(x, values, shift, factor, begin, end, &lengths[begin]);
     });
   });
   return lengths;

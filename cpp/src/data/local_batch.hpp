@@ -16,7 +16,7 @@ constexpr double kRoundingLength =
 template <class Real>
 class LocalBatch : public Batch<Real> {
  public:
-  LocalBatch(const MatrixView& x, const Catalog& catalog, const std::vector<Problem>& problems,
+  LocalBatch(const MatrixView& x, const CompactRows* copy, const Catalog& catalog, const std::vector<Problem>& problems,
              Space space, LossKind loss, Workers& workers);
 
   void accumulate(const Active& active, Directions& directions) override;

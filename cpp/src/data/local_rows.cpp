@@ -4,9 +4,11 @@
 #include <cmath>
 #include <map>
 
+#include "data/compact_rows.hpp"
 #include "data/distances.hpp"
 #include "data/folds.hpp"
 #include "data/span_batch.hpp"
+#include "data/spectrum.hpp"
 #include "data/typed.hpp"
 #include "model/class_losses.hpp"
 
@@ -121,14 +123,81 @@ std::vector<Index> LocalRows<Real>::rank_rows(const std::vector<int>& targets) {
 }
 
 template <class Real>
+Index LocalRows<Real>::prepare(const std::vector<int>& targets, Wishes wishes) {
+  constexpr Index kLeastValues = 1 << 20;  // fewer are in the cache, and quickly done
+  if (meaning_ == Meaning::kernel || x_.layout == Layout::csr || stored_values(x_) < kLeastValues) {
+    return 0;
+  }
+  choose_copy(targets, wishes.noise);
+  if (wishes.spectrum) measure_spectra(targets);
+  return copy_ ? CompactRows::bytes_for(x_) : 0;
+}
+
+template <class Real>
+double LocalRows<Real>::problems_per_row(int target) const {
+  const Code& code = *catalog_.codes[target];
+  if (catalog_.is_softmax(target)) return code.n_classes;
+  return static_cast<double>(code.classes.size()) / code.n_classes;
+}
+
+// A pass for few problems waits for memory, so the copy must then be smaller than X. Wide rows
+// train in their span, where rounding would part β from Xw.
+template <class Real>
+void LocalRows<Real>::choose_copy(const std::vector<int>& targets, double noise) {
+  double problems = 0;
+  for (const int target : targets) problems += problems_per_row(target);
+  const Index bytes = CompactRows::bytes_for(x_), stored = stored_values(x_) * bytes_per_value(x_);
+  const bool pays = bytes < (problems < 4 && x_.layout == Layout::row_major ? stored : 3 * stored);
+  if (!pays || noise < CompactRows::kNoise || bytes > workers_.memory_budget() / 2 ||
+      2 * x_.n_rows < x_.n_features || simd::kernels().compact.project == nullptr) {
+    return copy_.reset();
+  }
+  const auto scaling_of = [&](int target) -> const Scaling& { return *catalog_.censuses[target].scaling; };
+  const auto suits_all = [&] {
+    return std::all_of(targets.begin(), targets.end(),
+                       [&](int target) { return copy_->suits(scaling_of(target)); });
+  };
+  if (copy_ && suits_all()) return;
+  copy_.reset();
+  copy_ = std::make_shared<const CompactRows>(x_, scaling_of(targets.front()), workers_);
+  if (!suits_all()) copy_.reset();
+}
+
+// A pair of classes out of many varies as the classes do within themselves. Two-class targets
+// take the covariance of all rows, which those with the same weights can share.
+template <class Real>
+void LocalRows<Real>::measure_spectra(const std::vector<int>& targets) {
+  std::map<const Scaling*, std::shared_ptr<const Spectrum>> of_all_rows;
+  Index bytes = 0;
+  for (const int index : targets) {
+    Census& census = catalog_.censuses[index];
+    Target target = catalog_.targets[index];
+    const double n_rows = as_array(census.class_rows).sum();
+    const double uses = n_rows * problems_per_row(index);
+    const Index rank = Spectrum::rank_for(x_.n_features, n_rows, uses / static_cast<double>(catalog_.n_outputs(index)), uses);
+    if (rank == 0 || census.spectrum) continue;
+    const bool shares = target.n_classes == 2;
+    if (shares) {
+      census.spectrum = of_all_rows[census.scaling.get()];
+      target = {nullptr, 1, target.weights};
+    }
+    if (census.spectrum) continue;
+    bytes += rank * x_.n_features * Index{sizeof(float)};
+    if (bytes > workers_.memory_budget() / 8) continue;
+    census.spectrum = Spectrum::measure(x_, target, *census.scaling, rank, workers_);
+    if (shares) of_all_rows[census.scaling.get()] = census.spectrum;
+  }
+}
+
+template <class Real>
 std::unique_ptr<Batch<Real>> LocalRows<Real>::open(const std::vector<Problem>& problems,
                                                    Space space, LossKind loss) {
   if (meaning_ == Meaning::kernel) {
-    return std::make_unique<KernelBatch<Real>>(x_, catalog_, problems, space, loss, workers_);
+    return std::make_unique<KernelBatch<Real>>(x_, nullptr, catalog_, problems, space, loss, workers_);
   }
   if (space == Space::span)
-    return std::make_unique<SpanBatch<Real>>(x_, catalog_, problems, space, loss, workers_);
-  return std::make_unique<LocalBatch<Real>>(x_, catalog_, problems, space, loss, workers_);
+    return std::make_unique<SpanBatch<Real>>(x_, nullptr, catalog_, problems, space, loss, workers_);
+  return std::make_unique<LocalBatch<Real>>(x_, copy_.get(), catalog_, problems, space, loss, workers_);
 }
 
 template <class Real>

@@ -5,6 +5,8 @@
 
 namespace centroda::detail {
 
+class CompactRows;
+
 enum class Meaning { features, kernel };
 
 // Rows in this process: dense or CSR features, or a kernel matrix.
@@ -25,6 +27,7 @@ class LocalRows final : public Rows<Real> {
 
   std::vector<Census> survey(int first, int count, Preparation preparation) override;
   std::vector<Index> rank_rows(const std::vector<int>& targets) override;
+  Index prepare(const std::vector<int>& targets, Wishes wishes) override;
   std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space,
                                     LossKind loss) override;
   LossSample score(const SampleRequest& request, const CdaModelView& model) override;
@@ -32,12 +35,16 @@ class LocalRows final : public Rows<Real> {
  private:
   std::vector<Survey> survey_kernel(const Target* targets, int count);
   std::vector<double> lengths_under(const Scaling& scaling);
+  double problems_per_row(int target) const;
+  void choose_copy(const std::vector<int>& targets, double noise);
+  void measure_spectra(const std::vector<int>& targets);
 
   MatrixView x_;
   Meaning meaning_;
   Catalog& catalog_;
   Workers& workers_;
   double phase_;
+  std::shared_ptr<const CompactRows> copy_;
 };
 
 }  // namespace centroda::detail

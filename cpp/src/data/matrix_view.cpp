@@ -55,6 +55,11 @@ void check_dense(const MatrixView& x) {
 
 }  // namespace
 
+void detail::refuse_narrow_values() {
+  refuse("int8, float16 and bfloat16 are read only as the dense rows of CDA and of logistic "
+         "regression. Convert these values to float.");
+}
+
 void check(const MatrixView& x) {
   if (x.n_rows < 0 || x.n_features < 1) {
     refuse("X has ", x.n_rows, " rows and ", x.n_features, " features; it needs a feature.");
@@ -64,9 +69,7 @@ void check(const MatrixView& x) {
            kLargestSide, ".");
   }
   if (x.layout == Layout::csr) {
-    detail::with_values(x, [&](auto* values) {
-      detail::with_csr(x, values, [&](auto csr) { check_csr(x, csr); });
-    });
+    detail::with_csr(x, [&](auto csr) { check_csr(x, csr); });
   } else {
     check_dense(x);
   }

@@ -45,7 +45,7 @@ void sum_dense(const MatrixView& x, const In* values, const Weightings& weights,
   for (std::size_t set = 0; set < sums.size(); ++set) {
     const Index row = first_with_weight(weights[set], begin, end);
     for (Index j = 0; j < x.n_features; ++j) {
-      sums[set].origin[j] = values[row * x.row_step() + j * x.feature_step()];
+      sums[set].origin[j] = value_of(values[row * x.row_step() + j * x.feature_step()]);
     }
   }
   for (std::size_t set = 0; set < sums.size(); ++set) {
@@ -94,22 +94,22 @@ void sum_sparse(simd::CsrArrays<In, I> csr, Index n_features, const double* weig
 std::vector<Moments> measure_stripe(const MatrixView& x, const Weightings& weights, Index begin,
                                     Index end) {
   std::vector<Sums> sums(weights.size(), Sums(x.n_features));
-  with_values(x, [&](auto* values) {
-    if (x.layout != Layout::csr) return sum_dense(x, values, weights, begin, end, sums);
-    with_csr(x, values, [&](auto csr) {
+  if (x.layout == Layout::csr) {
+    with_csr(x, [&](auto csr) {
       for (std::size_t set = 0; set < sums.size(); ++set) {
         sum_sparse(csr, x.n_features, weights[set], set == 0, begin, end, sums[set]);
       }
     });
-  });
+  } else {
+    with_any_values(x, [&](auto* values) { sum_dense(x, values, weights, begin, end, sums); });
+  }
   std::vector<Moments> moments;
   moments.reserve(sums.size());
   for (Sums& sum : sums) moments.push_back(std::move(sum).finish(x.n_features));
   return moments;
 }
 
-template <class In>
-void refuse_if_non_finite(In value, Index row, Index feature) {
+void refuse_if_non_finite(double value, Index row, Index feature) {
   if (std::isfinite(value)) return;
   refuse("X contains ", std::isnan(value) ? "NaN" : "infinity", " in row ", row, ", feature ",
          feature, ". Drop or impute such values first.");
@@ -150,24 +150,25 @@ std::vector<Moments> measure_moments(const MatrixView& x, const Weightings& weig
 }
 
 void refuse_non_finite(const MatrixView& x) {
-  with_values(x, [&](auto* values) {
-    if (x.layout == Layout::csr) {
-      return with_csr(x, values, [&](auto csr) {
-        for (Index row = 0; row < x.n_rows; ++row) {
-          for (Index at = csr.offsets[row]; at < csr.offsets[row + 1]; ++at) {
-            refuse_if_non_finite(values[at], row, csr.indices[at]);
-          }
+  if (x.layout == Layout::csr) {
+    with_csr(x, [&](auto csr) {
+      for (Index row = 0; row < x.n_rows; ++row) {
+        for (Index at = csr.offsets[row]; at < csr.offsets[row + 1]; ++at) {
+          refuse_if_non_finite(csr.values[at], row, csr.indices[at]);
         }
-      });
-    }
-    const bool by_rows = x.layout == Layout::row_major;  // in the order of memory
-    for (Index line = 0; line < (by_rows ? x.n_rows : x.n_features); ++line) {
-      for (Index at = 0; at < (by_rows ? x.n_features : x.n_rows); ++at) {
-        const Index row = by_rows ? line : at, j = by_rows ? at : line;
-        refuse_if_non_finite(values[row * x.row_step() + j * x.feature_step()], row, j);
       }
-    }
-  });
+    });
+  } else {
+    with_any_values(x, [&](auto* values) {
+      const bool by_rows = x.layout == Layout::row_major;  // in the order of memory
+      for (Index line = 0; line < (by_rows ? x.n_rows : x.n_features); ++line) {
+        for (Index at = 0; at < (by_rows ? x.n_features : x.n_rows); ++at) {
+          const Index row = by_rows ? line : at, j = by_rows ? at : line;
+          refuse_if_non_finite(value_of(values[row * x.row_step() + j * x.feature_step()]), row, j);
+        }
+      }
+    });
+  }
   refuse("The values of X are so large or so small that sums of them overflow. ",
          rescaling_advice(x.scalar));
 }

@@ -25,8 +25,11 @@ class Passes {
   }
 };
 
+class CompactRows;
+
+// They read `copy` instead of x, unless it is null.
 template <class Real>
-std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const Roster<Real>& roster,
+std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const CompactRows* copy, const Roster<Real>& roster,
                                                 Workers& workers);
 template <class Real>
 std::unique_ptr<Passes<Real>> make_csr_passes(const MatrixView& x, const Roster<Real>& roster,

@@ -53,18 +53,20 @@ class Roster {
   int most_classes = 2;
 
   // out[i * stride] = r of the group's row first + i, or 0.
-  void gather(const Member& member, Index first, int count, Real* out, Index stride) const {
+  template <class T>
+  void gather(const Member& member, Index first, int count, T* out, Index stride) const {
     const Real* r = vectors[member.problem].r;
     if (member.positions == nullptr) {
-      for (int i = 0; i < count; ++i) out[i * stride] = r[member.offset + first + i];
+      for (int i = 0; i < count; ++i) out[i * stride] = static_cast<T>(r[member.offset + first + i]);
     } else {
       const std::int32_t* positions = member.positions + first;
-      for (int i = 0; i < count; ++i) out[i * stride] = positions[i] < 0 ? 0 : r[positions[i]];
+      for (int i = 0; i < count; ++i) out[i * stride] = positions[i] < 0 ? 0 : static_cast<T>(r[positions[i]]);
     }
   }
 
   // p of the group's row first + i = in[i * stride] + offset.
-  void scatter(const Member& member, Index first, int count, const Real* in, Index stride,
+  template <class T>
+  void scatter(const Member& member, Index first, int count, const T* in, Index stride,
                Real offset) const {
     Real* p = vectors[member.problem].p;
     if (member.positions == nullptr) {

@@ -31,6 +31,8 @@ using VectorSink = std::function<void(int problem, Vector& features)>;
 template <class T>
 using BySide = std::array<T, 2>;  // the negatives, then the positives
 
+class Spectrum;
+
 // What the rows say about one target, before any problem runs.
 struct Census {
   std::shared_ptr<const Scaling> scaling;  // into the normalised space
@@ -41,6 +43,7 @@ struct Census {
   std::optional<WildRows> wild_rows;
   std::shared_ptr<const std::vector<double>> weights;  // the target's, if wild rows were left out
   std::vector<std::int32_t> ranks;                     // see data/folds.hpp
+  std::shared_ptr<const Spectrum> spectrum;  // if Rows::prepare found it worth measuring
 };
 
 // One of `count` parts of a target's rows, or none of them.
@@ -150,6 +153,12 @@ struct Footprint {
   int directions = 0, row_bytes = 0;  // that its rule holds, and for each row
 };
 
+// What a method would like made before it trains on a target.
+struct Wishes {
+  double noise = 0;       // the variance that rounding may add to a projection on a unit direction
+  bool spectrum = false;  // see data/spectrum.hpp
+};
+
 template <class Real>
 class Rows {
  public:
@@ -178,6 +187,8 @@ class Rows {
   virtual std::vector<Census> survey(int first, int count, Preparation preparation) = 0;
   // Ranks the rows of these targets for their folds, and returns the most ranks in a class of each.
   virtual std::vector<Index> rank_rows(const std::vector<int>& targets) = 0;
+  // Makes what is worth making for the batches on these targets that follow, and returns its bytes.
+  virtual Index prepare(const std::vector<int>& /*targets*/, Wishes /*wishes*/) { return 0; }
   virtual std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space,
                                             LossKind loss) = 0;
   virtual LossSample score(const SampleRequest& request, const CdaModelView& model) = 0;

@@ -40,7 +40,7 @@ class SoftmaxLoss final : public Loss {
 
   Numbers evaluate(const Active& active, const Numbers& trials) override {
     const std::vector<Real> given(trials.begin(), trials.end());
-    const std::vector<Run> runs = cut_runs(active, 1);
+    const std::vector<Run> runs = cut_runs(active, 1, 1);
     std::vector<Numbers> parts(runs.size());
     workers_.parallel_for(static_cast<Index>(runs.size()), [&](Index task, int worker) {
       const Run& run = runs[task];
@@ -60,12 +60,12 @@ class SoftmaxLoss final : public Loss {
 
   void advance(const Active& active, const Numbers& moves) override {
     const std::vector<Real> given(moves.begin(), moves.end());
-    const std::vector<Run> runs = cut_runs(active, 2);
+    const std::vector<Run> runs = cut_runs(active, 2, 2);
     workers_.parallel_for(static_cast<Index>(runs.size()), [&](Index task, int worker) {
       const Run& run = runs[task];
       const Real* shifts = &given[run.given + 1];
       simd::vector_kernels<Real>().softmax_advance(*run.rows, run.begin, run.end, given[run.given],
-                                                   shifts, shifts + run.rows->n_classes,
+                                                   shifts, shifts + run.rows->n_classes, shifts[2 * run.rows->n_classes] != 0,
                                                    scratch(run, worker));
     });
   }
@@ -87,7 +87,7 @@ class SoftmaxLoss final : public Loss {
   }
 
   // A problem without rows here still has a run, for its sums of 0.
-  std::vector<Run> cut_runs(const Active& active, Index numbers_per_class) const {
+  std::vector<Run> cut_runs(const Active& active, Index numbers_per_class, Index other_numbers) const {
     std::vector<Run> runs;
     Index given = 0;
     for (const int first : active) {
@@ -96,7 +96,7 @@ class SoftmaxLoss final : public Loss {
       for (Index begin = 0; begin == 0 || begin < own.n; begin += step) {
         runs.push_back({&own.rows, begin, std::min(begin + step, own.n), given});
       }
-      given += 1 + numbers_per_class * own.rows.n_classes;
+      given += other_numbers + numbers_per_class * own.rows.n_classes;
     }
     return runs;
   }

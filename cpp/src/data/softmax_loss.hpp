@@ -8,7 +8,8 @@
 //   evaluate takes  step, K shifts
 //            gives  the loss, its first two derivatives by the step, the weight classed rightly,
 //                   K sums of the residual [k is the label] - probability_k, and K of its variance
-//   advance takes   step, K shifts, and the K sums of the residual at that trial
+//   advance takes   step, K shifts, K sums at that trial, and which they are: 0 for the residual's, or
+//                   1 for its variance's. It leaves that quantity in r, less its mean.
 
 #include <memory>
 

@@ -9,12 +9,53 @@
 
 namespace centroda::detail {
 
-// Calls body with the view's values as a typed pointer.
+// A narrow type has no loops of its own, and is widened to float on its way into the cache.
+template <class In>
+constexpr bool kIsNarrow = std::is_enum_v<In> || std::is_same_v<In, std::int8_t>;
+
+inline bool is_narrow(Scalar scalar) { return scalar >= Scalar::int8; }
+
+[[noreturn]] void refuse_narrow_values();
+
+// Calls body with the view's values as a typed pointer. Narrow types are refused.
 template <class Body>
 decltype(auto) with_values(const MatrixView& x, Body&& body) {
   if (x.scalar == Scalar::float32) return body(static_cast<const float*>(x.values));
   if (x.scalar == Scalar::float64) return body(static_cast<const double*>(x.values));
+  if (x.scalar != Scalar::uint8) refuse_narrow_values();
   return body(static_cast<const std::uint8_t*>(x.values));
+}
+
+// The same for a body that can read narrow types too.
+template <class Body>
+decltype(auto) with_any_values(const MatrixView& x, Body&& body) {
+  if (x.scalar == Scalar::int8) return body(static_cast<const std::int8_t*>(x.values));
+  if (x.scalar == Scalar::float16) return body(static_cast<const Float16*>(x.values));
+  if (x.scalar == Scalar::bfloat16) return body(static_cast<const BFloat16*>(x.values));
+  return with_values(x, body);
+}
+
+template <class In>
+void widen(const In* values, Index n, float* out) {
+  const simd::WideningKernels& loops = simd::kernels().widening;
+  if constexpr (std::is_same_v<In, Float16>) {
+    loops.float16(values, n, out);
+  } else if constexpr (std::is_same_v<In, BFloat16>) {
+    loops.bfloat16(values, n, out);
+  } else {
+    loops.int8(values, n, out);
+  }
+}
+
+template <class In>
+double value_of(In stored) {
+  if constexpr (std::is_enum_v<In>) {
+    float value = 0;
+    widen(&stored, 1, &value);
+    return value;
+  } else {
+    return stored;
+  }
 }
 
 // Calls body with the typed arrays of a CSR view whose values are `values`.
@@ -29,6 +70,12 @@ decltype(auto) with_csr(const MatrixView& x, const In* values, Body&& body) {
   return body(arrays(std::int32_t{}));
 }
 
+// Calls body with the typed arrays of a CSR view.
+template <class Body>
+decltype(auto) with_csr(const MatrixView& x, Body&& body) {
+  return with_values(x, [&](auto* values) { return with_csr(x, values, body); });
+}
+
 inline Index stored_values(const MatrixView& x) {
   return x.layout == Layout::csr ? x.n_values : x.n_rows * x.n_features;
 }
@@ -38,7 +85,7 @@ inline bool is_packed_by_rows(const MatrixView& x) {
 }
 
 inline Index bytes_per_value(const MatrixView& x) {
-  return with_values(x, [](auto* values) { return Index{sizeof *values}; });
+  return with_any_values(x, [](auto* values) { return Index{sizeof *values}; });
 }
 
 }  // namespace centroda::detail

@@ -207,11 +207,9 @@ bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
 
 void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
                    const LossSink& sink) {
-  const bool finite = with_values(x, [&](auto* values) {
-    if (x.layout != Layout::csr) return score_dense(x, values, rows, model, workers, sink);
-    return with_csr(x, values,
-                    [&](auto csr) { return score_sparse(x, csr, rows, model, workers, sink); });
-  });
+  const auto sparse = [&](auto csr) { return score_sparse(x, csr, rows, model, workers, sink); };
+  const auto dense = [&](auto* values) { return score_dense(x, values, rows, model, workers, sink); };
+  const bool finite = x.layout == Layout::csr ? with_csr(x, sparse) : with_any_values(x, dense);
   if (finite) return;
   const auto is_finite = [](auto value) { return std::isfinite(value); };
   const bool sound = with_values(model.coef, [&](auto* values) {

@@ -24,6 +24,7 @@ const MatrixKernels<In, RealFor<In>>& matrix_kernels(const Kernels& table = kern
   } else if constexpr (std::is_same_v<In, double>) {
     return table.float64;
   } else {
+    static_assert(std::is_same_v<In, std::uint8_t>);
     return table.uint8;
   }
 }

@@ -68,6 +68,30 @@ struct MatrixKernels {
   SparseKernels<In, std::int64_t, Real> wide;
 };
 
+// out[i] = values[i]
+struct WideningKernels {
+  void (*int8)(const void* values, Index n, float* out);
+  void (*float16)(const void* values, Index n, float* out);
+  void (*bfloat16)(const void* values, Index n, float* out);
+};
+
+// A compact vector is 16-bit integers of length 2^15, so that a product of two fits in 32 bits,
+// and a float by which to multiply them. It is padded to a multiple of kCompactPadding. A direction
+// is padded with zeros, and its float comes after those; a row's float ends its padding.
+constexpr int kCompactPadding = 32;
+// A list of pointers to compact rows goes on for this many entries.
+constexpr int kCompactLookahead = 80;
+
+// As DenseKernels, at twice the products for an instruction. Null where the processor has no such
+// instruction.
+struct CompactKernels {
+  void (*project)(const std::int16_t* const* rows, int n_rows, const std::int16_t* const* directions,
+                  int n_problems, Index n_features, float* tile);
+  // `begin` and the sums are padded to kCompactPadding.
+  void (*accumulate)(const std::int16_t* const* rows, int n_rows, const float* tile, int n_problems,
+                     Index n_features, Index begin, Index end, float* const* sums);
+};
+
 // Sums over rows of one sign, each term times the row's weight. With the margin
 // m = sign (q + step p + shift): r = σ(-m) and h = r (1 - r).
 struct LogisticSums {
@@ -120,9 +144,16 @@ struct VectorKernels {
   // Adds to the sums that data/softmax_loss.hpp lists, for the rows [begin, end).
   void (*softmax_sums)(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
                        const Real* shifts, Real* scratch, double* sums);
-  // q += step (p + shift), and r = weight · residual - share · total, so that r sums to 0.
+  // q += step (p + shift), and r = weight · residual - share · total, so that r sums to 0. With
+  // `variances`, the residual's variance takes its place.
   void (*softmax_advance)(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
-                          const Real* shifts, const Real* totals, Real* scratch);
+                          const Real* shifts, const Real* totals, bool variances, Real* scratch);
+  double (*dot)(const Real* a, const Real* b, Index n);
+  // out += factor · values
+  void (*add)(Real factor, const Real* values, Index n, Real* out);
+  // Writes values · scale as the integers of a compact vector, and returns its float: 0 if the
+  // squared length is 0 or overflows.
+  float (*compact)(const Real* values, const Real* scale, Index n, std::int16_t* out);
 };
 
 struct Kernels {
@@ -130,6 +161,8 @@ struct Kernels {
   MatrixKernels<float, float> float32;
   MatrixKernels<double, double> float64;
   MatrixKernels<std::uint8_t, float> uint8;
+  WideningKernels widening;
+  CompactKernels compact;
   VectorKernels<float> floats;
   VectorKernels<double> doubles;
   // out[i] = the performance score at tp[i] and tn[i]; n is a multiple of 8.

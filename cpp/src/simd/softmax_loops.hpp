@@ -95,7 +95,7 @@ void softmax_sums(const SoftmaxRows<Real>& rows, Index begin, Index end, Real st
 
 template <class Real>
 void softmax_advance(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
-                     const Real* shifts, const Real* totals, Real* scratch) {
+                     const Real* shifts, const Real* totals, bool variances, Real* scratch) {
   constexpr int W = kWidth<Real>, V = kSoftmaxVectors<Real>;
   const Vec<Real> zero = {};
   for (Index first = begin; first < end; first += kSoftmaxRows) {
@@ -113,13 +113,15 @@ void softmax_advance(const SoftmaxRows<Real>& rows, Index begin, Index end, Real
         factor[v] += odds;
       }
     }
-    for (int v = 0; v < n; ++v) factor[v] = load<Real>(rows.weights + first + v * W) / factor[v];
+    for (int v = 0; v < n; ++v) factor[v] = Real{1} / factor[v];
     for (Index k = 0; k < rows.n_classes; ++k) {
       for (int v = 0; v < n; ++v) {
         const auto is_own = load<Real>(labels + v * W) == static_cast<Real>(k);
         const Vec<Real> odds = load<Real>(scratch + k * kSoftmaxRows + v * W);
+        Vec<Real> r = (is_own ? others[v] : -odds) * factor[v];
+        if (variances) r = is_own ? r * odds * factor[v] : -r * (Real{1} + r);
         store(rows.r + k * rows.stride + first + v * W,
-              (is_own ? others[v] : -odds) * factor[v] -
+              r * load<Real>(rows.weights + first + v * W) -
                   load<Real>(rows.shares + first + v * W) * totals[k]);
       }
     }

@@ -2,10 +2,12 @@
 
 // The table of loops, compiled once by each instruction set's unit.
 
+#include "simd/compact_loops.hpp"
 #include "simd/dense_loops.hpp"
 #include "simd/softmax_loops.hpp"
 #include "simd/sparse_loops.hpp"
 #include "simd/vector_loops.hpp"
+#include "simd/widening_loops.hpp"
 
 namespace centroda::simd {
 namespace {
@@ -20,13 +22,15 @@ constexpr MatrixKernels<In, Real> kMatrixKernels = {
 template <class Real>
 constexpr VectorKernels<Real> kVectorKernels = {logistic_sums,  combine_vectors, bucket_values,
                                                 select_buckets, least_above,     exp_in_place,
-                                                softmax_sums,   softmax_advance};
+                                                softmax_sums,   softmax_advance, dot_product, add_multiple, make_compact};
 
 constexpr Kernels make_table(const char* name) {
   return {name,
           kMatrixKernels<float, float>,
           kMatrixKernels<double, double>,
           kMatrixKernels<std::uint8_t, float>,
+          {widen_int8, widen_float16, widen_bfloat16},
+          kCompactKernels,
           kVectorKernels<float>,
           kVectorKernels<double>,
           performance_scores};

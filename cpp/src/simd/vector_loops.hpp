@@ -69,6 +69,38 @@ CENTRODA_INLINE Vec<Real> log_one_plus(Vec<Real> e) {
 }
 
 template <class Real>
+double dot_product(const Real* a, const Real* b, Index n) {
+  constexpr int W = kWidth<Real>;
+  constexpr Index kBlock = 256 * W;  // summed in Real; the blocks add up in double
+  double total = 0;
+  for (Index i = 0; i < n;) {
+    const Index end = lesser(n, i + kBlock);
+    Vec<Real> sums[4] = {};
+    for (; i + 4 * W <= end; i += 4 * W) {
+      CENTRODA_UNROLL
+      for (int v = 0; v < 4; ++v) {
+        sums[v] = multiply_add(load<Real>(a + i + v * W), load<Real>(b + i + v * W), sums[v]);
+      }
+    }
+    for (; i + W <= end; i += W) sums[0] = multiply_add(load<Real>(a + i), load<Real>(b + i), sums[0]);
+    for (; i < end; ++i) total += a[i] * b[i];
+    const Vec<Real> sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    total += sum_each<Real, 1>(&sum)[0];
+  }
+  return total;
+}
+
+template <class Real>
+void add_multiple(Real factor, const Real* values, Index n, Real* out) {
+  constexpr int W = kWidth<Real>;
+  Index i = 0;
+  for (; i + W <= n; i += W) {
+    store(out + i, multiply_add(broadcast(factor), load<Real>(values + i), load<Real>(out + i)));
+  }
+  for (; i < n; ++i) out[i] += factor * values[i];
+}
+
+template <class Real>
 LogisticSums logistic_sums(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
                            Real step, Real shift, Real* r) {
   constexpr int W = kWidth<Real>, kSums = 7;
