@@ -90,6 +90,8 @@ class CDAClassifier(BaseCDA):
 
     coef_: NDArray[Any]
 
+    _reads_narrow_rows = True
+
     def __init__(
         self,
         weighting: str = "distance",

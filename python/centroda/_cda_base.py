@@ -40,6 +40,7 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
     n_jobs: int | None
     random_state: Any
     verbose: int
+    _reads_narrow_rows = False  # see `as_matrix`
 
     def fit(self: Model, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Model:
         """Train on the rows of X. A fit that fails or is interrupted changes nothing.
@@ -58,7 +59,7 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
         """
         with unchanged_on_failure(self):
             options = self._options()
-            X = read_matrix(self, X, reset=True)
+            X = read_matrix(self, X, reset=True, narrow=self._reads_narrow_rows)
             weights = read_weights(sample_weight, X.shape[0])
             target = self._read_target(X, read_labels(y, X.shape[0]), weights)
             with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
@@ -187,7 +188,8 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
     def _decode(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self._apply(function, read_matrix(self, X, reset=False))
+        X = read_matrix(self, X, reset=False, narrow=self._reads_narrow_rows)
+        return self._apply(function, X)
 
     def _apply_linear(self, function: Callable[..., Any], X: Matrix, name: str) -> NDArray[Any]:
         """With the coefficients in the attribute `name`."""

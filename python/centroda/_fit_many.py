@@ -58,7 +58,7 @@ def fit_many(
         )
     template = clone(estimator)
     options = template._options()
-    X = read_matrix(template, X, reset=True)
+    X = read_matrix(template, X, reset=True, narrow=template._reads_narrow_rows)
     n_rows = X.shape[0]
     names, labels_of = read_columns(Y, "Y", n_rows)
     weights_of = _weight_columns(sample_weight, n_rows, names)

@@ -64,6 +64,11 @@ def read_matrix(
     return matrix
 
 
+def real_type(X: Matrix) -> type[np.floating[Any]]:
+    """The type of the arithmetic on X, and of a model's coefficients."""
+    return np.float64 if X.dtype == np.float64 else np.float32
+
+
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None
@@ -125,7 +130,7 @@ def _in_memory(X: Any, accept_sparse: bool, narrow: bool) -> Any:
             f"X is a group in a file, with members {list(X)[:10]}. Pass one array, as group[name], "
             "or read a sparse matrix of AnnData's with anndata.io.read_elem(group)."
         )
-    return from_tensor(X, "X", keep_bfloat16=narrow)
+    return from_tensor(X, "X", narrow=narrow)
 
 
 def _converted(X: Any, estimator: Any) -> Matrix:

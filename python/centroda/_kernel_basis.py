@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from centroda._execution import Execution
-from centroda._inputs import Matrix
-from centroda._kernels import Kernel, check_kernel_matrix, real_type, row_blocks, standardised
+from centroda._inputs import Matrix, real_type
+from centroda._kernels import Kernel, check_kernel_matrix, row_blocks, standardised
 from centroda._nystroem import Whitening
 
 

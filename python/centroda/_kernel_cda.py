@@ -14,9 +14,9 @@ from centroda import _core, _kernels
 from centroda import _parameters as parameters
 from centroda._cda_base import BaseCDA
 from centroda._execution import Execution
-from centroda._inputs import Matrix
+from centroda._inputs import Matrix, real_type
 from centroda._kernel_basis import KernelBasis
-from centroda._kernels import Kernel, real_type, row_blocks, standardised
+from centroda._kernels import Kernel, row_blocks, standardised
 from centroda._targets import Target
 
 _MOST_EXACT_ROWS = 10_000

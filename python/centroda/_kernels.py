@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances, kernel_metrics, pairwise_kernels
 
 from centroda._execution import Execution
-from centroda._inputs import Matrix
+from centroda._inputs import Matrix, real_type
 
 KERNEL_NAMES = (*sorted(kernel_metrics()), "precomputed")
 # Moving the origin changes none of these kernels' models, so dense rows are centred for precision.
@@ -19,10 +19,6 @@ CENTRED_KERNELS = ("rbf", "laplacian", "linear")
 
 _LIMIT_GIB = 8
 _BLOCK_VALUES = 2**22
-
-
-def real_type(X: Matrix) -> type[np.floating[Any]]:
-    return np.float64 if X.dtype == np.float64 else np.float32
 
 
 def standardised(X: Matrix, scale: NDArray[Any], origin: NDArray[Any] | None) -> Matrix:

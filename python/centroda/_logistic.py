@@ -132,6 +132,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
     coef_: NDArray[Any]
     intercept_: NDArray[np.float64]
     multi_label_: bool
+    _reads_narrow_rows = True
 
     def __init__(
         self,
@@ -189,7 +190,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         """
         with unchanged_on_failure(self):
             options = self._options()
-            X, y = read_matrix(self, X, reset=True), from_tensor(y, "y")
+            X, y = read_matrix(self, X, reset=True, narrow=True), from_tensor(y, "y")
             weights = read_weights(sample_weight, X.shape[0])
             task: Task
             if is_label_table(y):
@@ -465,7 +466,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
     def _apply(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        X = read_matrix(self, X, reset=False)
+        X = read_matrix(self, X, reset=False, narrow=True)
         values = function(X, *self._lines(), self.multi_label_, quiet_execution(self.n_jobs))
         return values.reshape(X.shape[0], -1)
 

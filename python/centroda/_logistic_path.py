@@ -11,7 +11,7 @@ from scipy import sparse
 
 from centroda import _core
 from centroda._execution import Execution
-from centroda._inputs import Matrix, read_weights
+from centroda._inputs import Matrix, read_weights, real_type
 from centroda._targets import Target
 from centroda._tensors import from_tensor
 
@@ -161,7 +161,7 @@ def _label_shares(table: LabelTable) -> NDArray[np.float64]:
 
 def _constant_model(X: Matrix, shares: NDArray[np.float64]) -> Result:
     return {
-        "coef": np.zeros((len(shares), X.shape[1]), np.result_type(X.dtype, np.float32)),
+        "coef": np.zeros((len(shares), X.shape[1]), real_type(X)),
         "intercept": np.where(shares == 1, _CERTAIN, -_CERTAIN),
         "constant_labels": np.flatnonzero(shares % 1 == 0),
         "n_iter": 1,

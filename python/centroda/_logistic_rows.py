@@ -12,6 +12,7 @@ from centroda import _core
 from centroda._execution import Execution
 from centroda._inputs import Matrix
 from centroda._logistic_path import LabelTable, Lines, Path, Task, fit_paths
+from centroda._tensors import widened
 
 # Held-out rows are copied and scored in blocks of about this many values.
 _BLOCK_VALUES = 2**21
@@ -104,7 +105,7 @@ class LocalRows:
         return total
 
     def take(self, subset: NDArray[np.intp]) -> Matrix:
-        return self.X[subset]
+        return widened(self.X[subset])
 
 
 def class_totals(task: Task, subset: NDArray[np.intp]) -> NDArray[np.float64]:

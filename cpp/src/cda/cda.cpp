@@ -8,6 +8,7 @@
 #include "cda/fit_targets.hpp"
 #include "data/local_rows.hpp"
 #include "data/typed.hpp"
+#include "data/used_columns.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {
@@ -41,11 +42,14 @@ std::vector<CdaFit> fit_locally(const MatrixView& x, Meaning meaning,
   Workers workers(execution, work);
   Catalog catalog;
   catalog.targets = targets;
+  const UsedColumns used(x, workers);
   const auto fit = [&](auto real) {
-    LocalRows<decltype(real)> rows(x, meaning, catalog, workers);
+    LocalRows<decltype(real)> rows(used.view(), meaning, catalog, workers);
     return fit_targets(rows, catalog, std::move(codes), options, workers);
   };
-  return x.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
+  std::vector<CdaFit> fits = x.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
+  for (CdaFit& each : fits) used.restore(each);
+  return fits;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "cda/fit_logistic.hpp"
 #include "data/local_rows.hpp"
 #include "data/typed.hpp"
+#include "data/used_columns.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {
@@ -68,11 +69,17 @@ std::vector<LogisticFit> fit_many_logistic(const MatrixView& x,
   }
   Workers workers(execution, work);
   Catalog catalog;
+  std::optional<UsedColumns> used;
+  if (path.starts.empty()) used.emplace(x, workers);  // a start has all the columns
   const auto fit = [&](auto real) {
-    LocalRows<decltype(real)> rows(x, Meaning::features, catalog, workers);
+    LocalRows<decltype(real)> rows(used ? used->view() : x, Meaning::features, catalog, workers);
     return fit_logistic_targets(rows, catalog, targets, path, options, workers);
   };
-  return x.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
+  std::vector<LogisticFit> fits = x.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
+  for (LogisticFit& each : fits) {
+    if (used) used->restore(each);
+  }
+  return fits;
 }
 
 LogisticFit fit_logistic(const MatrixView& x, const LogisticTarget& target,

@@ -18,5 +18,6 @@ target_sources(centroda PRIVATE
   span_batch.cpp
   spectrum.cpp
   survey.cpp
+  used_columns.cpp
   wild_rows.cpp
 )

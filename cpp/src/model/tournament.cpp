@@ -212,7 +212,7 @@ bool tournament_pays(const MatrixView& x, const Code& code) {
 void for_each_deciding_loss(const MatrixView& x, const CdaModelView& model,
                             const std::vector<double>& reach, Workers& workers,
                             const LossSink& sink) {
-  const std::vector<std::uint8_t> unsettled = with_values(
+  const std::vector<std::uint8_t> unsettled = with_any_values(
       x, [&](auto* values) { return play_all(x, values, model, reach, workers, sink); });
   std::vector<std::int32_t> rows;
   for (Index row = 0; row < x.n_rows; ++row) {
