@@ -50,7 +50,12 @@ def as_matrix(
 
 
 def read_matrix(
-    estimator: BaseEstimator, X: Any, *, reset: bool, accept_sparse: bool = True, narrow: bool = False
+    estimator: BaseEstimator,
+    X: Any,
+    *,
+    reset: bool,
+    accept_sparse: bool = True,
+    narrow: bool = False,
 ) -> Matrix:
     """`as_matrix`, after recording (`reset`) or checking the names and number of features."""
     X = _in_memory(X, accept_sparse, narrow)

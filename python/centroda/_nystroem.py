@@ -57,7 +57,9 @@ def _pivoted_cholesky(gram: NDArray[Any], noise: float) -> tuple[NDArray[Any], N
         rest = rest[np.argsort(-unexplained[rest], kind="stable")]
         known = factor[rest, : len(chosen)]
         panel = gram[np.ix_(rest[:_PANEL], rest)].T
-        panel = blas.dgemm(-1, known.T, known[:_PANEL].T, 1, panel, trans_a=1) if known.size else panel
+        panel = (
+            blas.dgemm(-1, known.T, known[:_PANEL].T, 1, panel, trans_a=1) if known.size else panel
+        )
         block, pivots, rank, _ = lapack.dpstrf(panel[:_PANEL], max(noise, largest / 100), lower=1)
         if rank == 0:
             break

@@ -18,18 +18,18 @@ std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, 
   constexpr int kValues = kAlphas.size(), kFolds = 3;
   constexpr double kMostErrors = 1.5;
   constexpr Index kMostRows = 8192;
-  std::vector<Job<Real>> jobs;
+  std::vector<PendingModel<Real>> pending_models;
   for (int target = first; target < first + count; ++target) {
     for (int fold = 0; fold < kFolds; ++fold) {
-      for (const double alpha : kAlphas) jobs.push_back({target, {fold, kFolds}, alpha});
+      for (const double alpha : kAlphas) pending_models.push_back({target, {fold, kFolds}, alpha});
     }
   }
   std::vector<std::array<Errors, kValues>> scores(count);
   Index n_done = 0;
-  trainer.train_each(std::move(jobs), progress, [&](const Job<Real>& job) {
+  trainer.train_each(std::move(pending_models), progress, [&](const PendingModel<Real>& pending) {
     const Errors own =
-        errors_of(trainer.score(job, kMostRows), trainer.catalog().censuses[job.target]);
-    Errors& sum = scores[job.target - first][n_done++ % kValues];
+        errors_of(trainer.score(pending, kMostRows), trainer.target_set().stats[pending.target]);
+    Errors& sum = scores[pending.target - first][n_done++ % kValues];
     sum = {sum.brier + own.brier, sum.rate + own.rate};
   });
 

@@ -30,8 +30,8 @@ std::vector<CdaFit> fit_locally(const MatrixView& x, Meaning meaning,
       }
       codes.push_back(code_of(target, x.n_features, x.scalar));
       if (targets.size() > 1) {
-        Census census = count_classes(target, x.n_rows);
-        complete_census(census);
+        TargetStats stats = count_classes(target, x.n_rows);
+        complete_stats(stats);
       }
     } catch (const std::invalid_argument& error) {
       if (targets.size() == 1) throw;
@@ -40,12 +40,12 @@ std::vector<CdaFit> fit_locally(const MatrixView& x, Meaning meaning,
     work += static_cast<double>(stored_values(x) + 16 * x.n_rows) * (target.n_classes - 1);
   }
   Workers workers(execution, work);
-  Catalog catalog;
-  catalog.targets = targets;
+  TargetSet target_set;
+  target_set.targets = targets;
   const UsedColumns used(x, workers);
   const auto fit = [&](auto real) {
-    LocalRows<decltype(real)> rows(used.view(), meaning, catalog, workers);
-    return fit_targets(rows, catalog, std::move(codes), options, workers);
+    LocalRows<decltype(real)> rows(used.view(), meaning, target_set, workers);
+    return fit_targets(rows, target_set, std::move(codes), options, workers);
   };
   std::vector<CdaFit> fits = x.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
   for (CdaFit& each : fits) used.restore(each);

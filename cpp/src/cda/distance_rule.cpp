@@ -54,35 +54,35 @@ bool reweight(const RowVectors<Real>& rows, double threshold) {
 template <class Real>
 class DistanceRule final : public Rule {
  public:
-  DistanceRule(const Stage<Real>& stage, const CdaOptions& options)
-      : stage_(stage),
+  DistanceRule(const RuleContext<Real>& context, const CdaOptions& options)
+      : context_(context),
         options_(options),
-        states_(stage.problems.size()),
-        scorers_(stage.workers.count()) {}
+        states_(context.problems.size()),
+        scorers_(context.workers.count()) {}
 
   // Each side's r gets a sum of ±1, so that the first direction is CDB0.
   void start(const Active& active) override {
-    stage_.for_each(active, [&](int problem, int) {
-      const RowVectors<Real>& rows = stage_.batch.vectors(problem);
+    context_.for_each(active, [&](int problem, int) {
+      const RowVectors<Real>& rows = context_.batch.vectors(problem);
       as_array(rows.r, rows.size(0)) *= static_cast<Real>(-1 / rows.side_weights[0]);
       as_array(rows.r + rows.begin(1), rows.size(1)) *= static_cast<Real>(1 / rows.side_weights[1]);
     });
   }
 
   void choose_planes(const Active& active, Directions& directions) override {
-    stage_.for_each(active, [&](int problem, int) {
-      const Batch<Real>& batch = stage_.batch;
+    context_.for_each(active, [&](int problem, int) {
+      const Batch<Real>& batch = context_.batch;
       Vector& u = directions[problem];
-      if (stage_.outcomes[problem].rotation() > 0) {
+      if (context_.outcomes[problem].rotation() > 0) {
         // In the span, the length of what is left is known only to about ε of the whole.
         const Vector& w = states_[problem].w;
         const double whole = batch.inner(u, u);
         u -= batch.inner(u, w) / batch.inner(w, w) * w;
         if (batch.inner(u, u) <= 16 * std::numeric_limits<Real>::epsilon() * whole ||
             batch.vanishes(problem, u)) {
-          return stage_.outcomes[problem].stop(StopReason::no_direction);
+          return context_.outcomes[problem].stop(StopReason::no_direction);
         }
-      } else if (stop_if_centroids_meet(stage_, problem, u)) {
+      } else if (stop_if_centroids_meet(context_, problem, u)) {
         return;
       }
       u /= std::sqrt(batch.inner(u, u));
@@ -90,8 +90,8 @@ class DistanceRule final : public Rule {
   }
 
   void rotate(const Active& active, const Directions& directions) override {
-    stage_.for_each(active, [&](int problem, int worker) {
-      Outcome& outcome = stage_.outcomes[problem];
+    context_.for_each(active, [&](int problem, int worker) {
+      Outcome& outcome = context_.outcomes[problem];
       State& state = states_[problem];
       const int rotation = outcome.rotation();
       const Line line = rotation == 0 ? first_line(problem, directions[problem], worker)
@@ -108,7 +108,7 @@ class DistanceRule final : public Rule {
         return outcome.stop(StopReason::converged);
       }
       if (rotation == options_.max_iter) return outcome.stop(StopReason::max_iter);
-      if (!reweight(stage_.batch.vectors(problem), line.point.threshold)) {
+      if (!reweight(context_.batch.vectors(problem), line.point.threshold)) {
         outcome.stop(StopReason::no_direction);
       }
     });
@@ -118,8 +118,8 @@ class DistanceRule final : public Rule {
   void finish() override {
     if (options_.n_null > 0) check_searches();
     for (int problem = 0; problem < static_cast<int>(states_.size()); ++problem) {
-      Outcome& outcome = stage_.outcomes[problem];
-      outcome.gain = std::sqrt(stage_.census(problem).scaling->total_variance);
+      Outcome& outcome = context_.outcomes[problem];
+      outcome.gain = std::sqrt(context_.stats(problem).scaling->total_variance);
       outcome.bias *= outcome.gain;
     }
   }
@@ -132,7 +132,7 @@ class DistanceRule final : public Rule {
     for (int problem = 0; problem < static_cast<int>(states_.size()); ++problem) {
       State& state = states_[problem];
       if (state.best_score >= 1 - kTie) {
-        stage_.outcomes[problem].summary.p_value = 0;
+        context_.outcomes[problem].summary.p_value = 0;
       } else if (state.plane_rotation > 0) {
         active.push_back(problem);
         from[problem].swap(state.plane_from);
@@ -140,10 +140,10 @@ class DistanceRule final : public Rule {
       }
     }
     if (active.empty()) return;
-    stage_.batch.project(active, from);
-    stage_.for_each(active, [&](int problem, int) { keep_projections(problem); });
-    stage_.batch.project(active, towards);
-    stage_.for_each(active, [&](int problem, int worker) {
+    context_.batch.project(active, from);
+    context_.for_each(active, [&](int problem, int) { keep_projections(problem); });
+    context_.batch.project(active, towards);
+    context_.for_each(active, [&](int problem, int worker) {
       check_search(problem, from[problem], towards[problem], worker);
     });
   }
@@ -166,29 +166,30 @@ class DistanceRule final : public Rule {
 
   ScoreAngle scorer(int problem, int worker) {
     return [this, problem, worker](double angle, double floor) {
-      if (worker == 0) stage_.workers.poll();
-      return scorers_[worker].score(stage_.batch.vectors(problem), states_[problem].folds, angle,
+      if (worker == 0) context_.workers.poll();
+      return scorers_[worker].score(context_.batch.vectors(problem), states_[problem].folds, angle,
                                     floor);
     };
   }
 
   void keep_projections(int problem) {
-    const RowVectors<Real>& rows = stage_.batch.vectors(problem);
+    const RowVectors<Real>& rows = context_.batch.vectors(problem);
     std::copy_n(rows.p, rows.n, rows.q);
   }
 
   Line first_line(int problem, const Vector& cdb0, int worker) {
     State& state = states_[problem];
     state.w = cdb0;
-    state.folds = PlaneScorer<Real>::deal_folds(stage_.batch.vectors(problem), options_.n_folds,
-                                                options_.seed, 2 * stage_.problems[problem].column);
+    state.folds =
+        PlaneScorer<Real>::deal_folds(context_.batch.vectors(problem), options_.n_folds,
+                                      options_.seed, 2 * context_.problems[problem].column);
     keep_projections(problem);
     return {0, scorer(problem, worker)(0, 0).value_or(OperatingPoint{})};
   }
 
   Line turn(int problem, const Vector& u, int worker) {
     State& state = states_[problem];
-    const int rotation = stage_.outcomes[problem].rotation();
+    const int rotation = context_.outcomes[problem].rotation();
     const Line line =
         search_angle(options_.search, scorer(problem, worker), std::min(3 + rotation, 10));
     // The first plane also holds CDB0, at angle 0.
@@ -198,7 +199,7 @@ class DistanceRule final : public Rule {
       state.plane_rotation = rotation;
       state.plane_angle = is_record(state, line) ? line.angle : 0;
     }
-    const RowVectors<Real>& rows = stage_.batch.vectors(problem);
+    const RowVectors<Real>& rows = context_.batch.vectors(problem);
     PlaneScorer<Real>::turn(rows, line.angle, rows.q);
     state.w = std::cos(line.angle * kDegree) * state.w + std::sin(line.angle * kDegree) * u;
     return line;
@@ -208,7 +209,7 @@ class DistanceRule final : public Rule {
     const State& state = states_[problem];
     const ScoreAngle score = scorer(problem, worker);
     const Line found{state.plane_angle, score(state.plane_angle, 0).value_or(OperatingPoint{})};
-    Random random(options_.seed, 2 * stage_.problems[problem].column + 1);
+    Random random(options_.seed, 2 * context_.problems[problem].column + 1);
     std::vector<Line> rivals;  // the random lines that beat the search
     for (int drawn = 0; drawn < options_.n_null; ++drawn) {
       const double angle = 180 * random.uniform() - 90;
@@ -227,7 +228,7 @@ class DistanceRule final : public Rule {
       if (line.point.score > best.point.score + kTie) best = line;
       drop_beaten();
     }
-    Outcome& outcome = stage_.outcomes[problem];
+    Outcome& outcome = context_.outcomes[problem];
     outcome.summary.p_value = static_cast<double>(rivals.size()) / options_.n_null;
     for (const Line& rival : rivals) best = beats(rival, best) ? rival : best;
     if (best.point.score <= found.point.score + kTie) return;
@@ -238,7 +239,7 @@ class DistanceRule final : public Rule {
     outcome.summary.angles[state.plane_rotation] = best.angle;
   }
 
-  Stage<Real> stage_;
+  RuleContext<Real> context_;
   CdaOptions options_;
   std::vector<State> states_;
   std::vector<PlaneScorer<Real>> scorers_;
@@ -251,8 +252,8 @@ class DistanceRule final : public Rule {
 template <class Real>
 Method<Real> distance_method(const CdaOptions& options) {
   return {{LossKind::none, 5, options.n_folds > 1 ? 4 : 0, options.max_iter, 1},
-          [options](const Stage<Real>& stage) {
-            return std::make_unique<DistanceRule<Real>>(stage, options);
+          [options](const RuleContext<Real>& context) {
+            return std::make_unique<DistanceRule<Real>>(context, options);
           }};
 }
 

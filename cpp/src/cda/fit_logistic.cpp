@@ -12,13 +12,13 @@
 namespace centroda::detail {
 namespace {
 
-std::vector<double> class_factors(const LogisticTarget& target, const Census& census,
+std::vector<double> class_factors(const LogisticTarget& target, const TargetStats& stats,
                                   bool balanced) {
   std::vector<double> factors = target.class_weights;
   factors.resize(target.n_classes, 1);
-  const double mean = as_array(census.class_weights).mean();
+  const double mean = as_array(stats.class_weights).mean();
   for (int label = 0; balanced && label < target.n_classes; ++label) {
-    factors[label] *= mean / census.class_weights[label];
+    factors[label] *= mean / stats.class_weights[label];
   }
   return factors;
 }
@@ -39,25 +39,26 @@ void check_start(const LogisticModelView& start, Index n_outputs, Index n_featur
 }
 
 // The trainer's penalty is relative to the total variance.
-double relative_penalty(const LogisticOptions& options, const Census& census, double alpha) {
-  const double variance = census.scaling->total_variance;
+double relative_penalty(const LogisticOptions& options, const TargetStats& stats, double alpha) {
+  const double variance = stats.scaling->total_variance;
   return options.C && variance > 0 ? 1 / (*options.C * variance) : alpha;
 }
 
 template <class Real>
-LogisticFit finish(Job<Real>& job, const Census& census, bool penalty_is_relative) {
-  const ProblemSummary& problem = job.summaries.front();
-  return {{static_cast<Index>(census.scaling->mean.size()), std::move(job.coef),
-           std::move(job.intercept)},
+LogisticFit finish(PendingModel<Real>& pending, const TargetStats& stats,
+                   bool penalty_is_relative) {
+  const ProblemSummary& problem = pending.summaries.front();
+  return {{static_cast<Index>(stats.scaling->mean.size()), std::move(pending.coef),
+           std::move(pending.intercept)},
           {std::max(1, static_cast<int>(problem.scores.size())),
-           problem.stop_reason != StopReason::max_iter, census.scaling->reported, census.wild_rows,
-           penalty_is_relative && is_swamped(census, job.alpha), problem.scores}};
+           problem.stop_reason != StopReason::max_iter, stats.scaling->reported, stats.wild_rows,
+           penalty_is_relative && is_swamped(stats, pending.alpha), problem.scores}};
 }
 
 }  // namespace
 
 template <class Real>
-std::vector<LogisticFit> fit_logistic_targets(Rows<Real>& rows, Catalog& catalog,
+std::vector<LogisticFit> fit_logistic_targets(Rows<Real>& rows, TargetSet& target_set,
                                               const std::vector<LogisticTarget>& targets,
                                               const LogisticPath& path,
                                               const LogisticOptions& options, Workers& workers) {
@@ -66,12 +67,12 @@ std::vector<LogisticFit> fit_logistic_targets(Rows<Real>& rows, Catalog& catalog
   for (int t = 0; t < n_targets; ++t) {
     const LogisticTarget& target = targets[t];
     codes[t] = target.n_classes == 2 ? Code::one_vs_one(2) : Code{target.n_classes, {0}, {}, {}};
-    catalog.targets.push_back({target.labels, target.n_classes, target.weights});
-    catalog.codes.push_back(&codes[t]);
+    target_set.targets.push_back({target.labels, target.n_classes, target.weights});
+    target_set.codes.push_back(&codes[t]);
     if (!path.starts.empty())
-      check_start(path.starts.at(t), catalog.n_outputs(t), rows.n_features());
+      check_start(path.starts.at(t), target_set.n_outputs(t), rows.n_features());
   }
-  catalog.censuses.resize(n_targets);
+  target_set.stats.resize(n_targets);
   Preparation preparation{options.standardize, !options.C};
   if (options.C && options.standardize == Standardize::automatic)
     preparation.standardize = Standardize::never;
@@ -81,51 +82,54 @@ std::vector<LogisticFit> fit_logistic_targets(Rows<Real>& rows, Catalog& catalog
   const auto n_alphas = static_cast<Index>(alphas.size());
 
   std::vector<LogisticFit> fits(n_targets * n_alphas);
-  const auto job_for = [&](int target, Index step) {
-    Job<Real> job{target, {}, relative_penalty(options, catalog.censuses[target], alphas[step])};
-    job.start_is_binding = step == 0 && !path.starts.empty();
-    if (job.start_is_binding) job.start = path.starts[target];
-    if (step > 0) job.start = fits[target * n_alphas + step - 1].model;
-    return job;
+  const auto model_for = [&](int target, Index step) {
+    PendingModel<Real> pending{
+        target, {}, relative_penalty(options, target_set.stats[target], alphas[step])};
+    pending.start_is_binding = step == 0 && !path.starts.empty();
+    if (pending.start_is_binding) pending.start = path.starts[target];
+    if (step > 0) pending.start = fits[target * n_alphas + step - 1].model;
+    return pending;
   };
   const Index wave = targets_at_once(rows, workers);
   double n_done = 0;
   for (int first = 0, end = 0; first < n_targets; first = end) {
     end = static_cast<int>(std::min<Index>(first + wave, n_targets));
-    std::vector<Census> censuses = rows.survey(first, end - first, preparation);
+    std::vector<TargetStats> stats = rows.survey(first, end - first, preparation);
     for (int t = first; t < end; ++t) {
-      catalog.censuses[t] = std::move(censuses[t - first]);
-      catalog.censuses[t].class_factors =
-          class_factors(targets[t], catalog.censuses[t], options.balanced);
+      target_set.stats[t] = std::move(stats[t - first]);
+      target_set.stats[t].class_factors =
+          class_factors(targets[t], target_set.stats[t], options.balanced);
     }
     for (Index step = 0; step < n_alphas; ++step) {
       for (const bool softmax : {false, true}) {
-        std::vector<Job<Real>> jobs;
+        std::vector<PendingModel<Real>> pending_models;
         for (int t = first; t < end; ++t) {
-          if (catalog.is_softmax(t) == softmax) jobs.push_back(job_for(t, step));
+          if (target_set.is_softmax(t) == softmax) pending_models.push_back(model_for(t, step));
         }
-        const double before = std::exchange(n_done, n_done + static_cast<double>(jobs.size()));
+        const double before =
+            std::exchange(n_done, n_done + static_cast<double>(pending_models.size()));
         const auto n_fits = static_cast<double>(fits.size());
-        Trainer<Real>(rows, catalog,
+        Trainer<Real>(rows, target_set,
                       softmax ? softmax_method<Real>(descent) : margin_method<Real>(descent),
                       workers)
-            .train_each(std::move(jobs), {before / n_fits, n_done / n_fits}, [&](Job<Real>& job) {
-              fits[job.target * n_alphas + step] =
-                  finish(job, catalog.censuses[job.target], !options.C);
-            });
+            .train_each(std::move(pending_models), {before / n_fits, n_done / n_fits},
+                        [&](PendingModel<Real>& pending) {
+                          fits[pending.target * n_alphas + step] =
+                              finish(pending, target_set.stats[pending.target], !options.C);
+                        });
       }
     }
-    for (int t = first; t < end; ++t) catalog.censuses[t] = {};
+    for (int t = first; t < end; ++t) target_set.stats[t] = {};
   }
   workers.report(1);
   return fits;
 }
 
-template std::vector<LogisticFit> fit_logistic_targets(Rows<float>&, Catalog&,
+template std::vector<LogisticFit> fit_logistic_targets(Rows<float>&, TargetSet&,
                                                        const std::vector<LogisticTarget>&,
                                                        const LogisticPath&, const LogisticOptions&,
                                                        Workers&);
-template std::vector<LogisticFit> fit_logistic_targets(Rows<double>&, Catalog&,
+template std::vector<LogisticFit> fit_logistic_targets(Rows<double>&, TargetSet&,
                                                        const std::vector<LogisticTarget>&,
                                                        const LogisticPath&, const LogisticOptions&,
                                                        Workers&);

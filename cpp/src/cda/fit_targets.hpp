@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "centroda/cda.hpp"
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 #include "data/rows.hpp"
 
 namespace centroda::detail {
@@ -18,7 +18,7 @@ enum class Calibration : std::uint8_t { fitted, none };
 
 // A whole fit on any rows: survey, choose alpha, train, calibrate. `codes` moves into the models.
 template <class Real>
-std::vector<CdaFit> fit_targets(Rows<Real>& rows, Catalog& catalog, std::vector<Code> codes,
+std::vector<CdaFit> fit_targets(Rows<Real>& rows, TargetSet& target_set, std::vector<Code> codes,
                                 const CdaOptions& options, Workers& workers,
                                 Calibration calibration = Calibration::fitted);
 

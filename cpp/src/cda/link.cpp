@@ -29,10 +29,10 @@ struct LinkSoftmax {
 
 class Calibrator {
  public:
-  Calibrator(const LossSample& sample, const Census& census)
+  Calibrator(const LossSample& sample, const TargetStats& stats)
       : labels_(sample.labels),
-        excess_(labels_.size(), census.class_rows.size()),
-        shares_(as_array(census.class_weights) / as_array(census.class_weights).sum()) {
+        excess_(labels_.size(), stats.class_rows.size()),
+        shares_(as_array(stats.class_weights) / as_array(stats.class_weights).sum()) {
     const Index n_rows = excess_.rows(), n_classes = excess_.cols();
     ArrayXd totals = ArrayXd::Zero(n_classes);
     for (Index row = 0; row < n_rows; ++row) {
@@ -48,7 +48,7 @@ class Calibrator {
     if (unit_ > 0) excess_ *= 1 / unit_;
     // Weights that were scaled down do not make the data smaller than its rows.
     const double size =
-        std::max(as_array(census.class_weights).sum(), as_array(census.class_rows).sum());
+        std::max(as_array(stats.class_weights).sum(), as_array(stats.class_rows).sum());
     doubt_ = 1 / (size / 2 + 2);
   }
 
@@ -190,15 +190,15 @@ constexpr double kUsualBeta = 7;
 
 // A far class's loss sums over many problems, so one temperature cannot suit both it and a near
 // rival. The bend is raised while that lowers the cross-entropy.
-Link fit_link(const LossSample& sample, const Census& census) {
+Link fit_link(const LossSample& sample, const TargetStats& stats) {
   constexpr int kMostBends = 10;
   constexpr double kFactor = 3;
   if (sample.labels.empty()) return {};
-  const Calibrator calibrator(sample, census);
+  const Calibrator calibrator(sample, stats);
   if (!calibrator.has_information()) return {};
   LinkSoftmax best = calibrator.fit(0, kUsualBeta);
   double best_bend = 0, bend = best.beta / 9;
-  for (int step = 0; step < kMostBends && census.class_rows.size() > 2; ++step, bend *= kFactor) {
+  for (int step = 0; step < kMostBends && stats.class_rows.size() > 2; ++step, bend *= kFactor) {
     LinkSoftmax bent = calibrator.fit(bend, 1.5 * best.beta);
     if (!(bent.cross_entropy < best.cross_entropy - 1e-4)) break;
     best = std::move(bent);
@@ -208,10 +208,10 @@ Link fit_link(const LossSample& sample, const Census& census) {
           calibrator.lean(best.probabilities)};
 }
 
-Errors errors_of(const LossSample& sample, const Census& census) {
-  const double of_chance = 1 - 1.0 / static_cast<double>(census.class_rows.size());
+Errors errors_of(const LossSample& sample, const TargetStats& stats) {
+  const double of_chance = 1 - 1.0 / static_cast<double>(stats.class_rows.size());
   if (sample.labels.empty()) return {};
-  const Calibrator calibrator(sample, census);
+  const Calibrator calibrator(sample, stats);
   if (!calibrator.has_information()) return {of_chance, of_chance};
   return calibrator.errors(calibrator.fit(0, kUsualBeta).probabilities);
 }

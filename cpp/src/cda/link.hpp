@@ -13,7 +13,7 @@ struct Link {
 
 // The link with the least cross-entropy on the sample, with classes weighted equally. Two classes
 // have no tail, so that their decision function stays linear.
-Link fit_link(const LossSample& sample, const Census& census);
+Link fit_link(const LossSample& sample, const TargetStats& stats);
 
 // Of a sample under equal priors.
 struct Errors {
@@ -21,6 +21,6 @@ struct Errors {
   double rate = 0;   // of the predictions, with the classes weighted by their shares
 };
 
-Errors errors_of(const LossSample& sample, const Census& census);
+Errors errors_of(const LossSample& sample, const TargetStats& stats);
 
 }  // namespace centroda::detail

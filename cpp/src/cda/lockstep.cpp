@@ -6,14 +6,14 @@
 namespace centroda::detail {
 
 template <class Real>
-void run_lockstep(const Stage<Real>& stage, Rule& rule, int max_iter,
+void run_lockstep(const RuleContext<Real>& context, Rule& rule, int max_iter,
                   const std::function<void(double)>& report) {
-  Batch<Real>& batch = stage.batch;
-  Directions directions(stage.problems.size());
-  Active active(stage.problems.size());
+  Batch<Real>& batch = context.batch;
+  Directions directions(context.problems.size());
+  Active active(context.problems.size());
   std::iota(active.begin(), active.end(), 0);
   const auto any_active = [&] {
-    const auto stopped = [&](int problem) { return stage.outcomes[problem].stopped; };
+    const auto stopped = [&](int problem) { return context.outcomes[problem].stopped; };
     active.erase(std::remove_if(active.begin(), active.end(), stopped), active.end());
     return !active.empty();
   };
@@ -32,7 +32,9 @@ void run_lockstep(const Stage<Real>& stage, Rule& rule, int max_iter,
   rule.finish();
 }
 
-template void run_lockstep(const Stage<float>&, Rule&, int, const std::function<void(double)>&);
-template void run_lockstep(const Stage<double>&, Rule&, int, const std::function<void(double)>&);
+template void run_lockstep(const RuleContext<float>&, Rule&, int,
+                           const std::function<void(double)>&);
+template void run_lockstep(const RuleContext<double>&, Rule&, int,
+                           const std::function<void(double)>&);
 
 }  // namespace centroda::detail

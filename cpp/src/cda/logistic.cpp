@@ -68,12 +68,12 @@ std::vector<LogisticFit> fit_many_logistic(const MatrixView& x,
     work += static_cast<double>(stored_values(x) + 16 * x.n_rows) * (target.n_classes - 1);
   }
   Workers workers(execution, work);
-  Catalog catalog;
+  TargetSet target_set;
   std::optional<UsedColumns> used;
   if (path.starts.empty()) used.emplace(x, workers);  // a start has all the columns
   const auto fit = [&](auto real) {
-    LocalRows<decltype(real)> rows(used ? used->view() : x, Meaning::features, catalog, workers);
-    return fit_logistic_targets(rows, catalog, targets, path, options, workers);
+    LocalRows<decltype(real)> rows(used ? used->view() : x, Meaning::features, target_set, workers);
+    return fit_logistic_targets(rows, target_set, targets, path, options, workers);
   };
   std::vector<LogisticFit> fits = x.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
   for (LogisticFit& each : fits) {

@@ -6,12 +6,12 @@
 #include <limits>
 #include <utility>
 
+#include "cda/knob.hpp"
 #include "cda/lbfgs.hpp"
 #include "cda/line_search.hpp"
 #include "cda/lower_bound.hpp"
 #include "cda/penalty.hpp"
 #include "cda/plane.hpp"
-#include "cda/knob.hpp"
 #include "cda/preconditioner.hpp"
 #include "cda/same_centroid.hpp"
 
@@ -29,8 +29,11 @@ double angle_turned(const LineSearch::Setting& line, double step) {
 template <class Real>
 class MarginRule final : public Rule {
  public:
-  MarginRule(const Stage<Real>& stage, Descent descent)
-      : stage_(stage), descent_(descent), states_(stage.problems.size()), scratch_(stage.workers.count()) {}
+  MarginRule(const RuleContext<Real>& context, Descent descent)
+      : context_(context),
+        descent_(descent),
+        states_(context.problems.size()),
+        scratch_(context.workers.count()) {}
 
   // From w = 0 each side's r gets a sum of ±1, so that the first direction is CDB0. A warm start is
   // the first direction instead, and the search along it suits its length to the new penalty.
@@ -39,7 +42,7 @@ class MarginRule final : public Rule {
     std::vector<Move> moves;
     Directions directions(states_.size());
     for (const int problem : active) {
-      Outcome& outcome = stage_.outcomes[problem];
+      Outcome& outcome = context_.outcomes[problem];
       const double bias = std::exchange(outcome.bias, 0), length = outcome.direction.norm();
       set_up(problem);
       if (length > 0 && states_[problem].penalty.shrink == 1) {
@@ -48,34 +51,36 @@ class MarginRule final : public Rule {
         open_line(problem, directions[problem], {length, bias});
         warm.push_back(problem);
       } else {
-        const BySide<double>& weights = stage_.batch.vectors(problem).side_weights;
+        const BySide<double>& weights = context_.batch.vectors(problem).side_weights;
         moves.push_back({{}, {-1 / weights[0], 1 / weights[1]}});
         cold.push_back(problem);
       }
     }
-    if (!cold.empty()) stage_.batch.loss().advance(cold, regroup<double>(moves));
+    if (!cold.empty()) context_.batch.loss().advance(cold, regroup<double>(moves));
     if (warm.empty()) return;
-    stage_.batch.project(warm, directions);
+    context_.batch.project(warm, directions);
     rotate(warm, directions);
   }
 
   void choose_planes(const Active& active, Directions& directions) override {
-    stage_.for_each(active, [&](int problem, int worker) { choose_plane(problem, directions[problem], scratch_[worker]); });
+    context_.for_each(active, [&](int problem, int worker) {
+      choose_plane(problem, directions[problem], scratch_[worker]);
+    });
   }
 
   void rotate(const Active& active, const Directions& directions) override {
     search_lines(active);
-    stage_.for_each(active, [&](int problem, int) { take_step(problem, directions[problem]); });
+    context_.for_each(active, [&](int problem, int) { take_step(problem, directions[problem]); });
 
     Active going_on;
     std::vector<Move> moves;
     for (const int problem : active) {
-      if (stage_.outcomes[problem].stopped) continue;
+      if (context_.outcomes[problem].stopped) continue;
       const LineSearch& line = states_[problem].line;
       going_on.push_back(problem);
       moves.push_back({line.best(), {-1 / line.best_sums()[0].r, 1 / line.best_sums()[1].r}});
     }
-    if (!going_on.empty()) stage_.batch.loss().advance(going_on, regroup<double>(moves));
+    if (!going_on.empty()) context_.batch.loss().advance(going_on, regroup<double>(moves));
   }
 
  private:
@@ -99,21 +104,21 @@ class MarginRule final : public Rule {
     typename Lbfgs<Real>::Array change;
   };
 
-  Metric metric_of(const Vector& direction) const { return {stage_.space, direction.size()}; }
+  Metric metric_of(const Vector& direction) const { return {context_.space, direction.size()}; }
 
   // At w = 0 every row gets the sides' shares as its probabilities.
   void set_up(int problem) {
     State& state = states_[problem];
-    BySide<double> weights = stage_.batch.vectors(problem).side_weights;
+    BySide<double> weights = context_.batch.vectors(problem).side_weights;
     if (!descent_.balanced) {
-      for (const int side : {0, 1}) weights[side] *= stage_.census(problem).class_factors[side];
+      for (const int side : {0, 1}) weights[side] *= context_.stats(problem).class_factors[side];
       state.shares = {weights[0] / (weights[0] + weights[1]),
                       weights[1] / (weights[0] + weights[1])};
     }
     const auto [negative, positive] = state.shares;
-    state.penalty = penalty_of(stage_, problem, weights[0] + weights[1]);
+    state.penalty = penalty_of(context_, problem, weights[0] + weights[1]);
     state.mass = state.curvature = negative * positive;
-    state.preconditioner = {stage_.census(problem), stage_.space, descent_};
+    state.preconditioner = {context_.stats(problem), context_.space, descent_};
     state.lbfgs = Lbfgs<Real>(pairs_);
     state.objectives.reserve(16);
     state.objectives.push_back(-negative * std::log(negative) - positive * std::log(positive));
@@ -121,18 +126,18 @@ class MarginRule final : public Rule {
 
   void open_line(int problem, const Vector& d, Trial first) {
     State& state = states_[problem];
-    const Vector& w = stage_.outcomes[problem].direction;
-    state.line =
-        LineSearch({stage_.batch.vectors(problem).side_weights, state.shares, state.penalty.lambda,
-                    metric_of(d)(w, w), metric_of(d)(w, d), std::numeric_limits<Real>::epsilon()},
-                   first);
+    const Vector& w = context_.outcomes[problem].direction;
+    state.line = LineSearch(
+        {context_.batch.vectors(problem).side_weights, state.shares, state.penalty.lambda,
+         metric_of(d)(w, w), metric_of(d)(w, d), std::numeric_limits<Real>::epsilon()},
+        first);
   }
 
   void choose_plane(int problem, Vector& d, Scratch& scratch) {
-    Outcome& outcome = stage_.outcomes[problem];
+    Outcome& outcome = context_.outcomes[problem];
     State& state = states_[problem];
     const bool first = outcome.rotation() == 0;
-    if (first && stop_if_centroids_meet(stage_, problem, d)) {
+    if (first && stop_if_centroids_meet(context_, problem, d)) {
       outcome.bias = state.bias_at_zero();
       return;
     }
@@ -143,7 +148,9 @@ class MarginRule final : public Rule {
     d = state.mass * d - lambda * w;  // the gradient, negated
     const Metric inner = metric_of(d);
     state.bound.add(w, state.objectives.back(), d, lambda, inner, scratch.apart);
-    if (trace_) std::fprintf(stderr, "T %d %d %.9g %.9g\n", problem, outcome.rotation(), state.objectives.back(), state.bound.value());
+    if (trace_)
+      std::fprintf(stderr, "T %d %d %.9g %.9g\n", problem, outcome.rotation(),
+                   state.objectives.back(), state.bound.value());
     if (is_near_optimum(state)) return stop(problem, StopReason::converged);
     state.lbfgs.turn(d, inner, [&](Real* v) { guess_inverse(state, inner, v, scratch); });
     const double length = state.length = std::sqrt(inner(d, d));
@@ -156,7 +163,8 @@ class MarginRule final : public Rule {
   // step the scale.
   static void guess_inverse(const State& state, const Metric& inner, Real* v, Scratch& scratch) {
     const auto* last = state.lbfgs.newest();
-    if (last == nullptr && (state.objectives.size() == 1 || !state.preconditioner.has_spectrum())) return;
+    if (last == nullptr && (state.objectives.size() == 1 || !state.preconditioner.has_spectrum()))
+      return;
     const auto solve = [&](Real* vector) {
       state.preconditioner.solve(state.penalty.lambda, state.curvature, vector, inner.width);
     };
@@ -168,7 +176,8 @@ class MarginRule final : public Rule {
       solve(scratch.change.data());
       solved = scratch.change.data();
     }
-    as_array(v, inner.width) *= static_cast<Real>(last->curvature / inner(last->change.data(), solved));
+    as_array(v, inner.width) *=
+        static_cast<Real>(last->curvature / inner(last->change.data(), solved));
   }
 
   bool is_near_optimum(const State& state) const {
@@ -176,7 +185,7 @@ class MarginRule final : public Rule {
   }
 
   void stop(int problem, StopReason reason) {
-    Outcome& outcome = stage_.outcomes[problem];
+    Outcome& outcome = context_.outcomes[problem];
     State& state = states_[problem];
     outcome.gain = state.penalty.shrink;
     if (outcome.gain < 1) {
@@ -192,7 +201,7 @@ class MarginRule final : public Rule {
       trials.clear();
       for (const int problem : searching) trials.push_back(states_[problem].line.trial());
       const auto sums = regroup<BySide<simd::LogisticSums>>(
-          stage_.batch.loss().evaluate(searching, regroup<double>(trials)));
+          context_.batch.loss().evaluate(searching, regroup<double>(trials)));
       std::size_t kept = 0;
       for (std::size_t slot = 0; slot < sums.size(); ++slot) {
         if (states_[searching[slot]].line.take(sums[slot])) searching[kept++] = searching[slot];
@@ -202,7 +211,7 @@ class MarginRule final : public Rule {
   }
 
   void take_step(int problem, const Vector& direction) {
-    Outcome& outcome = stage_.outcomes[problem];
+    Outcome& outcome = context_.outcomes[problem];
     State& state = states_[problem];
     const LineSearch& line = state.line;
     const BySide<simd::LogisticSums>& sums = line.best_sums();
@@ -212,7 +221,8 @@ class MarginRule final : public Rule {
     state.lbfgs.moved(line.best().step / state.length);
     state.mass = (factors[0] * sums[0].r + factors[1] * sums[1].r) / 2;
     state.curvature = factors[0] * sums[0].h + factors[1] * sums[1].h;
-    simd::vector_kernels<double>().add(line.best().step, direction.data(), direction.size(), outcome.direction.data());
+    simd::vector_kernels<double>().add(line.best().step, direction.data(), direction.size(),
+                                       outcome.direction.data());
     outcome.bias += line.best().shift;
     outcome.record(
         simd::performance_score(std::min(sums[1].correct, weights[1]),
@@ -229,7 +239,7 @@ class MarginRule final : public Rule {
     }
   }
 
-  Stage<Real> stage_;
+  RuleContext<Real> context_;
   Descent descent_;
   std::vector<State> states_;
   std::vector<Scratch> scratch_;
@@ -241,8 +251,8 @@ class MarginRule final : public Rule {
 template <class Real>
 Method<Real> margin_method(Descent descent) {
   return {{LossKind::logistic, Lbfgs<Real>::footprint(8) + 4, 0, descent.max_iter, 4, descent.tol},
-          [descent](const Stage<Real>& stage) {
-            return std::make_unique<MarginRule<Real>>(stage, descent);
+          [descent](const RuleContext<Real>& context) {
+            return std::make_unique<MarginRule<Real>>(context, descent);
           }};
 }
 

@@ -10,7 +10,7 @@ namespace centroda::detail {
 struct Descent {
   int max_iter = 0;
   double tol = 0;
-  bool balanced = true;  // each side of a problem has half of its weight, whatever the census says
+  bool balanced = true;  // each side of a problem has half of its weight, whatever the weights say
   bool by_variance = false;  // features are in their own units, so steps must allow for them
 };
 

@@ -15,11 +15,11 @@ struct Penalty {
   double lambda = 0, shrink = 1;
 };
 
-// `weight` is in the census's unit.
+// `weight` is in the target's weight_unit.
 template <class Real>
-Penalty penalty_of(const Stage<Real>& stage, int output, double weight) {
+Penalty penalty_of(const RuleContext<Real>& context, int output, double weight) {
   constexpr double kLargest = sizeof(Real) == 4 ? 1e2 : 1e8, kLeastShrink = 1e-12;
-  const double lambda = stage.alphas[output] / stage.census(output).weight_unit / weight;
+  const double lambda = context.alphas[output] / context.stats(output).weight_unit / weight;
   return {std::min(lambda, kLargest), std::clamp(kLargest / lambda, kLeastShrink, 1.0)};
 }
 

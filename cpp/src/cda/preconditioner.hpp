@@ -13,10 +13,10 @@ namespace centroda::detail {
 class Preconditioner {
  public:
   Preconditioner() = default;
-  Preconditioner(const Census& census, Space space, const Descent& descent)
-      : scaling_(census.scaling.get()) {
+  Preconditioner(const TargetStats& stats, Space space, const Descent& descent)
+      : scaling_(stats.scaling.get()) {
     if (space == Space::span) return;
-    spectrum_ = census.spectrum.get();
+    spectrum_ = stats.spectrum.get();
     diagonal_ = descent.by_variance && !scaling_->variance.empty();
   }
 
@@ -27,10 +27,12 @@ class Preconditioner {
   void solve(double lambda, double curvature, Real* v, Index size) const {
     if (spectrum_) return spectrum_->solve(lambda, curvature, v);
     if (diagonal_) {
-      as_array(v, size) /= (lambda + curvature * as_array(scaling_->variance) * as_array(scaling_->scale).square())
-                               .template cast<Real>();
+      as_array(v, size) /=
+          (lambda + curvature * as_array(scaling_->variance) * as_array(scaling_->scale).square())
+              .template cast<Real>();
     } else {
-      as_array(v, size) *= static_cast<Real>(1 / (lambda + curvature / static_cast<double>(scaling_->scale.size())));
+      as_array(v, size) *=
+          static_cast<Real>(1 / (lambda + curvature / static_cast<double>(scaling_->scale.size())));
     }
   }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "centroda/cda.hpp"
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 #include "data/rows.hpp"
 #include "runtime/workers.hpp"
 
@@ -33,16 +33,16 @@ struct Outcome {
 
 // What a rule works on. The vectors have an entry for each output.
 template <class Real>
-struct Stage {
+struct RuleContext {
   Batch<Real>& batch;
   Space space;
   const std::vector<Problem>& problems;
   const std::vector<double>& alphas;
   std::vector<Outcome>& outcomes;
-  const Catalog& catalog;
+  const TargetSet& target_set;
   Workers& workers;
 
-  const Census& census(int output) const { return catalog.censuses[problems[output].target]; }
+  const TargetStats& stats(int output) const { return target_set.stats[problems[output].target]; }
 
   // Runs body(output, worker) for the active ones, in parallel.
   template <class Body>
@@ -83,7 +83,7 @@ struct Needs {
 template <class Real>
 struct Method {
   Needs needs;
-  std::function<std::unique_ptr<Rule>(const Stage<Real>&)> make_rule;
+  std::function<std::unique_ptr<Rule>(const RuleContext<Real>&)> make_rule;
 };
 
 // The rule of options.weighting.

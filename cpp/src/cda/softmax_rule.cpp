@@ -8,10 +8,10 @@
 #include <map>
 #include <utility>
 
+#include "cda/knob.hpp"
 #include "cda/lbfgs.hpp"
 #include "cda/lower_bound.hpp"
 #include "cda/penalty.hpp"
-#include "cda/knob.hpp"
 #include "cda/preconditioner.hpp"
 #include "cda/step_search.hpp"
 
@@ -22,17 +22,18 @@ namespace {
 template <class Real>
 class Softmax {
  public:
-  Softmax(const Stage<Real>& stage, const Descent& descent, int first)
-      : stage_(stage),
+  Softmax(const RuleContext<Real>& context, const Descent& descent, int first)
+      : context_(context),
         descent_(descent),
         first_(first),
-        n_classes_(stage.problems[first].n_outputs),
- preconditioner_(stage.census(first), stage.space, descent), lbfgs_(knob("PAIRS", 8)) {
-    const Census& census = stage.census(first);
+        n_classes_(context.problems[first].n_outputs),
+        preconditioner_(context.stats(first), context.space, descent),
+        lbfgs_(knob("PAIRS", 8)) {
+    const TargetStats& stats = context.stats(first);
     const Eigen::ArrayXd weights =
-        as_array(census.class_weights) / census.weight_unit * as_array(census.class_factors);
+        as_array(stats.class_weights) / stats.weight_unit * as_array(stats.class_factors);
     weight_ = weights.sum();
-    penalty_ = penalty_of(stage, first, weight_);
+    penalty_ = penalty_of(context, first, weight_);
     // At w = 0 the best biases give every row the classes' shares as its probabilities.
     const Eigen::ArrayXd shares = weights / weight_;
     biases_at_zero_ = shares.log();
@@ -65,7 +66,8 @@ class Softmax {
   // more rarely; in the span they would cost two.
   bool wants_centres() const {
     const int rotation = outcome(0).rotation() + 2;
-    return knob("CENTRES", 1) && stage_.space == Space::features && rotation > 2 && (rotation & (rotation - 1)) == 0;
+    return knob("CENTRES", 1) && context_.space == Space::features && rotation > 2 &&
+           (rotation & (rotation - 1)) == 0;
   }
   void ask_for_centres(Numbers& moves) const {
     moves.resize(moves.size() + 1 + n_classes_);
@@ -75,7 +77,8 @@ class Softmax {
   void take_centres(const Directions& sums) {
     const Eigen::ArrayXd totals = curvatures() * weight_;
     centres_.resize(inner_.n_weights());
-    for (int k = 0; k < n_classes_; ++k) block(centres_, k) = (sums[first_ + k] / totals[k]).template cast<Real>();
+    for (int k = 0; k < n_classes_; ++k)
+      block(centres_, k) = (sums[first_ + k] / totals[k]).template cast<Real>();
   }
 
   void choose_plane(Directions& directions) {
@@ -87,7 +90,9 @@ class Softmax {
 
     // The biases have no penalty, but to move one costs the loss at least as much as a weight does.
     bound_.add(point_, objectives_.back(), line_, penalty_.lambda, inner_, descent_direction_);
-    if (knob("TRACE", 0)) std::fprintf(stderr, "T %d %d %.9g %.9g\n", first_, outcome(0).rotation(), objectives_.back(), bound_.value());
+    if (knob("TRACE", 0))
+      std::fprintf(stderr, "T %d %d %.9g %.9g\n", first_, outcome(0).rotation(), objectives_.back(),
+                   bound_.value());
     if (is_near_optimum()) return stop(StopReason::converged);
     descent_direction_ = line_;
     lbfgs_.turn(line_, inner_, [&](Real* v) { guess_inverse(v); });
@@ -131,7 +136,7 @@ class Softmax {
  private:
   static constexpr double kEpsilon = std::numeric_limits<Real>::epsilon();
 
-  Outcome& outcome(int k) const { return stage_.outcomes[first_ + k]; }
+  Outcome& outcome(int k) const { return context_.outcomes[first_ + k]; }
   template <class V>
   auto block(V& v, int k) const {
     return v.segment(k * inner_.width, inner_.width);
@@ -144,7 +149,7 @@ class Softmax {
   }
 
   void begin_at_zero(Index width) {
-    inner_ = {stage_.space, width, n_classes_, n_classes_};
+    inner_ = {context_.space, width, n_classes_, n_classes_};
     point_.setZero(inner_.size());
     point_.tail(n_classes_) = biases_at_zero_;
     line_.resize(point_.size());
@@ -170,7 +175,8 @@ class Softmax {
         solved = change;
         preconditioner_.solve(penalty_.lambda, h[k], solved.data(), width);
         size += inner_.of_block(change.data(), solved.data());
-        const double moved = centred ? inner_.of_block(&centres_[k * width], &last->step[k * width]) : 0;
+        const double moved =
+            centred ? inner_.of_block(&centres_[k * width], &last->step[k * width]) : 0;
         along -= (last->step[n_weights + k] + moved) * last->change[n_weights + k];
       }
       if (along > 0 && size > 0) scale_ = along / size;
@@ -213,7 +219,7 @@ class Softmax {
     }
   }
 
-  const Stage<Real>& stage_;
+  const RuleContext<Real>& context_;
   const Descent& descent_;
   int first_, n_classes_;
   Preconditioner preconditioner_;
@@ -226,9 +232,9 @@ class Softmax {
   Vector point_, line_;
   Vector descent_direction_;  // the gradient, negated
   typename Lbfgs<Real>::Array centres_;
-  Numbers sums_;                     // of the loss, at the point
-  std::vector<double> objectives_;   // at w = 0, and after each rotation
-  int idle_ = 0;                     // rotations in a row that gained only rounding
+  Numbers sums_;                    // of the loss, at the point
+  std::vector<double> objectives_;  // at w = 0, and after each rotation
+  int idle_ = 0;                    // rotations in a row that gained only rounding
   double scale_ = 1;
   double ww_ = 0, wd_ = 0, dd_ = 0;  // of the point's weights w, and the line's d
   LowerBound bound_;
@@ -238,32 +244,33 @@ class Softmax {
 template <class Real>
 class SoftmaxRule final : public Rule {
  public:
-  SoftmaxRule(const Stage<Real>& stage, Descent descent) : stage_(stage), descent_(descent) {}
+  SoftmaxRule(const RuleContext<Real>& context, Descent descent)
+      : context_(context), descent_(descent) {}
 
   void start(const Active& active) override {
     const Active firsts = first_outputs(active);
     Numbers moves;
     for (const int first : firsts) {
-      problems_.try_emplace(first, stage_, descent_, first).first->second.start_cold(moves);
+      problems_.try_emplace(first, context_, descent_, first).first->second.start_cold(moves);
     }
-    stage_.batch.loss().advance(firsts, moves);
+    context_.batch.loss().advance(firsts, moves);
 
     Active warm;
-    Directions directions(stage_.problems.size());
+    Directions directions(context_.problems.size());
     for (const int first : firsts) {
       if (!problems_.at(first).is_warm()) continue;
       problems_.at(first).start_warm(directions);
-      for (int k = 0; k < stage_.problems[first].n_outputs; ++k) warm.push_back(first + k);
+      for (int k = 0; k < context_.problems[first].n_outputs; ++k) warm.push_back(first + k);
     }
     if (warm.empty()) return;
-    stage_.batch.project(warm, directions);
+    context_.batch.project(warm, directions);
     rotate(warm, directions);
   }
 
   void choose_planes(const Active& active, Directions& directions) override {
     renew_centres(first_outputs(active));
-    stage_.for_each(first_outputs(active),
-                    [&](int first, int) { problems_.at(first).choose_plane(directions); });
+    context_.for_each(first_outputs(active),
+                      [&](int first, int) { problems_.at(first).choose_plane(directions); });
   }
 
   void rotate(const Active& active, const Directions& /*directions*/) override {
@@ -271,7 +278,7 @@ class SoftmaxRule final : public Rule {
     for (Active searching = firsts; !searching.empty();) {
       Numbers trials;
       for (const int first : searching) problems_.at(first).add_trial(trials);
-      const Numbers sums = stage_.batch.loss().evaluate(searching, trials);
+      const Numbers sums = context_.batch.loss().evaluate(searching, trials);
       const double* next = sums.data();
       Active still;
       for (const int first : searching) {
@@ -284,9 +291,9 @@ class SoftmaxRule final : public Rule {
     Numbers moves;
     for (const int first : firsts) {
       problems_.at(first).take_step(moves);
-      if (!stage_.outcomes[first].stopped) going_on.push_back(first);
+      if (!context_.outcomes[first].stopped) going_on.push_back(first);
     }
-    if (!going_on.empty()) stage_.batch.loss().advance(going_on, moves);
+    if (!going_on.empty()) context_.batch.loss().advance(going_on, moves);
   }
 
  private:
@@ -297,24 +304,24 @@ class SoftmaxRule final : public Rule {
       if (!problems_.at(first).wants_centres()) continue;
       problems_.at(first).ask_for_centres(moves);
       asking.push_back(first);
-      for (int k = 0; k < stage_.problems[first].n_outputs; ++k) outputs.push_back(first + k);
+      for (int k = 0; k < context_.problems[first].n_outputs; ++k) outputs.push_back(first + k);
     }
     if (asking.empty()) return;
-    Directions sums(stage_.problems.size());
-    stage_.batch.loss().advance(asking, moves);
-    stage_.batch.accumulate(outputs, sums);
+    Directions sums(context_.problems.size());
+    context_.batch.loss().advance(asking, moves);
+    context_.batch.accumulate(outputs, sums);
     for (const int first : asking) problems_.at(first).take_centres(sums);
   }
 
   Active first_outputs(const Active& active) const {
     Active firsts;
     for (const int output : active) {
-      if (stage_.problems[output].column == 0) firsts.push_back(output);
+      if (context_.problems[output].column == 0) firsts.push_back(output);
     }
     return firsts;
   }
 
-  Stage<Real> stage_;
+  RuleContext<Real> context_;
   Descent descent_;
   std::map<int, Softmax<Real>> problems_;  // by their first outputs
 };
@@ -324,8 +331,8 @@ class SoftmaxRule final : public Rule {
 template <class Real>
 Method<Real> softmax_method(Descent descent) {
   return {{LossKind::softmax, Lbfgs<Real>::footprint(8) + 8, 0, descent.max_iter, 4, descent.tol},
-          [descent](const Stage<Real>& stage) {
-            return std::make_unique<SoftmaxRule<Real>>(stage, descent);
+          [descent](const RuleContext<Real>& context) {
+            return std::make_unique<SoftmaxRule<Real>>(context, descent);
           }};
 }
 

@@ -17,7 +17,7 @@ struct Progress {
 
 // One model to train: a target, on its rows outside a fold, at one alpha.
 template <class Real>
-struct Job {
+struct PendingModel {
   int target = 0;
   Fold fold;
   double alpha = 0;
@@ -38,51 +38,52 @@ Index targets_at_once(const Rows<Real>& rows, const Workers& workers) {
   return std::max<Index>(1, workers.memory_budget() / 4 / bytes);
 }
 
-// Runs jobs' problems through the lockstep loop, in batches that fit the memory budget.
+// Runs the models' problems through the lockstep loop, in batches that fit the memory budget.
 template <class Real>
 class Trainer {
  public:
-  Trainer(Rows<Real>& rows, const Catalog& catalog, Method<Real> method, Workers& workers)
-      : rows_(rows), catalog_(catalog), method_(std::move(method)), workers_(workers) {}
+  Trainer(Rows<Real>& rows, const TargetSet& target_set, Method<Real> method, Workers& workers)
+      : rows_(rows), target_set_(target_set), method_(std::move(method)), workers_(workers) {}
 
-  // Trains the jobs, and hands each to `done`, in order. Those alive at once stay within the
+  // Trains the models, and hands each to `done`, in order. Those alive at once stay within the
   // budget, so `done` must take what it wants of the model.
-  void train_each(std::vector<Job<Real>> jobs, Progress progress,
-                  const std::function<void(Job<Real>&)>& done);
+  void train_each(std::vector<PendingModel<Real>> pending_models, Progress progress,
+                  const std::function<void(PendingModel<Real>&)>& done);
 
-  // A trained job's losses on a sample of about `most_rows` of its fold's rows, or of all rows.
-  LossSample score(const Job<Real>& job, Index most_rows);
+  // A trained model's losses on a sample of about `most_rows` of its fold's rows, or of all rows.
+  LossSample score(const PendingModel<Real>& pending, Index most_rows);
 
   Rows<Real>& rows() { return rows_; }
-  const Catalog& catalog() const { return catalog_; }
+  const TargetSet& target_set() const { return target_set_; }
   Workers& workers() { return workers_; }
   Index model_bytes(int target) const {
-    return catalog_.n_outputs(target) * rows_.n_features() * Index{sizeof(Real)};
+    return target_set_.n_outputs(target) * rows_.n_features() * Index{sizeof(Real)};
   }
 
  private:
-  // The outputs of one batch, and the job of each.
-  struct Plan {
+  // The outputs of one batch, and the model of each.
+  struct BatchPlan {
     std::vector<Problem> problems;
-    std::vector<Job<Real>*> jobs;
+    std::vector<PendingModel<Real>*> pending_models;
     Space space = Space::features;
   };
   struct Cursor {
-    std::size_t job = 0;
+    std::size_t pending = 0;
     Index column = 0;
   };
 
-  void train(std::vector<Job<Real>>& jobs, Progress progress);
-  Index prepare(const std::vector<Job<Real>>& jobs);
-  Plan plan_batch(std::vector<Job<Real>>& jobs, Index bytes, Cursor& next) const;
-  void run(const Plan& plan, Progress progress);
-  Footprint footprint(const Job<Real>& job, Index column) const;
+  void train(std::vector<PendingModel<Real>>& pending_models, Progress progress);
+  Index prepare(const std::vector<PendingModel<Real>>& pending_models);
+  BatchPlan plan_batch(std::vector<PendingModel<Real>>& pending_models, Index bytes,
+                       Cursor& next) const;
+  void run(const BatchPlan& plan, Progress progress);
+  Footprint footprint(const PendingModel<Real>& pending, Index column) const;
   void load(const Problem& problem, const LogisticModelView& start, Outcome& outcome) const;
   void store(const Problem& problem, const Vector& features, const Outcome& outcome,
-             Job<Real>& job) const;
+             PendingModel<Real>& pending) const;
 
   Rows<Real>& rows_;
-  const Catalog& catalog_;
+  const TargetSet& target_set_;
   Method<Real> method_;
   Workers& workers_;
 };

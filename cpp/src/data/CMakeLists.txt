@@ -1,5 +1,5 @@
 target_sources(centroda PRIVATE
-  bundles.cpp
+  lane_groups.cpp
   compact_rows.cpp
   csr_passes.cpp
   dense_passes.cpp
@@ -11,7 +11,7 @@ target_sources(centroda PRIVATE
   logistic_loss.cpp
   matrix_view.cpp
   moments.cpp
-  roster.cpp
+  batch_rows.cpp
   row_sample.cpp
   scaling.cpp
   softmax_loss.cpp

@@ -1,6 +1,6 @@
 // Rows are visited in the order of memory, block by block, so that a mapped file is read
 // sequentially and a block is still in the cache for the next target. Within a block each group's
-// rows form pieces, and a piece meets all of its group's problems in one call.
+// rows form tiles, and a tile meets all of its group's problems in one call.
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ constexpr int kProblemsAtOnce = 72;  // bounds a tile
 constexpr Index kStripesAtOnce = 16;
 constexpr double kMostWorkInTask = 1e9;  // products; keeps Ctrl-C prompt
 
-struct Piece {
+struct RowTile {
   int group;
   int count;
   Index first;  // among the group's rows
@@ -30,17 +30,17 @@ class DensePasses final : public Passes<Real> {
 
  public:
   template <class... Arguments>
-  DensePasses(const MatrixView& x, const Roster<Real>& roster, Workers& workers,
+  DensePasses(const MatrixView& x, const BatchRows<Real>& batch_rows, Workers& workers,
               const Arguments&... of_source)
       : x_(x),
-        roster_(roster),
+        batch_rows_(batch_rows),
         workers_(workers),
         source_(of_source..., workers.count()),
         stride_(round_up(x.n_features, kPadding) + (sizeof(Weight) == 2 ? kPadding : 0)),
-        members_(roster.groups.size()),
-        slots_(roster.vectors.size()),
+        placements_(batch_rows.groups.size()),
+        slots_(batch_rows.vectors.size()),
         tiles_(workers.count()) {
-    cut_pieces();
+    cut_row_tiles();
   }
 
   void accumulate(const Active& active, const VectorSink& sink) override {
@@ -73,7 +73,7 @@ class DensePasses final : public Passes<Real> {
           total.array() += as_array(sum, x_.n_features).template cast<double>();
         }
         if (first + count < n_stripes) return;
-        source_.normalise(total, *roster_.scalings[active[slot]]);
+        source_.normalise(total, *batch_rows_.scalings[active[slot]]);
         sink(active[slot], total);
         total.resize(0);
       });
@@ -87,8 +87,8 @@ class DensePasses final : public Passes<Real> {
     std::vector<Real> offsets(active.size());
     workers_.parallel_for(n_active, [&](Index slot, int worker) {
       const int problem = active[slot];
-      offsets[slot] = static_cast<Real>(source_.pack(directions[problem], *roster_.scalings[problem],
-                                                     worker, packed + slot * stride_));
+      offsets[slot] = static_cast<Real>(source_.pack(
+          directions[problem], *batch_rows_.scalings[problem], worker, packed + slot * stride_));
     });
 
     const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
@@ -98,12 +98,13 @@ class DensePasses final : public Passes<Real> {
       const Index begin = stripe_starts_[stripe], part = task % parts;
       const Index size = stripe_starts_[stripe + 1] - begin;
       visit(begin + size * part / parts, begin + size * (part + 1) / parts, packed, worker,
-            [&](const auto& loops, const auto* rows, const Piece& piece, const Member* members,
-                int n_members, Weight* const* vectors, Sum* tile) {
-              loops.project(rows, piece.count, vectors, n_members, x_.n_features, tile);
-              for (int m = 0; m < n_members; ++m) {
-                roster_.scatter(members[m], piece.first, piece.count, tile + m * kTileRows, 1,
-                                offsets[slots_[members[m].problem]]);
+            [&](const auto& loops, const auto* rows, const RowTile& row_tile,
+                const Placement* placements, int n_placements, Weight* const* vectors, Sum* tile) {
+              loops.project(rows, row_tile.count, vectors, n_placements, x_.n_features, tile);
+              for (int m = 0; m < n_placements; ++m) {
+                batch_rows_.scatter(placements[m], row_tile.first, row_tile.count,
+                                    tile + m * kTileRows, 1,
+                                    offsets[slots_[placements[m].problem]]);
               }
             });
     });
@@ -123,8 +124,8 @@ class DensePasses final : public Passes<Real> {
   // so it must not hold too many. Powers of two divide evenly among threads.
   Index count_stripes() const {
     Index uses = 0;
-    for (const RowVectors<Real>& vectors : roster_.vectors) uses += vectors.n;
-    const auto n_problems = static_cast<Index>(roster_.vectors.size());
+    for (const RowVectors<Real>& vectors : batch_rows_.vectors) uses += vectors.n;
+    const auto n_problems = static_cast<Index>(batch_rows_.vectors.size());
     const Index rows_per_problem = uses / n_problems;
     const Index wanted = std::min(rows_per_problem / 512, uses * x_.n_features / (1 << 17));
     Index n_stripes = 1;
@@ -138,44 +139,44 @@ class DensePasses final : public Passes<Real> {
     const bool in_place = source_.in_place();
     const Index least = DenseReader<Sum>::staged_rows(x_);
     const Index most = std::max(least, (Index{in_place ? 64 : 16} << 20) / row_bytes);
-    return std::clamp<Index>((in_place ? kTileRows : 16) * Index{roster_.most_classes}, least,
+    return std::clamp<Index>((in_place ? kTileRows : 16) * Index{batch_rows_.most_classes}, least,
                              most);
   }
 
-  void cut_pieces() {
+  void cut_row_tiles() {
     const Index n_stripes = count_stripes(), step = block_rows();
-    std::vector<Index> done(roster_.groups.size());
+    std::vector<Index> done(batch_rows_.groups.size());
     for (Index stripe = 0; stripe < n_stripes; ++stripe) {
-      stripe_starts_.push_back(static_cast<Index>(pieces_.size()));
+      stripe_starts_.push_back(static_cast<Index>(row_tiles_.size()));
       const Index stripe_end = x_.n_rows * (stripe + 1) / n_stripes;
       for (Index begin = x_.n_rows * stripe / n_stripes; begin < stripe_end; begin += step) {
         const Index end = std::min(begin + step, stripe_end);
         for (int index = 0; index < static_cast<int>(done.size()); ++index) {
-          const Group& group = roster_.groups[index];
-          if (group.members.empty()) continue;
+          const RowGroup& group = batch_rows_.groups[index];
+          if (group.placements.empty()) continue;
           const Index last =
               std::lower_bound(group.rows + done[index], group.rows + group.n_rows, end) -
               group.rows;
           for (Index first = done[index]; first < last; first += kTileRows) {
             const auto count = static_cast<int>(std::min<Index>(kTileRows, last - first));
-            pieces_.push_back({index, count, first, begin, end});
+            row_tiles_.push_back({index, count, first, begin, end});
           }
           done[index] = last;
         }
       }
     }
-    stripe_starts_.push_back(static_cast<Index>(pieces_.size()));
+    stripe_starts_.push_back(static_cast<Index>(row_tiles_.size()));
   }
 
   // Packs the problems that are still active.
   void activate(const Active& active) {
-    for (std::vector<Member>& members : members_) members.clear();
+    for (std::vector<Placement>& placements : placements_) placements.clear();
     work_ = 0;
     for (std::size_t slot = 0; slot < active.size(); ++slot) {
       slots_[active[slot]] = static_cast<Index>(slot);
-      work_ += static_cast<double>(roster_.vectors[active[slot]].n * x_.n_features);
-      for (const auto& [group, member] : roster_.links[active[slot]]) {
-        members_[group].push_back(member);
+      work_ += static_cast<double>(batch_rows_.vectors[active[slot]].n * x_.n_features);
+      for (const auto& [group, placement] : batch_rows_.links[active[slot]]) {
+        placements_[group].push_back(placement);
       }
     }
   }
@@ -186,39 +187,39 @@ class DensePasses final : public Passes<Real> {
                     1 + static_cast<Index>(stripe_work / kMostWorkInTask));
   }
 
-  // Calls body for each piece in [begin, end) and each chunk of its group's active problems, with
+  // Calls body for each tile in [begin, end) and each chunk of its group's active problems, with
   // their vectors within `storage`.
   template <class T, class Body>
   void visit(Index begin, Index end, T* storage, int worker, Body body) {
     const auto next_active = [&](Index index) {
-      while (index < end && members_[pieces_[index].group].empty()) ++index;
+      while (index < end && placements_[row_tiles_[index].group].empty()) ++index;
       return index;
     };
-    const auto rows_of = [&](const Piece& piece) {
-      return roster_.groups[piece.group].rows + piece.first;
+    const auto rows_of = [&](const RowTile& row_tile) {
+      return batch_rows_.groups[row_tile.group].rows + row_tile.first;
     };
     auto& reader = source_.reader(worker);
     Sum* tile = tiles_[worker].hold(kProblemsAtOnce * kTileRows);
     Index open_block = -1;
     for (Index index = next_active(begin); index < end;) {
-      const Piece& piece = pieces_[index];
+      const RowTile& row_tile = row_tiles_[index];
       index = next_active(index + 1);
-      const Piece& next = index < end ? pieces_[index] : piece;
-      if (piece.block_begin != open_block) reader.open(piece.block_begin, piece.block_end);
-      open_block = piece.block_begin;
+      const RowTile& next = index < end ? row_tiles_[index] : row_tile;
+      if (row_tile.block_begin != open_block) reader.open(row_tile.block_begin, row_tile.block_end);
+      open_block = row_tile.block_begin;
 
-      const std::vector<Member>& members = members_[piece.group];
-      const auto row_at = [count = piece.count, own = rows_of(piece), ahead = rows_of(next)](
+      const std::vector<Placement>& placements = placements_[row_tile.group];
+      const auto row_at = [count = row_tile.count, own = rows_of(row_tile), ahead = rows_of(next)](
                               Index i) { return Index{i < count ? own[i] : ahead[i - count]}; };
-      reader.read(piece.count, next.count, row_at, [&](const auto& loops, const auto* rows) {
-        for (std::size_t first = 0; first < members.size(); first += kProblemsAtOnce) {
+      reader.read(row_tile.count, next.count, row_at, [&](const auto& loops, const auto* rows) {
+        for (std::size_t first = 0; first < placements.size(); first += kProblemsAtOnce) {
           const auto count =
-              static_cast<int>(std::min<std::size_t>(kProblemsAtOnce, members.size() - first));
+              static_cast<int>(std::min<std::size_t>(kProblemsAtOnce, placements.size() - first));
           T* vectors[kProblemsAtOnce];
           for (int m = 0; m < count; ++m) {
-            vectors[m] = storage + slots_[members[first + m].problem] * stride_;
+            vectors[m] = storage + slots_[placements[first + m].problem] * stride_;
           }
-          body(loops, rows, piece, &members[first], count, vectors, tile);
+          body(loops, rows, row_tile, &placements[first], count, vectors, tile);
         }
       });
     }
@@ -230,25 +231,27 @@ class DensePasses final : public Passes<Real> {
       std::fill_n(sums + slot * stride_ + begin, round_up(end - begin, kPadding), Sum{0});
     }
     visit(stripe_starts_[stripe], stripe_starts_[stripe + 1], sums, worker,
-          [&](const auto& loops, const auto* rows, const Piece& piece, const Member* members,
-              int n_members, Sum* const* vectors, Sum* tile) {
-            for (int m = 0; m < n_members; ++m) {
-              roster_.gather(members[m], piece.first, piece.count, tile + m * kTileRows, 1);
+          [&](const auto& loops, const auto* rows, const RowTile& row_tile,
+              const Placement* placements, int n_placements, Sum* const* vectors, Sum* tile) {
+            for (int m = 0; m < n_placements; ++m) {
+              batch_rows_.gather(placements[m], row_tile.first, row_tile.count,
+                                 tile + m * kTileRows, 1);
             }
-            source_.accumulate(loops, rows, piece.count, tile, n_members, begin, end, vectors);
+            source_.accumulate(loops, rows, row_tile.count, tile, n_placements, begin, end,
+                               vectors);
           });
   }
 
   MatrixView x_;
-  const Roster<Real>& roster_;
+  const BatchRows<Real>& batch_rows_;
   Workers& workers_;
   Source source_;
   Index stride_;
-  std::vector<Piece> pieces_;
+  std::vector<RowTile> row_tiles_;
   std::vector<Index> stripe_starts_;
 
-  std::vector<std::vector<Member>> members_;  // each group's active problems
-  std::vector<Index> slots_;                  // each active problem's place in the storage
+  std::vector<std::vector<Placement>> placements_;  // each group's active problems
+  std::vector<Index> slots_;                        // each active problem's place in the storage
   double work_ = 0;
   Buffer<Sum> storage_;
   Buffer<Weight> packed_;
@@ -259,20 +262,23 @@ class DensePasses final : public Passes<Real> {
 
 template <class Real>
 std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const CompactRows* copy,
-                                                const Roster<Real>& roster, Workers& workers) {
-  if (copy) return std::make_unique<DensePasses<Real, CompactSource>>(x, roster, workers, *copy);
+                                                const BatchRows<Real>& batch_rows,
+                                                Workers& workers) {
+  if (copy)
+    return std::make_unique<DensePasses<Real, CompactSource>>(x, batch_rows, workers, *copy);
   return with_any_values(x, [&](auto* values) -> std::unique_ptr<Passes<Real>> {
     using Source = StoredSource<std::decay_t<decltype(*values)>>;
     if constexpr (std::is_same_v<typename Source::Sum, Real>) {
-      return std::make_unique<DensePasses<Real, Source>>(x, roster, workers, x, roster.scalings);
+      return std::make_unique<DensePasses<Real, Source>>(x, batch_rows, workers, x,
+                                                         batch_rows.scalings);
     }
     return nullptr;
   });
 }
 
-template std::unique_ptr<Passes<float>> make_dense_passes(const MatrixView&, const CompactRows*, const Roster<float>&,
-                                                          Workers&);
-template std::unique_ptr<Passes<double>> make_dense_passes(const MatrixView&, const CompactRows*, const Roster<double>&,
-                                                           Workers&);
+template std::unique_ptr<Passes<float>> make_dense_passes(const MatrixView&, const CompactRows*,
+                                                          const BatchRows<float>&, Workers&);
+template std::unique_ptr<Passes<double>> make_dense_passes(const MatrixView&, const CompactRows*,
+                                                           const BatchRows<double>&, Workers&);
 
 }  // namespace centroda::detail

@@ -25,7 +25,8 @@ std::vector<std::int32_t> rank_by_length(const std::vector<std::int32_t>& labels
 Index most_ranks(const std::vector<std::int32_t>& ranks);
 
 // labels_in_use, with -1 also on the other side of the fold's boundary, if there is a fold.
-std::vector<std::int32_t> labels_of_part(const Target& target, const Census& census, Index n_rows,
-                                         Fold fold, bool inside_fold, std::uint32_t seed);
+std::vector<std::int32_t> labels_of_part(const Target& target, const TargetStats& stats,
+                                         Index n_rows, Fold fold, bool inside_fold,
+                                         std::uint32_t seed);
 
 }  // namespace centroda::detail

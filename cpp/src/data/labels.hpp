@@ -11,10 +11,10 @@
 namespace centroda::detail {
 
 // Checks the labels and weights, and fills in the classes' totals.
-Census count_classes(const Target& target, Index n_rows);
+TargetStats count_classes(const Target& target, Index n_rows);
 
 // Refuses a class without rows, and sets the unit of weight.
-void complete_census(Census& census);
+void complete_stats(TargetStats& stats);
 
 // Rows sorted by class: class c has rows[starts[c]] up to rows[starts[c + 1]].
 struct Partition {

@@ -6,15 +6,16 @@
 namespace centroda::detail {
 
 template <class Real>
-LocalBatch<Real>::LocalBatch(const MatrixView& x, const CompactRows* copy, const Catalog& catalog,
-                             const std::vector<Problem>& problems, Space space, LossKind loss,
-                             Workers& workers)
+LocalBatch<Real>::LocalBatch(const MatrixView& x, const CompactRows* copy,
+                             const TargetSet& target_set, const std::vector<Problem>& problems,
+                             Space space, LossKind loss, Workers& workers)
     : workers_(workers),
-      roster_(catalog, problems, x.n_rows, space, workers),
-      passes_(x.layout == Layout::csr ? make_csr_passes(x, roster_, workers)
-                                      : make_dense_passes(x, copy, roster_, workers)) {
-  if (loss == LossKind::logistic) loss_ = make_logistic_loss(roster_, workers);
-  if (loss == LossKind::softmax) loss_ = make_softmax_loss(roster_, catalog, problems, workers);
+      batch_rows_(target_set, problems, x.n_rows, space, workers),
+      passes_(x.layout == Layout::csr ? make_csr_passes(x, batch_rows_, workers)
+                                      : make_dense_passes(x, copy, batch_rows_, workers)) {
+  if (loss == LossKind::logistic) loss_ = make_logistic_loss(batch_rows_, workers);
+  if (loss == LossKind::softmax)
+    loss_ = make_softmax_loss(batch_rows_, target_set, problems, workers);
 }
 
 template <class Real>

@@ -16,8 +16,8 @@ constexpr double kRoundingLength =
 template <class Real>
 class LocalBatch : public Batch<Real> {
  public:
-  LocalBatch(const MatrixView& x, const CompactRows* copy, const Catalog& catalog, const std::vector<Problem>& problems,
-             Space space, LossKind loss, Workers& workers);
+  LocalBatch(const MatrixView& x, const CompactRows* copy, const TargetSet& target_set,
+             const std::vector<Problem>& problems, Space space, LossKind loss, Workers& workers);
 
   void accumulate(const Active& active, Directions& directions) override;
   void project(const Active& active, const Directions& directions) override;
@@ -25,17 +25,19 @@ class LocalBatch : public Batch<Real> {
   bool vanishes(int problem, const Vector& direction) const override;
   void to_features(Directions& directions, const VectorSink& sink) override;
 
-  const RowVectors<Real>& vectors(int problem) const override { return roster_.vectors[problem]; }
+  const RowVectors<Real>& vectors(int problem) const override {
+    return batch_rows_.vectors[problem];
+  }
   Loss& loss() override { return *loss_; }
 
  protected:
-  const Roster<Real>& roster() const { return roster_; }
+  const BatchRows<Real>& batch_rows() const { return batch_rows_; }
   Passes<Real>& passes() { return *passes_; }
   Workers& workers() { return workers_; }
 
  private:
   Workers& workers_;
-  Roster<Real> roster_;
+  BatchRows<Real> batch_rows_;
   std::unique_ptr<Passes<Real>> passes_;
   std::unique_ptr<Loss> loss_;
 };

@@ -35,14 +35,14 @@ Scaling kernel_scaling(const MatrixView& kernel, const Moments& moments, const d
 }  // namespace
 
 template <class Real>
-std::vector<Census> LocalRows<Real>::survey(int first, int count, Preparation preparation) {
-  Target* targets = &catalog_.targets[first];
-  std::vector<Census> censuses(count);
-  const auto take_census = [&](Index target, int) {
-    censuses[target] = count_classes(targets[target], x_.n_rows);
-    complete_census(censuses[target]);
+std::vector<TargetStats> LocalRows<Real>::survey(int first, int count, Preparation preparation) {
+  Target* targets = &target_set_.targets[first];
+  std::vector<TargetStats> stats(count);
+  const auto count_target = [&](Index target, int) {
+    stats[target] = count_classes(targets[target], x_.n_rows);
+    complete_stats(stats[target]);
   };
-  workers_.parallel_for(count, take_census);
+  workers_.parallel_for(count, count_target);
 
   const bool kernel = meaning_ == Meaning::kernel;
   const std::vector<Survey> surveys =
@@ -53,18 +53,18 @@ std::vector<Census> LocalRows<Real>::survey(int first, int count, Preparation pr
     const Survey& survey = surveys[target];
     if (survey.weights) {
       targets[target].weights = survey.weights->data();
-      take_census(target, 0);
+      count_target(target, 0);
     }
     std::shared_ptr<const Scaling>& shared = scalings[survey.scaling.get()];
     if (!shared) {
       shared =
           kernel ? survey.scaling : std::make_shared<const Scaling>(normalised(*survey.scaling));
     }
-    censuses[target].scaling = shared;
-    censuses[target].wild_rows = survey.wild_rows;
-    censuses[target].weights = survey.weights;
+    stats[target].scaling = shared;
+    stats[target].wild_rows = survey.wild_rows;
+    stats[target].weights = survey.weights;
   }
-  return censuses;
+  return stats;
 }
 
 template <class Real>
@@ -107,15 +107,15 @@ std::vector<double> LocalRows<Real>::lengths_under(const Scaling& scaling) {
 template <class Real>
 std::vector<Index> LocalRows<Real>::rank_rows(const std::vector<int>& targets) {
   std::vector<Index> most(targets.size());
-  const auto scaling_of = [&](Index slot) { return catalog_.censuses[targets[slot]].scaling; };
+  const auto scaling_of = [&](Index slot) { return target_set_.stats[targets[slot]].scaling; };
   const auto count = static_cast<Index>(targets.size());
   for (Index first = 0, end = 0; first < count; first = end) {
     while (end < count && scaling_of(end) == scaling_of(first)) ++end;
     const std::vector<double> lengths = lengths_under(*scaling_of(first));
     workers_.parallel_for(end - first, [&](Index task, int) {
       const int target = targets[first + task];
-      std::vector<std::int32_t>& ranks = catalog_.censuses[target].ranks;
-      ranks = rank_by_length(labels_in_use(catalog_.targets[target], x_.n_rows), lengths);
+      std::vector<std::int32_t>& ranks = target_set_.stats[target].ranks;
+      ranks = rank_by_length(labels_in_use(target_set_.targets[target], x_.n_rows), lengths);
       most[first + task] = most_ranks(ranks);
     });
   }
@@ -135,8 +135,8 @@ Index LocalRows<Real>::prepare(const std::vector<int>& targets, Wishes wishes) {
 
 template <class Real>
 double LocalRows<Real>::problems_per_row(int target) const {
-  const Code& code = *catalog_.codes[target];
-  if (catalog_.is_softmax(target)) return code.n_classes;
+  const Code& code = *target_set_.codes[target];
+  if (target_set_.is_softmax(target)) return code.n_classes;
   return static_cast<double>(code.classes.size()) / code.n_classes;
 }
 
@@ -152,7 +152,9 @@ void LocalRows<Real>::choose_copy(const std::vector<int>& targets, double noise)
       2 * x_.n_rows < x_.n_features || simd::kernels().compact.project == nullptr) {
     return copy_.reset();
   }
-  const auto scaling_of = [&](int target) -> const Scaling& { return *catalog_.censuses[target].scaling; };
+  const auto scaling_of = [&](int target) -> const Scaling& {
+    return *target_set_.stats[target].scaling;
+  };
   const auto suits_all = [&] {
     return std::all_of(targets.begin(), targets.end(),
                        [&](int target) { return copy_->suits(scaling_of(target)); });
@@ -170,22 +172,23 @@ void LocalRows<Real>::measure_spectra(const std::vector<int>& targets) {
   std::map<const Scaling*, std::shared_ptr<const Spectrum>> of_all_rows;
   Index bytes = 0;
   for (const int index : targets) {
-    Census& census = catalog_.censuses[index];
-    Target target = catalog_.targets[index];
-    const double n_rows = as_array(census.class_rows).sum();
+    TargetStats& stats = target_set_.stats[index];
+    Target target = target_set_.targets[index];
+    const double n_rows = as_array(stats.class_rows).sum();
     const double uses = n_rows * problems_per_row(index);
-    const Index rank = Spectrum::rank_for(x_.n_features, n_rows, uses / static_cast<double>(catalog_.n_outputs(index)), uses);
-    if (rank == 0 || census.spectrum) continue;
+    const Index rank = Spectrum::rank_for(
+        x_.n_features, n_rows, uses / static_cast<double>(target_set_.n_outputs(index)), uses);
+    if (rank == 0 || stats.spectrum) continue;
     const bool shares = target.n_classes == 2;
     if (shares) {
-      census.spectrum = of_all_rows[census.scaling.get()];
+      stats.spectrum = of_all_rows[stats.scaling.get()];
       target = {nullptr, 1, target.weights};
     }
-    if (census.spectrum) continue;
+    if (stats.spectrum) continue;
     bytes += rank * x_.n_features * Index{sizeof(float)};
     if (bytes > workers_.memory_budget() / 8) continue;
-    census.spectrum = Spectrum::measure(x_, target, *census.scaling, rank, workers_);
-    if (shares) of_all_rows[census.scaling.get()] = census.spectrum;
+    stats.spectrum = Spectrum::measure(x_, target, *stats.scaling, rank, workers_);
+    if (shares) of_all_rows[stats.scaling.get()] = stats.spectrum;
   }
 }
 
@@ -193,21 +196,24 @@ template <class Real>
 std::unique_ptr<Batch<Real>> LocalRows<Real>::open(const std::vector<Problem>& problems,
                                                    Space space, LossKind loss) {
   if (meaning_ == Meaning::kernel) {
-    return std::make_unique<KernelBatch<Real>>(x_, nullptr, catalog_, problems, space, loss, workers_);
+    return std::make_unique<KernelBatch<Real>>(x_, nullptr, target_set_, problems, space, loss,
+                                               workers_);
   }
   if (space == Space::span)
-    return std::make_unique<SpanBatch<Real>>(x_, nullptr, catalog_, problems, space, loss, workers_);
-  return std::make_unique<LocalBatch<Real>>(x_, copy_.get(), catalog_, problems, space, loss, workers_);
+    return std::make_unique<SpanBatch<Real>>(x_, nullptr, target_set_, problems, space, loss,
+                                             workers_);
+  return std::make_unique<LocalBatch<Real>>(x_, copy_.get(), target_set_, problems, space, loss,
+                                            workers_);
 }
 
 template <class Real>
 LossSample LocalRows<Real>::score(const SampleRequest& request, const CdaModelView& model) {
-  const Target& target = catalog_.targets[request.target];
+  const Target& target = target_set_.targets[request.target];
   LossSample sample;
   const std::vector<std::int32_t> rows =
       sample_rows(target,
-                  labels_of_part(target, catalog_.censuses[request.target], x_.n_rows, request.fold,
-                                 true, catalog_.seed),
+                  labels_of_part(target, target_set_.stats[request.target], x_.n_rows, request.fold,
+                                 true, target_set_.seed),
                   request.spacing, phase_, sample);
   sample.losses.resize(rows.size() * target.n_classes);
   if (rows.empty()) return sample;

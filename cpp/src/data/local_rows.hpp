@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 #include "data/rows.hpp"
 
 namespace centroda::detail {
@@ -15,9 +15,13 @@ class LocalRows final : public Rows<Real> {
  public:
   // `sample_phase` is where in its first step a sample starts; blocks of one matrix use different
   // ones.
-  LocalRows(const MatrixView& x, Meaning meaning, Catalog& catalog, Workers& workers,
+  LocalRows(const MatrixView& x, Meaning meaning, TargetSet& target_set, Workers& workers,
             double sample_phase = 0.5)
-      : x_(x), meaning_(meaning), catalog_(catalog), workers_(workers), phase_(sample_phase) {}
+      : x_(x),
+        meaning_(meaning),
+        target_set_(target_set),
+        workers_(workers),
+        phase_(sample_phase) {}
 
   Index n_rows() const override { return x_.n_rows; }
   Index n_features() const override { return x_.n_features; }
@@ -25,7 +29,7 @@ class LocalRows final : public Rows<Real> {
     return space == Space::span || meaning_ == Meaning::features;
   }
 
-  std::vector<Census> survey(int first, int count, Preparation preparation) override;
+  std::vector<TargetStats> survey(int first, int count, Preparation preparation) override;
   std::vector<Index> rank_rows(const std::vector<int>& targets) override;
   Index prepare(const std::vector<int>& targets, Wishes wishes) override;
   std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space,
@@ -41,7 +45,7 @@ class LocalRows final : public Rows<Real> {
 
   MatrixView x_;
   Meaning meaning_;
-  Catalog& catalog_;
+  TargetSet& target_set_;
   Workers& workers_;
   double phase_;
   std::shared_ptr<const CompactRows> copy_;

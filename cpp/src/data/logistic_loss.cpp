@@ -13,7 +13,8 @@ constexpr Index kRunLength = 8192;
 template <class Real>
 class LogisticLoss final : public Loss {
  public:
-  LogisticLoss(const Roster<Real>& roster, Workers& workers) : roster_(roster), workers_(workers) {}
+  LogisticLoss(const BatchRows<Real>& batch_rows, Workers& workers)
+      : batch_rows_(batch_rows), workers_(workers) {}
 
   Numbers evaluate(const Active& active, const Numbers& numbers) override {
     const std::vector<Trial> trials = regroup<Trial>(numbers);
@@ -21,7 +22,7 @@ class LogisticLoss final : public Loss {
     std::vector<simd::LogisticSums> parts(runs.size());
     const auto logistic = simd::vector_kernels<Real>().logistic;
     for_each_run(runs, [&](Index index, const Run& run) {
-      const RowVectors<Real>& own = roster_.vectors[active[run.slot]];
+      const RowVectors<Real>& own = batch_rows_.vectors[active[run.slot]];
       parts[index] = logistic(own.q + run.begin, own.p + run.begin,
                               own.weights ? own.weights + run.begin : nullptr, run.size,
                               run.side == 0 ? -1 : 1, static_cast<Real>(trials[run.slot].step),
@@ -40,7 +41,7 @@ class LogisticLoss final : public Loss {
   void advance(const Active& active, const Numbers& numbers) override {
     const std::vector<Move> moves = regroup<Move>(numbers);
     for_each_run(cut_runs(active), [&](Index, const Run& run) {
-      const RowVectors<Real>& own = roster_.vectors[active[run.slot]];
+      const RowVectors<Real>& own = batch_rows_.vectors[active[run.slot]];
       const Move& move = moves[run.slot];
       as_array(own.q + run.begin, run.size) +=
           as_array(own.p + run.begin, run.size) * static_cast<Real>(move.to.step) +
@@ -61,7 +62,7 @@ class LogisticLoss final : public Loss {
     std::vector<Run> runs;
     runs.reserve(2 * active.size());
     for (std::size_t slot = 0; slot < active.size(); ++slot) {
-      const RowVectors<Real>& own = roster_.vectors[active[slot]];
+      const RowVectors<Real>& own = batch_rows_.vectors[active[slot]];
       for (const int side : {0, 1}) {
         for (Index done = 0; done < own.size(side); done += kRunLength) {
           runs.push_back(
@@ -85,18 +86,18 @@ class LogisticLoss final : public Loss {
     });
   }
 
-  const Roster<Real>& roster_;
+  const BatchRows<Real>& batch_rows_;
   Workers& workers_;
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Loss> make_logistic_loss(const Roster<Real>& roster, Workers& workers) {
-  return std::make_unique<LogisticLoss<Real>>(roster, workers);
+std::unique_ptr<Loss> make_logistic_loss(const BatchRows<Real>& batch_rows, Workers& workers) {
+  return std::make_unique<LogisticLoss<Real>>(batch_rows, workers);
 }
 
-template std::unique_ptr<Loss> make_logistic_loss(const Roster<float>&, Workers&);
-template std::unique_ptr<Loss> make_logistic_loss(const Roster<double>&, Workers&);
+template std::unique_ptr<Loss> make_logistic_loss(const BatchRows<float>&, Workers&);
+template std::unique_ptr<Loss> make_logistic_loss(const BatchRows<double>&, Workers&);
 
 }  // namespace centroda::detail

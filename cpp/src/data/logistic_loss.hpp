@@ -6,7 +6,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 #include "simd/kernels.hpp"
 
 namespace centroda::detail {
@@ -35,6 +35,6 @@ std::vector<To> regroup(const std::vector<From>& records) {
 }
 
 template <class Real>
-std::unique_ptr<Loss> make_logistic_loss(const Roster<Real>& roster, Workers& workers);
+std::unique_ptr<Loss> make_logistic_loss(const BatchRows<Real>& batch_rows, Workers& workers);
 
 }  // namespace centroda::detail

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 #include "data/rows.hpp"
 #include "simd/kernels.hpp"
 
@@ -29,11 +29,12 @@ class CompactRows;
 
 // They read `copy` instead of x, unless it is null.
 template <class Real>
-std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const CompactRows* copy, const Roster<Real>& roster,
+std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const CompactRows* copy,
+                                                const BatchRows<Real>& batch_rows,
                                                 Workers& workers);
 template <class Real>
-std::unique_ptr<Passes<Real>> make_csr_passes(const MatrixView& x, const Roster<Real>& roster,
-                                              Workers& workers);
+std::unique_ptr<Passes<Real>> make_csr_passes(const MatrixView& x,
+                                              const BatchRows<Real>& batch_rows, Workers& workers);
 
 template <class T>
 auto as_array(T* data, Index size) {

@@ -34,7 +34,7 @@ using BySide = std::array<T, 2>;  // the negatives, then the positives
 class Spectrum;
 
 // What the rows say about one target, before any problem runs.
-struct Census {
+struct TargetStats {
   std::shared_ptr<const Scaling> scaling;  // into the normalised space
   std::vector<double> class_weights, class_rows;
   std::vector<double> class_squares;  // of the weights
@@ -43,7 +43,7 @@ struct Census {
   std::optional<WildRows> wild_rows;
   std::shared_ptr<const std::vector<double>> weights;  // the target's, if wild rows were left out
   std::vector<std::int32_t> ranks;                     // see data/folds.hpp
-  std::shared_ptr<const Spectrum> spectrum;  // if Rows::prepare found it worth measuring
+  std::shared_ptr<const Spectrum> spectrum;            // if Rows::prepare found it worth measuring
 };
 
 // One of `count` parts of a target's rows, or none of them.
@@ -184,7 +184,7 @@ class Rows {
   }
 
   // Checks and measures the targets [first, first + count). Problems may then use those.
-  virtual std::vector<Census> survey(int first, int count, Preparation preparation) = 0;
+  virtual std::vector<TargetStats> survey(int first, int count, Preparation preparation) = 0;
   // Ranks the rows of these targets for their folds, and returns the most ranks in a class of each.
   virtual std::vector<Index> rank_rows(const std::vector<int>& targets) = 0;
   // Makes what is worth making for the batches on these targets that follow, and returns its bytes.

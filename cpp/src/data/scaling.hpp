@@ -35,16 +35,11 @@ struct Scaling {
   double total_variance = 0;          // of the standardised features
   bool far_from_origin = false;       // some mean dwarfs its spread: subtract it before multiplying
   std::vector<double> reported = {};  // see normalised
-  std::vector<double> variance =
-      {};  // of each feature of X, if Standardize::never left it as it is
+  // Of each feature of X, if Standardize::never left it as it is.
+  std::vector<double> variance = {};
 };
 
 Scaling choose_scaling(const Spreads& spreads, Standardize standardize);
-
-// Superseded by survey_features in data/survey.hpp, which measures the units and finds wild rows.
-inline Scaling choose_scaling(const Moments& moments, Standardize standardize, Scalar scalar) {
-  return choose_scaling(Spreads(moments, scalar), standardize);
-}
 
 // The scaling that gives the standardised rows a total variance of 1. Its total_variance stays that
 // of the standardised rows, and `reported` keeps their scales unless all are 1.

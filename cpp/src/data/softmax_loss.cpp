@@ -12,28 +12,28 @@ namespace {
 template <class Real>
 class SoftmaxLoss final : public Loss {
  public:
-  SoftmaxLoss(const Roster<Real>& roster, const Catalog& catalog,
+  SoftmaxLoss(const BatchRows<Real>& batch_rows, const TargetSet& target_set,
               const std::vector<Problem>& problems, Workers& workers)
       : workers_(workers), scratch_(workers.count()) {
     for (int first = 0; first < static_cast<int>(problems.size());
          first += problems[first].n_outputs) {
-      const Target& target = catalog.targets[problems[first].target];
-      const Census& census = catalog.censuses[problems[first].target];
-      const RowVectors<Real>& vectors = roster.vectors[first];
+      const Target& target = target_set.targets[problems[first].target];
+      const TargetStats& stats = target_set.stats[problems[first].target];
+      const RowVectors<Real>& vectors = batch_rows.vectors[first];
       const Index n = round_up(vectors.n, simd::kPadding);
       Held& own = held_[first];
       own.n = n;
       own.by_row.resize(3 * n);
       Real *labels = own.by_row.data(), *weights = labels + n, *shares = weights + n;
-      const double total = as_array(census.class_weights).sum();
-      roster.for_each_row(first, [&](Index row, Index position) {
+      const double total = as_array(stats.class_weights).sum();
+      batch_rows.for_each_row(first, [&](Index row, Index position) {
         const double weight = weight_of(target.weights, row);
         labels[position] = static_cast<Real>(target.labels[row]);
-        weights[position] = static_cast<Real>(weight / census.weight_unit *
-                                              census.class_factors[target.labels[row]]);
+        weights[position] =
+            static_cast<Real>(weight / stats.weight_unit * stats.class_factors[target.labels[row]]);
         shares[position] = static_cast<Real>(weight / total);
       });
-      own.rows = {vectors.q, vectors.p, vectors.r, roster.vectors[first + 1].q - vectors.q,
+      own.rows = {vectors.q, vectors.p, vectors.r, batch_rows.vectors[first + 1].q - vectors.q,
                   labels,    weights,   shares,    target.n_classes};
     }
   }
@@ -64,9 +64,9 @@ class SoftmaxLoss final : public Loss {
     workers_.parallel_for(static_cast<Index>(runs.size()), [&](Index task, int worker) {
       const Run& run = runs[task];
       const Real* shifts = &given[run.given + 1];
-      simd::vector_kernels<Real>().softmax_advance(*run.rows, run.begin, run.end, given[run.given],
-                                                   shifts, shifts + run.rows->n_classes, shifts[2 * run.rows->n_classes] != 0,
-                                                   scratch(run, worker));
+      simd::vector_kernels<Real>().softmax_advance(
+          *run.rows, run.begin, run.end, given[run.given], shifts, shifts + run.rows->n_classes,
+          shifts[2 * run.rows->n_classes] != 0, scratch(run, worker));
     });
   }
 
@@ -87,7 +87,8 @@ class SoftmaxLoss final : public Loss {
   }
 
   // A problem without rows here still has a run, for its sums of 0.
-  std::vector<Run> cut_runs(const Active& active, Index numbers_per_class, Index other_numbers) const {
+  std::vector<Run> cut_runs(const Active& active, Index numbers_per_class,
+                            Index other_numbers) const {
     std::vector<Run> runs;
     Index given = 0;
     for (const int first : active) {
@@ -113,14 +114,15 @@ class SoftmaxLoss final : public Loss {
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Loss> make_softmax_loss(const Roster<Real>& roster, const Catalog& catalog,
+std::unique_ptr<Loss> make_softmax_loss(const BatchRows<Real>& batch_rows,
+                                        const TargetSet& target_set,
                                         const std::vector<Problem>& problems, Workers& workers) {
-  return std::make_unique<SoftmaxLoss<Real>>(roster, catalog, problems, workers);
+  return std::make_unique<SoftmaxLoss<Real>>(batch_rows, target_set, problems, workers);
 }
 
-template std::unique_ptr<Loss> make_softmax_loss(const Roster<float>&, const Catalog&,
+template std::unique_ptr<Loss> make_softmax_loss(const BatchRows<float>&, const TargetSet&,
                                                  const std::vector<Problem>&, Workers&);
-template std::unique_ptr<Loss> make_softmax_loss(const Roster<double>&, const Catalog&,
+template std::unique_ptr<Loss> make_softmax_loss(const BatchRows<double>&, const TargetSet&,
                                                  const std::vector<Problem>&, Workers&);
 
 }  // namespace centroda::detail

@@ -8,18 +8,20 @@
 //   evaluate takes  step, K shifts
 //            gives  the loss, its first two derivatives by the step, the weight classed rightly,
 //                   K sums of the residual [k is the label] - probability_k, and K of its variance
-//   advance takes   step, K shifts, K sums at that trial, and which they are: 0 for the residual's, or
+//   advance takes   step, K shifts, K sums at that trial, and which they are: 0 for the residual's,
+//   or
 //                   1 for its variance's. It leaves that quantity in r, less its mean.
 
 #include <memory>
 
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 #include "simd/kernels.hpp"
 
 namespace centroda::detail {
 
 template <class Real>
-std::unique_ptr<Loss> make_softmax_loss(const Roster<Real>& roster, const Catalog& catalog,
+std::unique_ptr<Loss> make_softmax_loss(const BatchRows<Real>& batch_rows,
+                                        const TargetSet& target_set,
                                         const std::vector<Problem>& problems, Workers& workers);
 
 }  // namespace centroda::detail

@@ -50,7 +50,7 @@ void SpanBatch<Real>::multiply(const Active& active, Directions& scratch) {
 // Each entry of the kernel is rounded by itself, so βᵀKβ is uncertain by about ε |K| ‖β‖².
 template <class Real>
 bool KernelBatch<Real>::vanishes(int problem, const Vector& direction) const {
-  const Scaling& scaling = *this->roster().scalings[problem];
+  const Scaling& scaling = *this->batch_rows().scalings[problem];
   const double typical_entry = 1 + std::abs(scaling.mean[0]) * scaling.scale[0];
   return this->inner(direction, direction) <=
          4 * std::numeric_limits<Real>::epsilon() * typical_entry *
@@ -77,8 +77,8 @@ void KernelBatch<Real>::multiply(const Active& active, Directions& scratch) {
 template <class Real>
 template <class T>
 void KernelBatch<Real>::spread(int problem, const T* by_position, Vector& by_row) const {
-  by_row.setZero(static_cast<Index>(this->roster().scalings[problem]->mean.size()));
-  this->roster().for_each_row(
+  by_row.setZero(static_cast<Index>(this->batch_rows().scalings[problem]->mean.size()));
+  this->batch_rows().for_each_row(
       problem, [&](Index row, Index position) { by_row[row] = by_position[position]; });
 }
 

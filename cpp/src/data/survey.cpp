@@ -109,8 +109,8 @@ FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, in
   check(x);
   if (n_classes < 1) detail::refuse("n_classes=", n_classes, " must be at least 1.");
   const Target target{labels, n_classes, weights};
-  detail::Census census = detail::count_classes(target, x.n_rows);
-  detail::complete_census(census);
+  detail::TargetStats stats = detail::count_classes(target, x.n_rows);
+  detail::complete_stats(stats);
   return detail::scales_for(x, target, {standardize}, execution);
 }
 

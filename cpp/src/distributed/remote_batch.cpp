@@ -149,16 +149,16 @@ class GatheredBatch final : public RemoteBatch<Real> {
 
 template <class Real>
 std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
-                                               LossKind loss, const Census& census) {
-  outbox.add(Operation::open).put(problems).put(loss).put(census.class_factors);
+                                               LossKind loss, const TargetStats& stats) {
+  outbox.add(Operation::open).put(problems).put(loss).put(stats.class_factors);
   if (loss == LossKind::none)
     return std::make_unique<GatheredBatch<Real>>(outbox, outbox.send(Effect::open));
   return std::make_unique<RemoteBatch<Real>>(outbox, outbox.send(Effect::open));
 }
 
 template std::unique_ptr<Batch<float>> open_remote_batch(Outbox&, const std::vector<Problem>&,
-                                                         LossKind, const Census&);
+                                                         LossKind, const TargetStats&);
 template std::unique_ptr<Batch<double>> open_remote_batch(Outbox&, const std::vector<Problem>&,
-                                                          LossKind, const Census&);
+                                                          LossKind, const TargetStats&);
 
 }  // namespace centroda::detail

@@ -26,6 +26,6 @@ class Outbox {
 // work on them there: the operating point needs a problem's projections in one place.
 template <class Real>
 std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
-                                               LossKind loss, const Census& census);
+                                               LossKind loss, const TargetStats& stats);
 
 }  // namespace centroda::detail

@@ -15,8 +15,8 @@ namespace {
 template <class Real>
 class RemoteRows final : public Rows<Real> {
  public:
-  RemoteRows(const Cluster& cluster, const Catalog& catalog, bool gathered)
-      : cluster_(cluster), catalog_(catalog), outbox_(cluster), gathered_(gathered) {}
+  RemoteRows(const Cluster& cluster, const TargetSet& target_set, bool gathered)
+      : cluster_(cluster), target_set_(target_set), outbox_(cluster), gathered_(gathered) {}
 
   Index n_rows() const override { return cluster_.n_rows; }
   Index n_features() const override { return cluster_.n_features; }
@@ -25,23 +25,23 @@ class RemoteRows final : public Rows<Real> {
   }
   bool allows(Space space) const override { return space == Space::features; }
 
-  std::vector<Census> survey(int /*first*/, int /*count*/, Preparation preparation) override {
-    const Census census = survey_shards(outbox_, cluster_, preparation);
-    const Scaling& scaling = *census.scaling;
-    const Code& code = *catalog_.codes[0];
+  std::vector<TargetStats> survey(int /*first*/, int /*count*/, Preparation preparation) override {
+    const TargetStats stats = survey_shards(outbox_, cluster_, preparation);
+    const Scaling& scaling = *stats.scaling;
+    const Code& code = *target_set_.codes[0];
     Writer& out = outbox_.add(Operation::adopt);
     out.put(scaling.mean)
         .put(scaling.scale)
         .put(scaling.total_variance)
         .put(scaling.far_from_origin);
-    out.put(census.weight_unit)
-        .put(census.class_weights)
-        .put(catalog_.seed)
+    out.put(stats.weight_unit)
+        .put(stats.class_weights)
+        .put(target_set_.seed)
         .put(code.offsets)
         .put(code.classes)
         .put(code.signs);
     outbox_.send(Effect::setup);
-    return {census};
+    return {stats};
   }
 
   // Ranking here gives the folds of a local fit. Past a bound, each shard ranks its own rows.
@@ -81,7 +81,7 @@ class RemoteRows final : public Rows<Real> {
 
   std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space /*space*/,
                                     LossKind loss) override {
-    return open_remote_batch<Real>(outbox_, problems, loss, catalog_.censuses[0]);
+    return open_remote_batch<Real>(outbox_, problems, loss, target_set_.stats[0]);
   }
 
   LossSample score(const SampleRequest& request, const CdaModelView& model) override {
@@ -99,7 +99,7 @@ class RemoteRows final : public Rows<Real> {
 
  private:
   const Cluster& cluster_;
-  const Catalog& catalog_;
+  const TargetSet& target_set_;
   Outbox outbox_;
   bool gathered_;
 };
@@ -118,11 +118,11 @@ CdaFit fit_distributed(const Cluster& cluster, const Target& target, const CdaOp
   // Between messages the driver has little to share out, and spinning threads would slow a worker
   // on the same machine.
   Workers workers(execution, gathered ? static_cast<double>(cluster.n_rows) : 0);
-  Catalog catalog;
-  catalog.targets = {target};
+  TargetSet target_set;
+  target_set.targets = {target};
   const auto fit = [&](auto real) {
-    RemoteRows<decltype(real)> rows(cluster, catalog, gathered);
-    return std::move(fit_targets(rows, catalog, std::move(codes), options, workers).front());
+    RemoteRows<decltype(real)> rows(cluster, target_set, gathered);
+    return std::move(fit_targets(rows, target_set, std::move(codes), options, workers).front());
   };
   return cluster.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
 }
@@ -133,10 +133,10 @@ std::vector<LogisticFit> fit_distributed(const Cluster& cluster, const LogisticT
   check(options, path);
   check(target, cluster.n_features, cluster.scalar);
   Workers workers(execution, 0);
-  Catalog catalog;
+  TargetSet target_set;
   const auto fit = [&](auto real) {
-    RemoteRows<decltype(real)> rows(cluster, catalog, false);
-    return fit_logistic_targets(rows, catalog, {target}, path, options, workers);
+    RemoteRows<decltype(real)> rows(cluster, target_set, false);
+    return fit_logistic_targets(rows, target_set, {target}, path, options, workers);
   };
   return cluster.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
 }

@@ -6,7 +6,7 @@ namespace centroda::detail {
 namespace {
 
 struct Measured {
-  Census census;
+  TargetStats stats;
   std::optional<Fence> fence;
   std::vector<Index> first_rows;  // of each shard
 };
@@ -15,13 +15,13 @@ Measured measure(Outbox& outbox, const Cluster& cluster, Standardize standardize
   outbox.add(Operation::count);
   const Reply counted = outbox.send(Effect::none);
   Measured result;
-  Census& census = result.census;
+  TargetStats& stats = result.stats;
   const auto third = static_cast<Index>(counted.sum.size() / 3);
   const auto sums = counted.sum.begin();
-  census.class_weights.assign(sums, sums + third);
-  census.class_rows.assign(sums + third, sums + 2 * third);
-  census.class_squares.assign(sums + 2 * third, sums + 3 * third);
-  complete_census(census);
+  stats.class_weights.assign(sums, sums + third);
+  stats.class_rows.assign(sums + third, sums + 2 * third);
+  stats.class_squares.assign(sums + 2 * third, sums + 3 * third);
+  complete_stats(stats);
 
   Moments moments;
   Index n_rows = 0, n_used = 0;
@@ -46,17 +46,16 @@ Measured measure(Outbox& outbox, const Cluster& cluster, Standardize standardize
     sample.append({in.get_vector<Index>(), in.get_vector<std::int32_t>(), in.get_vector<double>()});
   }
   const Spreads spreads(moments, measured.sum, sample, cluster.scalar);
-  census.scaling =
-      std::make_shared<const Scaling>(normalised(choose_scaling(spreads, standardize)));
+  stats.scaling = std::make_shared<const Scaling>(normalised(choose_scaling(spreads, standardize)));
   result.fence = draw_fence(spreads, sample, standardize);
   return result;
 }
 
 }  // namespace
 
-Census survey_shards(Outbox& outbox, const Cluster& cluster, Preparation preparation) {
+TargetStats survey_shards(Outbox& outbox, const Cluster& cluster, Preparation preparation) {
   Measured all = measure(outbox, cluster, preparation.standardize);
-  if (!all.fence) return all.census;
+  if (!all.fence) return all.stats;
   const auto send_fence = [&](Operation operation, Effect effect) {
     outbox.add(operation).put(all.fence->centre).put(all.fence->scale).put(all.fence->limit);
     return outbox.send(effect);
@@ -70,14 +69,14 @@ Census survey_shards(Outbox& outbox, const Cluster& cluster, Preparation prepara
                    in.get<WildRows>()},
                   all.first_rows[shard]);
   }
-  std::optional<WildRows> wild = judge(outside, all.census.class_rows);
+  std::optional<WildRows> wild = judge(outside, all.stats.class_rows);
   if (wild && !preparation.leave_out_wild_rows) wild->left_out = false;
   if (wild && wild->left_out) {
     send_fence(Operation::leave_out, Effect::setup);
-    all.census = measure(outbox, cluster, preparation.standardize).census;
+    all.stats = measure(outbox, cluster, preparation.standardize).stats;
   }
-  all.census.wild_rows = wild;
-  return all.census;
+  all.stats.wild_rows = wild;
+  return all.stats;
 }
 
 }  // namespace centroda::detail

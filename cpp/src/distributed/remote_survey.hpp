@@ -4,7 +4,8 @@
 
 namespace centroda::detail {
 
-// The census of one target on the rows of many shards: what survey_features finds in one process.
-Census survey_shards(Outbox& outbox, const Cluster& cluster, Preparation preparation);
+// The statistics of one target on the rows of many shards: what survey_features finds in one
+// process.
+TargetStats survey_shards(Outbox& outbox, const Cluster& cluster, Preparation preparation);
 
 }  // namespace centroda::detail

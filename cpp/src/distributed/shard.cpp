@@ -26,8 +26,9 @@ class TypedServer final : public Shard::Server {
   TypedServer(const MatrixView& x, const Target& target, int index, const Execution& execution)
       : x_(x),
         workers_(execution),
-        catalog_{{target}, {&code_}, {Census{}}, 0},
-        rows_(x, Meaning::features, catalog_, workers_, std::fmod(0.5 + index * 0.6180339887, 1)) {}
+        target_set_{{target}, {&code_}, {TargetStats{}}, 0},
+        rows_(x, Meaning::features, target_set_, workers_,
+              std::fmod(0.5 + index * 0.6180339887, 1)) {}
 
   Reply serve(Reader& in, Reader& own) override {
     sum_.clear();
@@ -61,11 +62,11 @@ class TypedServer final : public Shard::Server {
     }
   }
 
-  Target& target() { return catalog_.targets[0]; }
-  Census& census() { return catalog_.censuses[0]; }
+  Target& target() { return target_set_.targets[0]; }
+  TargetStats& stats() { return target_set_.stats[0]; }
 
   void count() {
-    const Census counts = count_classes(target(), x_.n_rows);
+    const TargetStats counts = count_classes(target(), x_.n_rows);
     for (const auto* part : {&counts.class_weights, &counts.class_rows, &counts.class_squares}) {
       sum_.insert(sum_.end(), part->begin(), part->end());
     }
@@ -95,30 +96,30 @@ class TypedServer final : public Shard::Server {
   }
 
   void leave_out(const Fence& fence) {
-    census().weights = std::make_shared<const std::vector<double>>(weights_inside(
+    stats().weights = std::make_shared<const std::vector<double>>(weights_inside(
         target().weights, fence, squared_lengths(x_, fence.centre, fence.scale, workers_)));
-    target().weights = census().weights->data();
+    target().weights = stats().weights->data();
   }
 
   void give_lengths() {
-    const Scaling& scaling = *census().scaling;
+    const Scaling& scaling = *stats().scaling;
     out_.put(labels_in_use(target(), x_.n_rows));
     out_.put(squared_lengths(x_, scaling.mean, scaling.scale, workers_).data(), x_.n_rows);
   }
 
   void take_ranks(Reader& own) {
-    census().ranks.resize(x_.n_rows);
-    own.get(census().ranks.data(), x_.n_rows);
+    stats().ranks.resize(x_.n_rows);
+    own.get(stats().ranks.data(), x_.n_rows);
   }
 
   void rank_alone() { out_.put(rows_.rank_rows({0}).front()); }
 
   void adopt(Reader& in) {
-    census().scaling = std::make_shared<const Scaling>(Scaling{
+    stats().scaling = std::make_shared<const Scaling>(Scaling{
         in.get_vector<double>(), in.get_vector<double>(), in.get<double>(), in.get<bool>()});
-    census().weight_unit = in.get<double>();
-    census().class_weights = in.get_vector<double>();
-    catalog_.seed = in.get<std::uint32_t>();
+    stats().weight_unit = in.get<double>();
+    stats().class_weights = in.get_vector<double>();
+    target_set_.seed = in.get<std::uint32_t>();
     code_ = {target().n_classes, in.get_vector<Index>(), in.get_vector<std::int32_t>(),
              in.get_vector<std::int8_t>()};
   }
@@ -126,7 +127,7 @@ class TypedServer final : public Shard::Server {
   void open(Reader& in) {
     const std::vector<Problem> problems = in.get_vector<Problem>();
     const auto loss = in.get<LossKind>();
-    census().class_factors = in.get_vector<double>();
+    stats().class_factors = in.get_vector<double>();
     batch_.reset();
     batch_ = rows_.open(problems, Space::features, loss);
     n_problems_ = problems.size();
@@ -184,7 +185,7 @@ class TypedServer final : public Shard::Server {
   MatrixView x_;
   Workers workers_;
   Code code_;
-  Catalog catalog_;
+  TargetSet target_set_;
   LocalRows<Real> rows_;
   std::unique_ptr<Batch<Real>> batch_;
   std::size_t n_problems_ = 0;

@@ -45,19 +45,19 @@ std::uint8_t doubts_of(const CdaSummary& summary, const CdaOptions& options) {
 std::vector<Learned> learn_with(const CdaOptions& options, Metric metric, const MatrixView& x,
                                 const std::vector<Lesson>& lessons, const Execution& execution) {
   check(options);
-  Catalog catalog;
+  TargetSet target_set;
   std::vector<Code> codes;
   Calibration calibration = Calibration::none;
   for (const Lesson& lesson : lessons) {
-    catalog.targets.push_back({lesson.labels.data(), static_cast<int>(lesson.classes.size()),
-                               weights_of(lesson), lesson.column->coding});
-    codes.push_back(code_of(catalog.targets.back(), x.n_features, x.scalar));
+    target_set.targets.push_back({lesson.labels.data(), static_cast<int>(lesson.classes.size()),
+                                  weights_of(lesson), lesson.column->coding});
+    codes.push_back(code_of(target_set.targets.back(), x.n_features, x.scalar));
     if (needs_link(metric, *lesson.column)) calibration = Calibration::fitted;
   }
   Workers workers(execution);
   const auto fit = [&](auto real) {
-    LocalRows<decltype(real)> rows(x, Meaning::features, catalog, workers);
-    return fit_targets(rows, catalog, std::move(codes), options, workers, calibration);
+    LocalRows<decltype(real)> rows(x, Meaning::features, target_set, workers);
+    return fit_targets(rows, target_set, std::move(codes), options, workers, calibration);
   };
   std::vector<Learned> learned;
   learned.reserve(lessons.size());

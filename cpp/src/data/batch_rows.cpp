@@ -1,4 +1,4 @@
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 
 #include <algorithm>
 #include <map>
@@ -10,8 +10,8 @@
 namespace centroda::detail {
 
 template <class Real>
-Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows,
-                     Space space, Workers& workers)
+BatchRows<Real>::BatchRows(const TargetSet& target_set, const std::vector<Problem>& problems,
+                           Index n_rows, Space space, Workers& workers)
     : vectors(problems.size()), links(problems.size()) {
   std::map<std::array<int, 3>, std::size_t> part_of;
   const auto key = [](const Problem& problem) {
@@ -23,33 +23,33 @@ Roster<Real>::Roster(const Catalog& catalog, const std::vector<Problem>& problem
     }
   }
   workers.parallel_for(static_cast<Index>(parts_.size()), [&](Index index, int) {
-    Part& part = parts_[index];
-    const Target& target = catalog.targets[part.target];
-    std::vector<std::int32_t> labels = labels_of_part(target, catalog.censuses[part.target], n_rows,
-                                                      part.fold, false, catalog.seed);
-    const bool one_group = catalog.is_softmax(part.target);
+    TrainingSet& part = parts_[index];
+    const Target& target = target_set.targets[part.target];
+    std::vector<std::int32_t> labels = labels_of_part(target, target_set.stats[part.target], n_rows,
+                                                      part.fold, false, target_set.seed);
+    const bool one_group = target_set.is_softmax(part.target);
     if (one_group) {
       for (std::int32_t& label : labels) label = std::min(label, 0);
     }
     part.partition = partition_by_class(one_group ? 1 : target.n_classes, labels);
   });
-  form_groups(catalog, n_rows, workers);
+  form_groups(target_set, n_rows, workers);
   for (int k = 0; k < static_cast<int>(problems.size()); ++k) {
     const Problem& problem = problems[k];
-    const Census& census = catalog.censuses[problem.target];
-    scalings.push_back(census.scaling.get());
-    enrol(k, parts_[part_of[key(problem)]], *catalog.codes[problem.target], problem.column);
+    const TargetStats& stats = target_set.stats[problem.target];
+    scalings.push_back(stats.scaling.get());
+    enrol(k, parts_[part_of[key(problem)]], *target_set.codes[problem.target], problem.column);
   }
-  allocate_vectors(catalog, problems, space, workers);
+  allocate_vectors(target_set, problems, space, workers);
 }
 
 // A two-class target brings one problem to a row, too few to fill the registers. Several that each
 // use a good share of the rows are faster as one group, even with zeros for the rows left out.
 template <class Real>
-void Roster<Real>::form_groups(const Catalog& catalog, Index n_rows, Workers& workers) {
-  std::vector<Part*> sharing;
-  for (Part& part : parts_) {
-    const Code& code = *catalog.codes[part.target];
+void BatchRows<Real>::form_groups(const TargetSet& target_set, Index n_rows, Workers& workers) {
+  std::vector<TrainingSet*> sharing;
+  for (TrainingSet& part : parts_) {
+    const Code& code = *target_set.codes[part.target];
     const bool plain_pair = code.n_classes == 2 && code.n_problems() == 1 && code.signs[0] < 0;
     if (plain_pair && 4 * part.partition.starts.back() >= n_rows) sharing.push_back(&part);
   }
@@ -58,13 +58,13 @@ void Roster<Real>::form_groups(const Catalog& catalog, Index n_rows, Workers& wo
     std::iota(all_rows_.begin(), all_rows_.end(), 0);
     groups.push_back({all_rows_.data(), n_rows, {}});
     workers.parallel_for(static_cast<Index>(sharing.size()), [&](Index index, int) {
-      Part& part = *sharing[index];
+      TrainingSet& part = *sharing[index];
       part.positions.assign(n_rows, -1);
       std::int32_t position = 0;
       for (const std::int32_t row : part.partition.rows) part.positions[row] = position++;
     });
   }
-  for (Part& part : parts_) {
+  for (TrainingSet& part : parts_) {
     if (!part.positions.empty()) continue;
     part.first_group = static_cast<int>(groups.size());
     const std::vector<Index>& starts = part.partition.starts;
@@ -78,10 +78,10 @@ void Roster<Real>::form_groups(const Catalog& catalog, Index n_rows, Workers& wo
 }
 
 template <class Real>
-void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index column) {
-  const auto join = [&](int group, const Member& member) {
-    groups[group].members.push_back(member);
-    links[problem].emplace_back(group, member);
+void BatchRows<Real>::enrol(int problem, const TrainingSet& part, const Code& code, Index column) {
+  const auto join = [&](int group, const Placement& placement) {
+    groups[group].placements.push_back(placement);
+    links[problem].emplace_back(group, placement);
   };
   const Partition& partition = part.partition;
   const auto size_of = [&](int label) {
@@ -107,14 +107,15 @@ void Roster<Real>::enrol(int problem, const Part& part, const Code& code, Index 
 }
 
 template <class Real>
-void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems,
-                                    Space space, Workers& workers) {
+void BatchRows<Real>::allocate_vectors(const TargetSet& target_set,
+                                       const std::vector<Problem>& problems, Space space,
+                                       Workers& workers) {
   // A softmax keeps its weights once for all its outputs. It writes r only when it has done with p,
   // so the two share their memory, except in the span, where accumulating writes p.
   const int softmax_vectors = space == Space::span ? 3 : 2;
   std::vector<Index> starts{0};
   for (std::size_t k = 0; k < problems.size(); ++k) {
-    const bool weighted = catalog.targets[problems[k].target].weights != nullptr;
+    const bool weighted = target_set.targets[problems[k].target].weights != nullptr;
     const int count = problems[k].n_outputs > 1 ? softmax_vectors : weighted ? 4 : 3;
     starts.push_back(starts.back() + count * round_up(vectors[k].n, simd::kPadding));
   }
@@ -130,14 +131,14 @@ void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Pr
       if (space != Space::span) own.r = own.p;
       return;
     }
-    const double* given = catalog.targets[problems[k].target].weights;
+    const double* given = target_set.targets[problems[k].target].weights;
     if (given == nullptr) {
       std::fill_n(own.r, own.n, Real{1});
       own.side_weights = {static_cast<double>(own.size(0)), static_cast<double>(own.size(1))};
       return;
     }
     Real* weights = own.r + stride;
-    const double unit = catalog.censuses[problems[k].target].weight_unit;
+    const double unit = target_set.stats[problems[k].target].weight_unit;
     for_each_row(static_cast<int>(k), [&](Index row, Index position) {
       weights[position] = static_cast<Real>(given[row] / unit);
     });
@@ -147,7 +148,7 @@ void Roster<Real>::allocate_vectors(const Catalog& catalog, const std::vector<Pr
   });
 }
 
-template class Roster<float>;
-template class Roster<double>;
+template class BatchRows<float>;
+template class BatchRows<double>;
 
 }  // namespace centroda::detail

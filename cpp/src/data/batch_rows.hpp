@@ -10,10 +10,10 @@
 namespace centroda::detail {
 
 // The targets of a fit, and what is known of them.
-struct Catalog {
+struct TargetSet {
   std::vector<Target> targets;
   std::vector<const Code*> codes;
-  std::vector<Census> censuses;  // filled for the targets surveyed last
+  std::vector<TargetStats> stats;  // filled for the targets surveyed last
   std::uint32_t seed = 0;
 
   // A target whose code has no problems is one softmax over its classes.
@@ -24,7 +24,7 @@ struct Catalog {
 };
 
 // Where a group's rows lie in the vectors of one problem that uses them.
-struct Member {
+struct Placement {
   int problem = 0;
   Index offset = 0;                         // row i of the group is at offset + i,
   const std::int32_t* positions = nullptr;  // or, with these, at positions[i] (-1: left out)
@@ -32,47 +32,49 @@ struct Member {
 
 // Rows that take part in the same problems: a class of one target, all its rows for a softmax, or
 // all the rows of X when many two-class targets share them. A pass reads each once for all of its
-// members.
-struct Group {
+// problems.
+struct RowGroup {
   const std::int32_t* rows = nullptr;  // rising
   Index n_rows = 0;
-  std::vector<Member> members;
+  std::vector<Placement> placements;
 };
 
 // A batch's problems on this machine: their per-row vectors, and which rows those belong to.
 template <class Real>
-class Roster {
+class BatchRows {
  public:
-  Roster(const Catalog& catalog, const std::vector<Problem>& problems, Index n_rows, Space space,
-         Workers& workers);
+  BatchRows(const TargetSet& target_set, const std::vector<Problem>& problems, Index n_rows,
+            Space space, Workers& workers);
 
-  std::vector<Group> groups;
+  std::vector<RowGroup> groups;
   std::vector<RowVectors<Real>> vectors;
   std::vector<const Scaling*> scalings;
-  std::vector<std::vector<std::pair<int, Member>>> links;  // each problem's groups, rising
+  std::vector<std::vector<std::pair<int, Placement>>> links;  // each problem's groups, rising
   int most_classes = 2;
 
   // out[i * stride] = r of the group's row first + i, or 0.
   template <class T>
-  void gather(const Member& member, Index first, int count, T* out, Index stride) const {
-    const Real* r = vectors[member.problem].r;
-    if (member.positions == nullptr) {
-      for (int i = 0; i < count; ++i) out[i * stride] = static_cast<T>(r[member.offset + first + i]);
+  void gather(const Placement& placement, Index first, int count, T* out, Index stride) const {
+    const Real* r = vectors[placement.problem].r;
+    if (placement.positions == nullptr) {
+      for (int i = 0; i < count; ++i)
+        out[i * stride] = static_cast<T>(r[placement.offset + first + i]);
     } else {
-      const std::int32_t* positions = member.positions + first;
-      for (int i = 0; i < count; ++i) out[i * stride] = positions[i] < 0 ? 0 : static_cast<T>(r[positions[i]]);
+      const std::int32_t* positions = placement.positions + first;
+      for (int i = 0; i < count; ++i)
+        out[i * stride] = positions[i] < 0 ? 0 : static_cast<T>(r[positions[i]]);
     }
   }
 
   // p of the group's row first + i = in[i * stride] + offset.
   template <class T>
-  void scatter(const Member& member, Index first, int count, const T* in, Index stride,
+  void scatter(const Placement& placement, Index first, int count, const T* in, Index stride,
                Real offset) const {
-    Real* p = vectors[member.problem].p;
-    if (member.positions == nullptr) {
-      for (int i = 0; i < count; ++i) p[member.offset + first + i] = in[i * stride] + offset;
+    Real* p = vectors[placement.problem].p;
+    if (placement.positions == nullptr) {
+      for (int i = 0; i < count; ++i) p[placement.offset + first + i] = in[i * stride] + offset;
     } else {
-      const std::int32_t* positions = member.positions + first;
+      const std::int32_t* positions = placement.positions + first;
       for (int i = 0; i < count; ++i) {
         if (positions[i] >= 0) p[positions[i]] = in[i * stride] + offset;
       }
@@ -82,10 +84,10 @@ class Roster {
   // Calls body(row, position) for each row of a problem.
   template <class Body>
   void for_each_row(int problem, Body body) const {
-    for (const auto& [index, member] : links[problem]) {
-      const Group& group = groups[index];
+    for (const auto& [index, placement] : links[problem]) {
+      const RowGroup& group = groups[index];
       for (Index i = 0; i < group.n_rows; ++i) {
-        const Index position = member.positions ? member.positions[i] : member.offset + i;
+        const Index position = placement.positions ? placement.positions[i] : placement.offset + i;
         if (position >= 0) body(group.rows[i], position);
       }
     }
@@ -93,7 +95,7 @@ class Roster {
 
  private:
   // The rows of one target outside one fold.
-  struct Part {
+  struct TrainingSet {
     int target = 0;
     Fold fold;
     Partition partition;
@@ -101,12 +103,12 @@ class Roster {
     std::vector<std::int32_t> positions;  // only where the part joins the group of all rows
   };
 
-  void form_groups(const Catalog& catalog, Index n_rows, Workers& workers);
-  void enrol(int problem, const Part& part, const Code& code, Index column);
-  void allocate_vectors(const Catalog& catalog, const std::vector<Problem>& problems, Space space,
-                        Workers& workers);
+  void form_groups(const TargetSet& target_set, Index n_rows, Workers& workers);
+  void enrol(int problem, const TrainingSet& part, const Code& code, Index column);
+  void allocate_vectors(const TargetSet& target_set, const std::vector<Problem>& problems,
+                        Space space, Workers& workers);
 
-  std::vector<Part> parts_;
+  std::vector<TrainingSet> parts_;
   std::vector<std::int32_t> all_rows_;
   Buffer<Real> storage_;
 };

@@ -2,16 +2,16 @@
 
 #include <vector>
 
-#include "data/roster.hpp"
+#include "data/batch_rows.hpp"
 
 namespace centroda::detail {
 
 // Problems that share the lanes of one feature-major table in a sparse pass.
-struct Bundle {
+struct LaneGroup {
   struct Use {
     int group;
     int lane;
-    Member member;
+    Placement placement;
   };
   std::vector<int> problems;  // by lane
   std::vector<Use> uses;      // by group
@@ -28,8 +28,9 @@ inline int most_lanes(Index n_features) {
   return n_features <= 1 << 20 ? simd::kMostLanes : n_features <= 1 << 22 ? 4 : 1;
 }
 
-// Divides the active problems so that each row is read by few bundles.
+// Divides the active problems so that each row is read by few lane groups.
 template <class Real>
-std::vector<Bundle> form_bundles(const Roster<Real>& roster, const Active& active, int lanes);
+std::vector<LaneGroup> form_lane_groups(const BatchRows<Real>& batch_rows, const Active& active,
+                                        int lanes);
 
 }  // namespace centroda::detail
