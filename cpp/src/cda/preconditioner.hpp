@@ -16,8 +16,8 @@ class Preconditioner {
   Preconditioner(const TargetStats& stats, Space space, const Descent& descent)
       : scaling_(stats.scaling.get()) {
     if (space == Space::span) return;
-    spectrum_ = stats.spectrum.get();
     diagonal_ = descent.by_variance && !scaling_->variance.empty();
+    if (!diagonal_ || !has_mixed_units(*scaling_)) spectrum_ = stats.spectrum.get();
   }
 
   bool has_spectrum() const { return spectrum_ != nullptr; }
@@ -37,6 +37,13 @@ class Preconditioner {
   }
 
  private:
+  // A few directions cannot describe features whose variances span many powers of ten.
+  static bool has_mixed_units(const Scaling& scaling) {
+    constexpr double kMostRatio = 1e3;
+    const auto variance = as_array(scaling.variance);
+    return 2 * (variance > variance.maxCoeff() / kMostRatio).count() < (variance > 0).count();
+  }
+
   const Scaling* scaling_ = nullptr;
   const Spectrum* spectrum_ = nullptr;
   bool diagonal_ = false;

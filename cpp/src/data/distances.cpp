@@ -8,17 +8,17 @@
 namespace centroda::detail {
 namespace {
 
-using Sums = std::vector<double>;
+using SumList = std::vector<double>;
 
-Sums padded(Sums values) {
+SumList padded(SumList values) {
   values.resize(round_up(static_cast<Index>(values.size()), simd::kPadding));
   return values;
 }
 
 template <class In>
 void dense_deviations(const MatrixView& x, const In* /*values*/, const Weightings& weights,
-                      const Moments* moments, Index begin, Index end, std::vector<Sums>& sums) {
-  std::vector<Sums> means;
+                      const Moments* moments, Index begin, Index end, std::vector<SumList>& sums) {
+  std::vector<SumList> means;
   for (std::size_t set = 0; set < weights.size(); ++set) means.push_back(padded(moments[set].mean));
   for_each_weighted_tile<In>(
       x, weights, begin, end,
@@ -29,8 +29,8 @@ void dense_deviations(const MatrixView& x, const In* /*values*/, const Weighting
 
 // Every row counts as zeros, and each stored value then takes the place of one.
 template <class In, class I>
-void sparse_deviations(simd::CsrArrays<In, I> csr, const double* weights, const Sums& mean,
-                       Index begin, Index end, Sums& sums) {
+void sparse_deviations(simd::CsrArrays<In, I> csr, const double* weights, const SumList& mean,
+                       Index begin, Index end, SumList& sums) {
   std::vector<std::pair<I, double>> copy;
   double total = 0;
   for (Index row = begin; row < end; ++row) {
@@ -45,7 +45,7 @@ void sparse_deviations(simd::CsrArrays<In, I> csr, const double* weights, const 
 }
 
 template <class In>
-void dense_lengths(const MatrixView& x, const In* /*values*/, const Sums& centre, const Sums& scale,
+void dense_lengths(const MatrixView& x, const In* /*values*/, const SumList& centre, const SumList& scale,
                    Index begin, Index end, double* out) {
   for_each_weighted_tile<In>(
       x, {nullptr}, begin, end,
@@ -56,7 +56,7 @@ void dense_lengths(const MatrixView& x, const In* /*values*/, const Sums& centre
 }
 
 template <class In, class I>
-void sparse_lengths(simd::CsrArrays<In, I> csr, const Sums& centre, const Sums& scale,
+void sparse_lengths(simd::CsrArrays<In, I> csr, const SumList& centre, const SumList& scale,
                     double of_zeros, Index begin, Index end, double* out) {
   std::vector<std::pair<I, double>> copy;
   for (Index row = begin; row < end; ++row) {
@@ -70,11 +70,11 @@ void sparse_lengths(simd::CsrArrays<In, I> csr, const Sums& centre, const Sums& 
 
 }  // namespace
 
-std::vector<Sums> sum_deviations(const MatrixView& x, const Weightings& weights,
+std::vector<SumList> sum_deviations(const MatrixView& x, const Weightings& weights,
                                  const std::vector<Moments>& moments, Workers& workers) {
-  std::vector<Sums> totals(weights.size(), Sums(x.n_features));
+  std::vector<SumList> totals(weights.size(), SumList(x.n_features));
   const auto measure = [&](std::size_t first, const Weightings& some, Index begin, Index end) {
-    std::vector<Sums> sums(some.size(), Sums(round_up(x.n_features, simd::kPadding)));
+    std::vector<SumList> sums(some.size(), SumList(round_up(x.n_features, simd::kPadding)));
     if (x.layout == Layout::csr) {
       with_csr(x, [&](auto csr) {
         for (std::size_t set = 0; set < some.size(); ++set) {
@@ -88,17 +88,17 @@ std::vector<Sums> sum_deviations(const MatrixView& x, const Weightings& weights,
     }
     return sums;
   };
-  sum_stripes(x, weights, workers, measure, [&](std::size_t set, const Sums& part) {
+  sum_stripes(x, weights, workers, measure, [&](std::size_t set, const SumList& part) {
     for (Index j = 0; j < x.n_features; ++j) totals[set][j] += part[j];
   });
   return totals;
 }
 
-Sums squared_lengths(const MatrixView& x, const Sums& centre, const Sums& scale, Workers& workers) {
-  const Sums shift = padded(centre), factor = padded(scale);
+SumList squared_lengths(const MatrixView& x, const SumList& centre, const SumList& scale, Workers& workers) {
+  const SumList shift = padded(centre), factor = padded(scale);
   double of_zeros = 0;
   for (Index j = 0; j < x.n_features; ++j) of_zeros += std::pow(centre[j] * scale[j], 2);
-  Sums lengths(x.n_rows);
+  SumList lengths(x.n_rows);
   const Index step = 1 + (Index{1} << 20) * x.n_rows / std::max<Index>(1, stored_values(x));
   workers.parallel_for(ceil_div(x.n_rows, step), [&](Index task, int) {
     const Index begin = task * step, end = std::min(begin + step, x.n_rows);

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/bundles.hpp"
+#include "data/lane_groups.hpp"
 #include "data/dense_reader.hpp"
 #include "data/moments.hpp"
 #include "data/typed.hpp"
@@ -185,7 +185,7 @@ bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
     }
     for (Index first = 0; first < n_problems; first += width) {
       const Index count = std::min(width, n_problems - first);
-      const int lanes = Bundle::lanes_for(count);
+      const int lanes = LaneGroup::lanes_for(count);
       const Real* table = coef_table(model.coef, first, count, lanes, storage, workers);
       workers.parallel_for(static_cast<Index>(tiles.size()), [&](Index task, int) {
         TileLosses& losses = tiles[task];

@@ -40,17 +40,17 @@ struct Row {
   // Calls body(feature, value) for each stored value. In CSR a feature may come twice.
   template <class Body>
   void for_each_value(Body body) const {
-    with_values(x, [&](auto* values) {
+    with_any_values(x, [&](auto* values) {
       if (x.layout == Layout::csr) {
         return with_csr(x, values, [&](auto csr) {
           for (Index at = csr.offsets[index]; at < csr.offsets[index + 1]; ++at) {
-            body(Index{csr.indices[at]}, static_cast<double>(values[at]));
+            body(Index{csr.indices[at]}, value_of(values[at]));
           }
         });
       }
       const Index step = x.feature_step();
       values += index * x.row_step();
-      for (Index j = 0; j < x.n_features; ++j) body(j, static_cast<double>(values[j * step]));
+      for (Index j = 0; j < x.n_features; ++j) body(j, value_of(values[j * step]));
     });
   }
 };

@@ -24,7 +24,7 @@ void check_below(const char* name, Indices indices, Index end) {
   }
 }
 
-void check(const Study& study) {
+void check_study(const Study& study) {
   if (study.slices.empty() || study.rounds.empty()) refuse("There is nothing to cross-validate.");
   const MatrixView& first = study.slices.front();
   for (const auto* slices : {&study.slices, &study.test_slices}) {
@@ -198,7 +198,7 @@ class TaskRunner {
 }  // namespace
 
 StudyScores cross_validate(const Study& study, const Execution& execution) {
-  check(study);
+  check_study(study);
   const Index n_threads = Workers(execution).count();
   const Sizes sizes = sizes_of(study, execution.memory_budget);
   const std::vector<Run> runs = plan_runs(study, sizes);
