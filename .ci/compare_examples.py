@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.datasets import load_wine
 
 import centroda
+
+KERNELS = ("rbf", "linear", "poly")
 
 
 def compare(programs: Path, folder: Path) -> None:
@@ -24,10 +27,10 @@ def compare(programs: Path, folder: Path) -> None:
         cells = np.array([line.split() for line in printed.splitlines()])
         if isinstance(model, centroda.LFDA):
             labels, values = y, model.transform(X)
-        elif isinstance(model, centroda.LFDProtoClassifier):
-            labels, values = model.predict(X), model.decision_function(X)
         else:
             labels, values = model.predict(X), model.predict_proba(X)
+        if labels.ndim == 2:
+            labels = np.array(["".join(map(str, row)) for row in labels])
         assert_array_equal(cells[:, 0], labels.astype(str))
         assert_allclose(cells[:, 1:].astype(float), values, rtol=1e-5, atol=1e-6)
         print(f"{program} agrees with {model}")
@@ -39,12 +42,26 @@ def compare(programs: Path, folder: Path) -> None:
         check(program, model.fit(X, y))
         check("predict", centroda.load(path))  # Python reads what C++ wrote
 
+    known = y != "007"
     for model in [
         centroda.CDAClassifier(priors="empirical").fit(X, y),
         centroda.CDAClassifier(coding="ovr").fit(X.astype(np.float32), np.char.str_len(y)),
         centroda.LFDA(5).fit(X, y),
         centroda.LFDProtoClassifier(standardize=True).fit(X, y),
         centroda.LFDProtoClassifier(4, prototypes="local", standardize=True).fit(X, y),
+        centroda.LFDProtoClassifier(normalize="length", shrinkage="auto").fit(X, y),
+        *(centroda.KernelCDAClassifier(kernel=name).fit(X, y) for name in KERNELS),
+        centroda.KernelCDAClassifier("margin", n_landmarks=40).fit(X, y),
+        centroda.KernelCDAClassifier("margin").fit(sparse.csr_array(X), y),
+        centroda.LogisticCDAClassifier().fit(X, y),
+        centroda.LogisticCDAClassifier().fit(X, y == "007"),
+        centroda.LogisticCDAClassifier().fit(X, (X[:, :3] > X[:, :3].mean(axis=0)).astype(int)),
+        centroda.IncrementalProtoClassifier().fit(X, y),
+        centroda.IncrementalProtoClassifier(n_random_features=50).fit(X, y),
+        *(
+            centroda.OpenSetClassifier(inner, unknown_label="unknown").fit(X[known], y[known])
+            for inner in (centroda.LogisticCDAClassifier(), centroda.LFDProtoClassifier())
+        ),
     ]:
         centroda.save(model, path)
         check("predict", model)

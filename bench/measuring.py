@@ -95,7 +95,7 @@ def peak_megabytes(work: Callable[[], Any]) -> float:
 
 
 def duration(seconds: float) -> str:
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
         if seconds >= size:
             return f"{float(f'{seconds / size:.3g}'):g} {unit}"
     return "0"

@@ -1,6 +1,6 @@
-# With CMAKE_UNITY_BUILD, each folder of src is compiled as one unit. That takes a third of the
-# time, since the files share their headers and templates, so the checks in .ci use it. The units
-# of src/simd have flags of their own, and stay apart.
+# With CMAKE_UNITY_BUILD, each folder of src is compiled as one unit. That is much faster, since
+# the files share their headers and templates, so pip and the checks in .ci use it. The units of
+# src/simd have flags of their own, and stay apart.
 get_target_property(sources centroda SOURCES)
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
