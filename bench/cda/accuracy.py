@@ -1,8 +1,9 @@
-"""Balanced accuracy and calibration on the whole suite, with no setting changed between sets.
+"""Balanced accuracy on the whole suite, with no setting changed between sets.
 
 With --peer, also class-balanced logistic regression with C cross-validated, on the same scaling.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from bench.measuring import header, parser_for, row, start
+from bench.cda.hard_data import rescaled
+from bench.measuring import parser_for, start
+from bench.results import Table
+from bench.threads import Threads
 from centroda import CDAClassifier
 
 MODELS = {
@@ -23,30 +27,20 @@ MODELS = {
     "margin": CDAClassifier("margin"),
     "margin, auto": CDAClassifier("margin", alpha="auto"),
 }
-CALIBRATED = ("distance", "margin")
-LEAST_ROWS_FOR_CALIBRATION = 1500
 
 
-def calibration_error(probabilities: np.ndarray, y: np.ndarray) -> float:
-    """Confidence against accuracy over 10 bins, with classes weighted equally."""
-    weights = 1 / np.bincount(y)[y]
-    confidence, correct = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
-    bins = np.minimum((10 * confidence).astype(int), 9)
-    return float(np.abs(np.bincount(bins, weights * (confidence - correct))).sum() / weights.sum())
-
-
-def tuned_peer(X: Any) -> Any:
-    variance = StandardScaler(with_mean=False).fit(X).var_
-    few_features_hold_it = variance.sum() ** 2 < 30 * (variance**2).sum()
-    total = np.count_nonzero(variance) if few_features_hold_it else variance.sum()
+def tuned_peer(X: Any, y: np.ndarray) -> Any:
+    scales = CDAClassifier(max_iter=0).fit(X, y).feature_scales_
+    total = StandardScaler(with_mean=False).fit(X).var_ @ scales**2
     search = GridSearchCV(
         LogisticRegression(class_weight="balanced"),
         {"C": [1 / (alpha * total) for alpha in (30, 3, 0.3, 0.03, 0.003)]},
         scoring="balanced_accuracy",
         cv=3,
     )
-    scaler = StandardScaler(with_mean=not sparse.issparse(X), with_std=few_features_hold_it)
-    return make_pipeline(scaler, search)
+    scaler = FunctionTransformer(partial(rescaled, units=scales))
+    centre = StandardScaler(with_mean=not sparse.issparse(X), with_std=False)
+    return make_pipeline(scaler, centre, search)
 
 
 def main() -> None:
@@ -54,20 +48,17 @@ def main() -> None:
     parser.add_argument("--peer", action="store_true", help="takes several minutes")
     args = parser.parse_args()
     suite = start(args)
+    Threads(args.threads, holds_scipy=True).apply()
     peer = ["tuned LogisticRegression"] if args.peer else []
-    header("set", *MODELS, *peer, *(f"calibration error, {name}" for name in CALIBRATED))
-    table = []
+    table, scores = Table("accuracy", "set", *MODELS, *peer, record=args.record), []
     for name in suite.NAMES:
         X, y, X_test, y_test = suite.load(name)
-        models = [*MODELS.values(), *(tuned_peer(X) for _ in peer)]
-        table.append([balanced_accuracy_score(y_test, m.fit(X, y).predict(X_test)) for m in models])
-        enough = len(y_test) >= LEAST_ROWS_FOR_CALIBRATION
-        errors = (
-            calibration_error(MODELS[model].predict_proba(X_test), y_test) if enough else ""
-            for model in CALIBRATED
+        models = [*MODELS.values(), *(tuned_peer(X, y) for _ in peer)]
+        scores.append(
+            [balanced_accuracy_score(y_test, m.fit(X, y).predict(X_test)) for m in models]
         )
-        row(name, *table[-1], *errors)
-    row("**mean**", *(f"**{mean:.4f}**" for mean in np.mean(table, axis=0)), "", "")
+        table.row(name, *scores[-1])
+    table.row("**mean**", *(f"**{mean:.4f}**" for mean in np.mean(scores, axis=0)))
 
 
 if __name__ == "__main__":

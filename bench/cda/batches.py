@@ -1,6 +1,9 @@
-"""Many models at once: fit_many, alpha="auto", and small fits from Python threads."""
+"""Many models at once: fit_many, lists of small models, and small fits from Python threads."""
 
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,55 +13,78 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
-from bench.measuring import best_seconds, duration, fit_and_score, header, parser_for, row, start
+from bench.builds import Build, built_commit
+from bench.headline import add_headline
+from bench.isolation import in_child
+from bench.measuring import best_seconds, duration, parser_for, start
 from bench.peers import WEIGHTINGS
-from centroda import CDAClassifier, fit_many
+from bench.racing import Fit
+from bench.results import Table
+from bench.threads import Threads
 
 N_TARGETS = 64
+N_IN_A_LOOP = 4  # the first targets, on which all accuracies are measured
 
 
-def many_targets(data: tuple) -> None:
+def many_targets(data: tuple, threads: int, record: bool) -> None:
     """Each target is a random half of the ten classes against the other half."""
+    from centroda import CDAClassifier, LogisticCDAClassifier, fit_many
+
     X, y, X_test, y_test = data
     random = np.random.default_rng(0)
     sides = np.column_stack([random.permutation(10) < 5 for _ in range(N_TARGETS)])
     Y, Y_test = sides[y], sides[y_test]
 
-    def measure(train: Any, patience: float) -> tuple[float, float]:
+    def measure(train: Any, count: int) -> Fit:
         runs = []
-        seconds = best_seconds(lambda: runs.append(train()), patience)
-        pairs = zip(runs[0], Y_test.T, strict=True)
-        return seconds, np.mean([balanced_accuracy_score(t, m.predict(X_test)) for m, t in pairs])
+        seconds = best_seconds(lambda: runs.append(train(Y[:, :count])), 2) / count
+        pairs = zip(runs[0], Y_test.T[:N_IN_A_LOOP], strict=False)
+        return Fit(
+            seconds, np.mean([balanced_accuracy_score(t, m.predict(X_test)) for m, t in pairs])
+        )
 
-    def loop(model: Any) -> tuple[float, float]:
-        return measure(lambda: [clone(model).fit(X, column) for column in Y.T], 1e-9)
+    def loop(model: Any) -> Fit:
+        return measure(lambda Y: [clone(model).fit(X, column) for column in Y.T], N_IN_A_LOOP)
 
-    peer = loop(LogisticRegression())
-    header(
-        f"{N_TARGETS} binary targets",
-        "time",
-        "mean accuracy",
-        "a loop of our fits",
-        "a loop of LogisticRegression",
-    )
-    for weighting in WEIGHTINGS:
-        model = CDAClassifier(weighting)
-        seconds, accuracy = measure(lambda model=model: fit_many(model, X, Y), 4)
-        others = (f"{duration(s)} ({s / seconds:.1f}x), {a:.3f}" for s, a in (loop(model), peer))
-        row(f"fit_many, {weighting}", duration(seconds), accuracy, *others)
-
-
-def automatic_alpha(data: tuple) -> None:
-    header("margin weighting", "fit", "accuracy", "single fits")
-    single = fit_and_score(CDAClassifier("margin"), data)
-    searched = fit_and_score(CDAClassifier("margin", alpha="auto"), data, 4)
-    for name, (seconds, accuracy) in (("alpha=0.03", single), ('alpha="auto"', searched)):
-        row(name, duration(seconds), accuracy, f"{seconds / single[0]:.1f}")
+    table = Table("batches", "one target's share", "`fit_many`", "a loop of fits", record=record)
+    models = {w: CDAClassifier(w) for w in WEIGHTINGS} | {"logistic": LogisticCDAClassifier()}
+    for name, model in models.items():
+        own = measure(partial(fit_many, model, X), N_TARGETS)
+        table.row(name, str(own), str(loop(model)))
+    fits = []
+    Threads(threads, holds_scipy=True).apply()
+    for solver in ("lbfgs", "newton-cholesky"):
+        fits.append((loop(LogisticRegression(solver=solver)), solver))
+    peer, solver = min(fits)
+    table.row(f"`LogisticRegression`, {solver}", "", str(peer))
+    cells = f"logistic, each: {own}", f"LogisticRegression: {peer}", peer.seconds / own.seconds
+    add_headline(f"fashion_mnist, {N_TARGETS} targets by `fit_many`", *cells, record)
 
 
-def small_fits(threads: int) -> None:
+def many_small_models(commit: str, record: bool) -> None:
+    X = np.random.default_rng(0).standard_normal((160, 64))
+    Y = np.random.default_rng(1).integers(2, size=(160, 10_000))
+
+    def measure(build: Build) -> list[str]:
+        centroda = build.load()
+        fit = partial(centroda.fit_many, centroda.CDAClassifier("margin"), X, Y)
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "models.cda")
+            calls = fit, partial(centroda.save, fit(), file), partial(centroda.load, file)
+            return [duration(best_seconds(call, 4)) for call in calls]
+
+    columns = "10,000 models of 160 x 64", "`fit_many`", "`save`", "`load`"
+    table = Table("small-models", *columns, record=record)
+    for name, build in ((f"commit {commit}", Build(built_commit(commit))), ("now", Build())):
+        table.row(name, *in_child(partial(measure, build)))
+
+
+def small_fits(threads: int, record: bool) -> None:
+    from centroda import CDAClassifier
+
     sets = [make_classification(2000, 100, random_state=seed) for seed in range(50)]
-    header("2,000 x 100, fits a second", "one Python thread", f"{threads} Python threads")
+    columns = "2,000 x 100, fits a second", "one Python thread", f"{threads} Python threads"
+    table = Table("small-fits", *columns, record=record)
     models = {w: CDAClassifier(w, n_jobs=1) for w in WEIGHTINGS}
     for name, model in (models | {"LogisticRegression": LogisticRegression()}).items():
 
@@ -69,15 +95,17 @@ def small_fits(threads: int) -> None:
 
         with threadpool_limits(1):
             times = [best_seconds(lambda n=n: fit_all(n), 1) for n in (1, threads)]
-        row(name, *(round(len(sets) / seconds) for seconds in times))
+        table.row(name, *(round(len(sets) / seconds) for seconds in times))
 
 
 def main() -> None:
-    args = parser_for(__doc__).parse_args()
+    parser = parser_for(__doc__)
+    parser.add_argument("--commit", default="4ae5bef", help="an earlier one (default %(default)s)")
+    args = parser.parse_args()
     data = start(args).load("fashion_mnist")
-    automatic_alpha(data)
-    small_fits(args.threads)
-    many_targets(data)
+    many_small_models(args.commit, args.record)  # first, while no centroda has been imported
+    small_fits(args.threads, args.record)
+    many_targets(data, args.threads, args.record)
 
 
 if __name__ == "__main__":

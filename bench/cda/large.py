@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.measuring import duration, header, megabytes, parser_for, peak_megabytes, row, start
+from bench.measuring import duration, megabytes, parser_for, peak_megabytes, start
 from bench.peers import WEIGHTINGS
+from bench.results import Table
 from centroda import CDAClassifier
 
 COPIES = 46  # of Fashion-MNIST
@@ -35,7 +36,7 @@ def timed_fit(model: CDAClassifier, X: np.ndarray, y: np.ndarray) -> tuple[float
     return seconds, max(readings) - readings[0]
 
 
-def mapped_file(data: tuple) -> None:
+def mapped_file(data: tuple, record: bool) -> None:
     """Fashion-MNIST many times over, which must give the model of one copy with large weights."""
     X, y, X_test, y_test = data
     pixels, X_test = (X * 255).round().astype(np.uint8), (X_test * 255).round()
@@ -46,19 +47,21 @@ def mapped_file(data: tuple) -> None:
                 pixels.tofile(stream)
         rows = np.memmap(file, np.uint8, "r", shape=(COPIES * len(X), X.shape[1]))
         labels = np.tile(y, COPIES)
-        header(
+        table = Table(
+            "mapped-file",
             f"uint8 file, {rows.size:,} entries",
             "fit",
             "private MB",
             "share of the file",
             "accuracy",
             "agrees with the same model from memory",
+            record=record,
         )
         for weighting in WEIGHTINGS:
             model = CDAClassifier(weighting)
             seconds, memory = timed_fit(model, rows, labels)
             weighted = CDAClassifier(weighting).fit(pixels, y, np.full(len(y), COPIES))
-            row(
+            table.row(
                 weighting,
                 duration(seconds),
                 round(memory),
@@ -68,20 +71,22 @@ def mapped_file(data: tuple) -> None:
             )
 
 
-def many_classes() -> None:
+def many_classes(record: bool) -> None:
     random = np.random.default_rng(0)
     centres = 0.2 * random.standard_normal((1000, 768), np.float32)
     y, y_test = random.permutation(np.repeat(np.arange(1000), 50)), np.arange(1000)
     X, X_test = (
         centres[c] + random.standard_normal((len(c), 768), np.float32) for c in (y, y_test)
     )
-    header(
+    table = Table(
+        "many-classes",
         "1,000 classes x 768 x 50 rows",
         "fit",
         "peak MB",
         "of which the model",
         "predict 1,000 rows",
         "accuracy",
+        record=record,
     )
     for coding in ("ovo", "ovr"):
         for weighting in WEIGHTINGS:
@@ -90,7 +95,7 @@ def many_classes() -> None:
             memory = peak_megabytes(lambda model=model: model.fit(X, y))
             fitted = time.perf_counter()
             accuracy = model.score(X_test, y_test)
-            row(
+            table.row(
                 f"{coding}, {weighting}",
                 duration(fitted - begin),
                 round(memory),
@@ -102,8 +107,8 @@ def many_classes() -> None:
 
 def main() -> None:
     args = parser_for(__doc__).parse_args()
-    mapped_file(start(args).load("fashion_mnist"))
-    many_classes()
+    mapped_file(start(args).load("fashion_mnist"), args.record)
+    many_classes(args.record)
 
 
 if __name__ == "__main__":

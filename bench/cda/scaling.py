@@ -1,6 +1,6 @@
-"""Time and memory on a ladder of rows and of features, beside LDA and LinearSVC.
+"""Time and memory on a ladder of rows and of features, beside LDA.
 
-Larger matrices repeat Fashion-MNIST with fresh noise. A peer leaves a ladder after a fit of more
+Larger matrices repeat Fashion-MNIST with fresh noise. LDA leaves a ladder after a fit of more
 than --patience seconds. Needs 8 GB.
 """
 
@@ -9,18 +9,19 @@ from functools import partial
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from bench.measuring import (
     best_seconds,
     duration,
     fit_and_score,
-    header,
     parser_for,
     peak_megabytes,
-    row,
     start,
 )
-from bench.peers import WEIGHTINGS, ours, peers
+from bench.peers import WEIGHTINGS
+from bench.results import Table
+from bench.threads import Threads
 from centroda import CDAClassifier
 
 FACTORS = (0.03, 0.1, 0.3, 1, 3, 10)
@@ -38,8 +39,8 @@ def resized(X: np.ndarray, n_rows: int, n_features: int) -> np.ndarray:
 
 
 def rotation_cost(weighting: str, X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
-    """Seconds for a rotation, and peak megabytes. With tol=0 only a perfect problem drops out."""
-    long, short = (CDAClassifier(weighting, max_iter=n, tol=0) for n in (ROTATIONS, 0))
+    """Seconds for a rotation, and peak megabytes. With so small a tol few problems drop out."""
+    long, short = (CDAClassifier(weighting, max_iter=n, tol=1e-5) for n in (ROTATIONS, 0))
     memory = peak_megabytes(partial(long.fit, X, y))
     extra = best_seconds(partial(long.fit, X, y), 1.5) - best_seconds(partial(short.fit, X, y), 0.5)
     return extra / ROTATIONS, memory
@@ -48,14 +49,16 @@ def rotation_cost(weighting: str, X: np.ndarray, y: np.ndarray) -> tuple[float, 
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--patience", type=float, default=5)
-    parser.add_argument("--chart", default="scaling.png")
+    parser.add_argument("--chart", default="docs/images/scaling.png")
     args = parser.parse_args()
     X, y, X_test, y_test = start(args).load("fashion_mnist")
     figure, axes = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
+    Threads(args.threads, holds_scipy=True).apply()
+    ours = {f"centroda, {weighting}": CDAClassifier(weighting) for weighting in WEIGHTINGS}
+    table = Table("scaling", "X", *WEIGHTINGS, record=args.record)
     for axis, (ax, name) in enumerate(zip(axes, ("rows", "features"), strict=True)):
-        models = ours() | {peer: peers(args.threads)[peer] for peer in ("LDA", "LinearSVC")}
+        models = ours | {"LDA": LinearDiscriminantAnalysis(solver="lsqr")}
         curves: dict[str, list[tuple[int, float]]] = {model: [] for model in models}
-        header(name, *(f"{w}: a rotation, memory" for w in WEIGHTINGS), *models)
         for factor in FACTORS:
             shape = list(X.shape)
             shape[axis] = round(shape[axis] * factor)
@@ -65,23 +68,21 @@ def main() -> None:
                 resized(X_test, len(X_test), shape[1]),
                 y_test,
             )
-            costs = [rotation_cost(weighting, *data[:2]) for weighting in WEIGHTINGS]
-            cells = [f"{duration(seconds)}, {memory:.0f} MB" for seconds, memory in costs]
+            if factor in (1, 10):
+                costs = [rotation_cost(weighting, *data[:2]) for weighting in WEIGHTINGS]
+                cells = [f"{duration(seconds)}, {memory:.0f} MB" for seconds, memory in costs]
+                table.row(f"{shape[0]:,} x {shape[1]:,}", *cells)
             for model, curve in curves.items():
-                if model not in ours() and curve and curve[-1][1] > args.patience:
-                    cells.append("")
-                    continue
-                seconds, accuracy = fit_and_score(clone(models[model]), data, 0.3)
-                curve.append((shape[axis], seconds))
-                cells.append(f"{duration(seconds)}, {accuracy:.3f}")
-            row(f"{shape[axis]:,}", *cells)
+                if model in ours or not curve or curve[-1][1] <= args.patience:
+                    curve.append((shape[axis], fit_and_score(clone(models[model]), data, 0.3)[0]))
         for model, curve in curves.items():
             ax.loglog(*zip(*curve, strict=True), marker="o", label=model)
         ax.set(xlabel=f"{name}, at {X.shape[1 - axis]:,} {('features', 'rows')[axis]}")
         ax.grid(alpha=0.25)
     axes[0].set(ylabel="seconds to fit")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    figure.savefig(args.chart, dpi=100)
+    if args.record:
+        figure.savefig(args.chart, dpi=100)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,9 @@ from distributed import Client, wait
 
 import centroda
 import centroda.dask
-from bench.measuring import best_seconds, duration, header, parser_for, row, start
+from bench.measuring import best_seconds, duration, parser_for, start
 from bench.peers import WEIGHTINGS
+from bench.results import Table
 from centroda.dask._cluster import Cluster
 
 
@@ -40,7 +41,8 @@ def main() -> None:
             [da.from_delayed(client.scatter(p, [worker]), p.shape, p.dtype) for p, worker in parts]
         ).persist()
         wait(rows)
-        header("weighting", "local", "Dask", "ratio", "same predictions", "a full rotation")
+        columns = "weighting", "local", "Dask", "ratio", "same predictions", "traffic of a rotation"
+        table = Table("dask", *columns, record=args.record)
         for weighting in WEIGHTINGS:
             local, remote = (
                 centroda.CDAClassifier(weighting),
@@ -53,7 +55,7 @@ def main() -> None:
             probes = (centroda.dask.CDAClassifier(weighting, max_iter=n, tol=0) for n in (2, 4))
             short, long = (traffic(partial(probe.fit, rows, y), args.threads) for probe in probes)
             exchanges, size = np.subtract(long, short) / 2
-            row(
+            table.row(
                 weighting,
                 *(
                     f"{duration(seconds)}, {model.score(X_test, y_test):.3f}"

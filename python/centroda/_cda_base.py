@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from scipy.special import log_softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -15,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core, _warnings
 from centroda import _parameters as parameters
-from centroda._decoding import decoding_of, read_attribute, scales_or_ones
+from centroda._decoding import code_matrix, decoding_of, read_attribute, scales_or_ones
 from centroda._execution import Execution, execution, quiet_execution
 from centroda._history import STOP_REASONS, History
 from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
@@ -153,7 +152,7 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
         priors = read_priors(self.priors, classes)
         self.classes_ = classes
         self.intercept_ = result["intercept"]
-        self.code_ = sparse.csc_array(result["code"], shape=(len(classes), len(self.intercept_)))
+        self.code_ = code_matrix(*result["code"], n_classes=len(classes))
         self.temperature_ = result["temperature"]
         self.tail_ = result["tail"]
         self.lean_ = result["lean"]

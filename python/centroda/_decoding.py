@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,19 @@ def read_attribute(
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     return np.array(array, dtype, order="C")
+
+
+def code_matrix(signs: Any, classes: Any, offsets: Any, n_classes: int) -> Any:
+    """The CSC array of sound parts. SciPy's constructor would cost more than a small fit."""
+    code = object.__new__(sparse.csc_array)
+    vars(code).update(vars(_empty_code(n_classes, len(offsets) - 1)))
+    code.data, code.indices, code.indptr = signs, classes.astype(offsets.dtype), offsets
+    return code
+
+
+@lru_cache(maxsize=8)
+def _empty_code(n_classes: int, n_problems: int) -> Any:
+    return sparse.csc_array((n_classes, n_problems), dtype=np.int8)
 
 
 def scales_or_ones(scales: NDArray[np.float64] | None, n_features: int) -> NDArray[np.float64]:

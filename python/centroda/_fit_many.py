@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -77,7 +78,7 @@ def fit_many(
         read_target(column)
 
     seen = {name: value for name, value in vars(template).items() if name.endswith("_in_")}
-    models = [clone(estimator) for _ in names]
+    models = _clones(estimator, len(names))
     for model in models:
         vars(model).update(seen)
     with execution(template.n_jobs, template.verbose, f"{len(models)} models") as settings:
@@ -89,6 +90,13 @@ def fit_many(
             template._train(models[start:stop], X, targets, options, part)
             targets = []
     return models
+
+
+def _clones(estimator: Model, count: int) -> list[Model]:
+    """`clone` costs more than a small fit, and arguments that cannot change may be shared."""
+    blank = clone(estimator)
+    shareable = all(isinstance(value, str | int | float | None) for value in vars(blank).values())
+    return [copy.copy(blank) if shareable else clone(blank) for _ in range(count)]
 
 
 def read_columns(table: Any, name: str, n_rows: int) -> tuple[Sequence[Any], Callable[[int], Any]]:

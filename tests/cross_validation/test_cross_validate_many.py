@@ -37,7 +37,7 @@ def assert_same(found, expected):
     assert_allclose(found, expected, rtol=1e-7)
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda e: type(e).__name__)
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_scores_equal_cross_val_score(estimator, n_classes):
     X, y = data(90, 12, n_classes=n_classes)
@@ -180,7 +180,9 @@ def test_a_split_may_lack_a_class_on_either_side(estimator, scoring):
     )
 
 
-@pytest.mark.parametrize("estimator", [ESTIMATORS[k] for k in (0, 2, 3, 5)], ids=str)
+@pytest.mark.parametrize(
+    "estimator", [ESTIMATORS[k] for k in (0, 2, 3, 5)], ids=lambda e: type(e).__name__
+)
 @pytest.mark.parametrize("n_permutations", [1, 6])
 def test_nothing_outside_the_training_rows_reaches_a_model(estimator, n_permutations):
     """Log-loss moves with any change of scale, wild rows or calibration."""

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from centroda import _core
 from centroda._cda import CDAClassifier
-from centroda._decoding import scales_or_ones
+from centroda._decoding import code_matrix, scales_or_ones
 from centroda._history import STOP_REASONS, History
 from centroda._kernel_cda import KernelCDAClassifier
 from centroda._logistic import LogisticCDAClassifier
@@ -61,7 +61,7 @@ def _read_decoding(section: Section, model: Any) -> int:
     signs = section.array("code.signs", "i1", len(classes))
     check_offsets("code", offsets, len(classes))
     check_indices("code.classes", classes, n_classes)
-    model.code_ = sparse.csc_array((signs, classes, offsets), shape=(n_classes, n_problems))
+    model.code_ = code_matrix(signs, classes, offsets, n_classes)
     _core.check_model(n_classes, model.code_, 1, False)
     model.temperature_ = section.scalar("temperature", "f8")
     model.priors_ = section.array("priors", "f8", n_classes)

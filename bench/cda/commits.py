@@ -1,0 +1,104 @@
+"""This centroda beside an earlier commit, which is compiled on first use. Needs git's history.
+
+Each cell is the time of the whole call, and the balanced accuracy.
+"""
+
+import statistics
+from collections.abc import Callable, Iterator
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import balanced_accuracy_score
+
+from bench.builds import Build, built_commit, current_builds
+from bench.data.suite import Suite
+from bench.isolation import in_child
+from bench.measuring import best_seconds, parser_for, start, times
+from bench.peers import WEIGHTINGS
+from bench.racing import Fit
+from bench.results import Table
+
+Work = Callable[[ModuleType], Fit]
+ROUNDS = 3  # the builds take turns, so that a slow spell of the machine meets them all
+
+
+def fitting(data: tuple, weighting: str, centroda: ModuleType) -> Fit:
+    X, y, X_test, y_test = data
+    model = centroda.CDAClassifier(weighting)
+    seconds = best_seconds(partial(model.fit, X, y), 0.3, pause=0)
+    return Fit(seconds, balanced_accuracy_score(y_test, model.predict(X_test)))
+
+
+def predicting(data: tuple, centroda: ModuleType) -> Fit:
+    X, y, X_test, y_test = data
+    predict = partial(centroda.CDAClassifier("margin").fit(X, y).predict, X_test)
+    return Fit(best_seconds(predict, 0.3, pause=0), balanced_accuracy_score(y_test, predict()))
+
+
+def fitting_many(data: tuple, weighting: str, centroda: ModuleType) -> Fit:
+    """Each of 64 targets is a random half of the ten classes against the other half."""
+    X, y, X_test, y_test = data
+    random = np.random.default_rng(0)
+    sides = np.column_stack([random.permutation(10) < 5 for _ in range(64)])
+    runs: list[Any] = []
+    fit = partial(centroda.fit_many, centroda.CDAClassifier(weighting), X, sides[y])
+    seconds = best_seconds(lambda: runs.append(fit()), 0.3, pause=0)
+    pairs = zip(runs[0], sides[y_test].T, strict=True)
+    return Fit(seconds, np.mean([balanced_accuracy_score(t, m.predict(X_test)) for m, t in pairs]))
+
+
+def large_work(suite: Suite) -> Iterator[tuple[str, Work]]:
+    data = suite.load("fashion_mnist")
+    by_columns = np.asfortranarray(data[0]), *data[1:]
+    yield "fashion_mnist, margin", partial(fitting, data, "margin")
+    yield "the same in Fortran order", partial(fitting, by_columns, "margin")
+    yield "fashion_mnist, distance", partial(fitting, data, "distance")
+    for weighting in WEIGHTINGS[::-1]:
+        yield f"`fit_many`, 64 targets, {weighting}", partial(fitting_many, data, weighting)
+    for name in suite.EMBEDDINGS:
+        data = suite.load(name)
+        yield f"{name}, margin", partial(fitting, data, "margin")
+        yield f"{name}, `predict`", partial(predicting, data)
+
+
+def race(work: Work, builds: list[Build]) -> list[Fit]:
+    def run(build: Build) -> Fit:
+        return in_child(lambda: work(build.load()))
+
+    rounds = [[run(build) for build in builds] for _ in range(ROUNDS)]
+    return [min(fits) for fits in zip(*rounds, strict=True)]
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--commit", default="4ae5bef", help="default %(default)s")
+    parser.add_argument("--suite", action="store_true", help="every set of the suite instead")
+    args = parser.parse_args()
+    suite, folder = start(args), built_commit(args.commit)
+    if args.suite:
+        return compare_suite(suite, [Build(folder), Build()], args.record)
+    builds = [each for build in current_builds() for each in (build._replace(folder=folder), build)]
+    columns = [f"commit {args.commit}", "now", "faster by"] + ["with AVX2"] * (len(builds) > 2)
+    table = Table("commits", "work", *columns, record=args.record)
+    for name, work in large_work(suite):
+        fits = race(work, builds)
+        pairs = zip(fits[::2], fits[1::2], strict=True)
+        table.row(name, *map(str, fits[:2]), *(times(a.seconds / b.seconds) for a, b in pairs))
+
+
+def compare_suite(suite: Suite, builds: list[Build], record: bool) -> None:
+    columns = (f"{weighting}, {what}" for weighting in WEIGHTINGS for what in ("now", "before"))
+    table, ratios = Table("commits-suite", "set", *columns, record=record), []
+    for name in suite.NAMES:
+        data = suite.load(name)
+        pairs = [race(partial(fitting, data, weighting), builds) for weighting in WEIGHTINGS]
+        table.row(name, *(str(fit) for pair in pairs for fit in pair[::-1]))
+        ratios.append([before.seconds / now.seconds for before, now in pairs])
+    means = (times(statistics.geometric_mean(column)) for column in zip(*ratios, strict=True))
+    table.row("faster by, geometric mean", *(cell for mean in means for cell in (mean, "")))
+
+
+if __name__ == "__main__":
+    main()
