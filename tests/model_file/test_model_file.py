@@ -173,7 +173,7 @@ def test_what_cannot_be_stored_is_refused_by_name(path):
     with pytest.raises(TypeError, match="Mine"):
         save(Mine().fit(X, y), path)
     with pytest.raises(TypeError, match="verbose="):
-        save(CDAClassifier(verbose={}).fit(X, y), path)
+        save(CDAClassifier(verbose={1}).fit(X, y), path)
     with pytest.raises(NotFittedError):
         save(LFDA(), path)
     with pytest.raises(ValueError, match="empty"):

@@ -14,7 +14,7 @@ template <class Real>
 class Lbfgs {
  public:
   using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
-  static constexpr int kMostPairs = 32;
+  static constexpr int kMostPairs = 8;
 
   // A step, and the change in the gradient over it.
   struct Pair {
@@ -22,11 +22,8 @@ class Lbfgs {
     double curvature = 0;
   };
 
-  Lbfgs() = default;
-  explicit Lbfgs(int most_pairs) : most_pairs_(most_pairs) {}
-
   // What it holds, in vectors of doubles.
-  static int footprint(int n_pairs) { return (n_pairs + 1) * static_cast<int>(sizeof(Real)) / 4; }
+  static constexpr int kFootprint = (kMostPairs + 1) * static_cast<int>(sizeof(Real)) / 4;
 
   // Null before the first.
   const Pair* newest() const { return pairs_.empty() ? nullptr : &pairs_.back(); }
@@ -40,7 +37,8 @@ class Lbfgs {
     Array& v = next_.step;
     v = next_.change = descent.array().cast<Real>();
     const auto add = [&](double factor, const Array& values) {
-      simd::vector_kernels<Real>().add(static_cast<Real>(factor), values.data(), v.size(), v.data());
+      simd::vector_kernels<Real>().add(static_cast<Real>(factor), values.data(), v.size(),
+                                       v.data());
     };
     std::array<double, kMostPairs> along;
     for (std::size_t i = pairs_.size(); i-- > 0;) {
@@ -49,7 +47,8 @@ class Lbfgs {
     }
     guess(v.data());
     for (std::size_t i = 0; i < pairs_.size(); ++i) {
-      add(along[i] - inner(pairs_[i].change.data(), v.data()) / pairs_[i].curvature, pairs_[i].step);
+      add(along[i] - inner(pairs_[i].change.data(), v.data()) / pairs_[i].curvature,
+          pairs_[i].step);
     }
     descent = v.template cast<double>();
   }
@@ -62,16 +61,15 @@ class Lbfgs {
     next_.change -= descent.array().cast<Real>();
     next_.curvature = inner(next_.step.data(), next_.change.data());
     if (!(next_.curvature > 0)) return;
-    if (static_cast<int>(pairs_.size()) == most_pairs_) {
+    if (static_cast<int>(pairs_.size()) == kMostPairs) {
       std::rotate(pairs_.begin(), pairs_.begin() + 1, pairs_.end());
     } else {
-      pairs_.reserve(most_pairs_);
+      pairs_.reserve(kMostPairs);
       pairs_.emplace_back();
     }
     std::swap(pairs_.back(), next_);
   }
 
-  int most_pairs_ = 0;
   std::vector<Pair> pairs_;
   Pair next_;  // the last direction and descent, until they become a pair
   double step_ = 0;

@@ -7,7 +7,7 @@ namespace centroda::detail {
 namespace {
 
 constexpr int kMostEvaluations = 50;
-constexpr double kCloseEnough = 1e-3;  // what may be left of the line's decrease
+constexpr double kCloseEnough = 0.01;  // what may be left of the line's decrease
 
 }  // namespace
 

@@ -6,7 +6,6 @@
 #include <limits>
 #include <utility>
 
-#include "cda/knob.hpp"
 #include "cda/lbfgs.hpp"
 #include "cda/line_search.hpp"
 #include "cda/lower_bound.hpp"
@@ -119,7 +118,6 @@ class MarginRule final : public Rule {
     state.penalty = penalty_of(context_, problem, weights[0] + weights[1]);
     state.mass = state.curvature = negative * positive;
     state.preconditioner = {context_.stats(problem), context_.space, descent_};
-    state.lbfgs = Lbfgs<Real>(pairs_);
     state.objectives.reserve(16);
     state.objectives.push_back(-negative * std::log(negative) - positive * std::log(positive));
   }
@@ -148,9 +146,6 @@ class MarginRule final : public Rule {
     d = state.mass * d - lambda * w;  // the gradient, negated
     const Metric inner = metric_of(d);
     state.bound.add(w, state.objectives.back(), d, lambda, inner, scratch.apart);
-    if (trace_)
-      std::fprintf(stderr, "T %d %d %.9g %.9g\n", problem, outcome.rotation(),
-                   state.objectives.back(), state.bound.value());
     if (is_near_optimum(state)) return stop(problem, StopReason::converged);
     state.lbfgs.turn(d, inner, [&](Real* v) { guess_inverse(state, inner, v, scratch); });
     const double length = state.length = std::sqrt(inner(d, d));
@@ -243,14 +238,13 @@ class MarginRule final : public Rule {
   Descent descent_;
   std::vector<State> states_;
   std::vector<Scratch> scratch_;
-  int pairs_ = knob("PAIRS", 8), trace_ = knob("TRACE", 0);
 };
 
 }  // namespace
 
 template <class Real>
 Method<Real> margin_method(Descent descent) {
-  return {{LossKind::logistic, Lbfgs<Real>::footprint(8) + 4, 0, descent.max_iter, 4, descent.tol},
+  return {{LossKind::logistic, Lbfgs<Real>::kFootprint + 4, 0, descent.max_iter, 4, descent.tol},
           [descent](const RuleContext<Real>& context) {
             return std::make_unique<MarginRule<Real>>(context, descent);
           }};

@@ -8,7 +8,6 @@
 #include <map>
 #include <utility>
 
-#include "cda/knob.hpp"
 #include "cda/lbfgs.hpp"
 #include "cda/lower_bound.hpp"
 #include "cda/penalty.hpp"
@@ -27,8 +26,7 @@ class Softmax {
         descent_(descent),
         first_(first),
         n_classes_(context.problems[first].n_outputs),
-        preconditioner_(context.stats(first), context.space, descent),
-        lbfgs_(knob("PAIRS", 8)) {
+        preconditioner_(context.stats(first), context.space, descent) {
     const TargetStats& stats = context.stats(first);
     const Eigen::ArrayXd weights =
         as_array(stats.class_weights) / stats.weight_unit * as_array(stats.class_factors);
@@ -58,6 +56,7 @@ class Softmax {
       block(line_, k) = std::exchange(outcome(k).direction, {});
       line_[inner_.n_weights() + k] = outcome(k).bias - biases_at_zero_[k];
     }
+    remove_common_part(line_.data());
     open_line(directions, 1, -objectives_[0]);
   }
 
@@ -66,8 +65,7 @@ class Softmax {
   // more rarely; in the span they would cost two.
   bool wants_centres() const {
     const int rotation = outcome(0).rotation() + 2;
-    return knob("CENTRES", 1) && context_.space == Space::features && rotation > 2 &&
-           (rotation & (rotation - 1)) == 0;
+    return context_.space == Space::features && rotation > 2 && (rotation & (rotation - 1)) == 0;
   }
   void ask_for_centres(Numbers& moves) const {
     moves.resize(moves.size() + 1 + n_classes_);
@@ -90,9 +88,6 @@ class Softmax {
 
     // The biases have no penalty, but to move one costs the loss at least as much as a weight does.
     bound_.add(point_, objectives_.back(), line_, penalty_.lambda, inner_, descent_direction_);
-    if (knob("TRACE", 0))
-      std::fprintf(stderr, "T %d %d %.9g %.9g\n", first_, outcome(0).rotation(), objectives_.back(),
-                   bound_.value());
     if (is_near_optimum()) return stop(StopReason::converged);
     descent_direction_ = line_;
     lbfgs_.turn(line_, inner_, [&](Real* v) { guess_inverse(v); });
@@ -187,6 +182,18 @@ class Softmax {
       preconditioner_.solve(penalty_.lambda / scale_, h[k] / scale_, weights, width);
       const double moved = centred ? inner_.of_block(&centres_[k * width], weights) : 0;
       v[n_weights + k] = static_cast<Real>(v[n_weights + k] / h[k] - moved);
+    }
+    remove_common_part(v);
+  }
+
+  // Adding one vector to every class's weights changes only the penalty, so the optimum has none.
+  template <class T>
+  void remove_common_part(T* v) const {
+    const auto add = simd::vector_kernels<T>().add;
+    std::vector<T> sum(inner_.width);
+    for (int k = 0; k < n_classes_; ++k) add(1, v + k * inner_.width, inner_.width, sum.data());
+    for (int k = 0; k < n_classes_; ++k) {
+      add(T{-1} / n_classes_, sum.data(), inner_.width, v + k * inner_.width);
     }
   }
 
@@ -330,7 +337,7 @@ class SoftmaxRule final : public Rule {
 
 template <class Real>
 Method<Real> softmax_method(Descent descent) {
-  return {{LossKind::softmax, Lbfgs<Real>::footprint(8) + 8, 0, descent.max_iter, 4, descent.tol},
+  return {{LossKind::softmax, Lbfgs<Real>::kFootprint + 8, 0, descent.max_iter, 4, descent.tol},
           [descent](const RuleContext<Real>& context) {
             return std::make_unique<SoftmaxRule<Real>>(context, descent);
           }};

@@ -91,10 +91,12 @@ class CsrPasses final : public Passes<simd::RealFor<In>> {
   }
 
  private:
-  // Enough values to be worth a table of their own.
+  // Enough values to be worth a table of their own. An even count divides among threads.
   Index count_stripes(const LaneGroup& lane_group) const {
     const double values = static_cast<double>(x_.n_values) * lane_group.n_rows / x_.n_rows;
-    return 1 + static_cast<Index>(values / std::max<Index>(1 << 17, 16 * x_.n_features));
+    const Index worth = std::max<Index>(1 << 17, std::max(4, lane_group.lanes()) * x_.n_features);
+    const Index count = 1 + static_cast<Index>(values / worth);
+    return count == 1 ? 1 : round_up(count, 2);
   }
 
   std::vector<Stripe> cut_stripes(const LaneGroup* begin, const LaneGroup* end) const {

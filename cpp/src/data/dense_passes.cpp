@@ -133,14 +133,14 @@ class DensePasses final : public Passes<Real> {
     return n_stripes * ceil_div(std::max<Index>(1, rows_per_problem), 4096 * n_stripes);
   }
 
-  // A block holds enough rows of each class to fill the registers.
+  // A block holds enough rows of each class to fill the registers, and whole tiles where it can.
   Index block_rows() const {
     const Index row_bytes = x_.n_features * Index{sizeof(Sum)};
     const bool in_place = source_.in_place();
     const Index least = DenseReader<Sum>::staged_rows(x_);
     const Index most = std::max(least, (Index{in_place ? 64 : 16} << 20) / row_bytes);
-    return std::clamp<Index>((in_place ? kTileRows : 16) * Index{batch_rows_.most_classes}, least,
-                             most);
+    const Index of_a_class = in_place ? Source::kTilesInABlock * kTileRows : 16;
+    return std::clamp<Index>(of_a_class * batch_rows_.most_classes, least, most);
   }
 
   void cut_row_tiles() {

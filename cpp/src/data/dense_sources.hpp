@@ -15,7 +15,8 @@ template <class In>
 class StoredSource {
  public:
   using Sum = simd::RealFor<In>;
-  using Weight = Sum;  // of a direction
+  using Weight = Sum;                       // of a direction
+  static constexpr int kTilesInABlock = 1;  // X may be a mapped file, which must be read in order
 
   StoredSource(const MatrixView& x, const std::vector<const Scaling*>& scalings, int n_workers)
       : x_(x) {
@@ -36,7 +37,9 @@ class StoredSource {
     loops.accumulate(rows, n_rows, tile, n_problems, begin, end, sums);
   }
 
-  void normalise(Vector& sum, const Scaling& scaling) const { sum.array() *= as_array(scaling.scale); }
+  void normalise(Vector& sum, const Scaling& scaling) const {
+    sum.array() *= as_array(scaling.scale);
+  }
 
   // Writes the direction in the units of X, and returns what centres its projections.
   double pack(const Vector& direction, const Scaling& scaling, int /*worker*/, Weight* out) const {
@@ -60,6 +63,7 @@ class CompactSource {
  public:
   using Sum = float;
   using Weight = std::int16_t;
+  static constexpr int kTilesInABlock = 8;
 
   CompactSource(const CompactRows& rows, int n_workers)
       : rows_(rows), n_features_(static_cast<Index>(rows.origin().size())), scratch_(n_workers) {}

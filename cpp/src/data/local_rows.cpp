@@ -161,7 +161,11 @@ void LocalRows<Real>::choose_copy(const std::vector<int>& targets, double noise)
   };
   if (copy_ && suits_all()) return;
   copy_.reset();
-  copy_ = std::make_shared<const CompactRows>(x_, scaling_of(targets.front()), workers_);
+  try {
+    copy_ = std::make_shared<const CompactRows>(x_, scaling_of(targets.front()), workers_);
+  } catch (const std::bad_alloc&) {
+    return;  // the copy only saves time
+  }
   if (!suits_all()) copy_.reset();
 }
 

@@ -47,14 +47,20 @@ using Shorts = Vec<std::int16_t>;
 using Sums = Vec<std::uint32_t>;  // signed numbers, which may wrap on their way
 constexpr int kShorts = kWidth<std::int16_t>;
 
-// Lane i is a[2i] b[2i] + a[2i + 1] b[2i + 1].
-CENTRODA_INLINE Sums multiply_pairs(Shorts a, Shorts b) {
+// Adds a[2i] b[2i] + a[2i + 1] b[2i + 1] to lane i. Fused, that is one instruction of VNNI, which
+// most processors with AVX-512 have. The result is the same.
+template <bool Fused>
+CENTRODA_INLINE Sums add_pairs(Sums sum, Shorts a, Shorts b) {
 #if defined(__AVX512F__)
-  return (Sums)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+  if constexpr (Fused) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+  }
+  return in_register(sum + (Sums)_mm512_madd_epi16((__m512i)a, (__m512i)b));
 #elif defined(__AVX2__)
-  return (Sums)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+  return in_register(sum + (Sums)_mm256_madd_epi16((__m256i)a, (__m256i)b));
 #else
-  return (Sums)_mm_madd_epi16((__m128i)a, (__m128i)b);
+  return in_register(sum + (Sums)_mm_madd_epi16((__m128i)a, (__m128i)b));
 #endif
 }
 
@@ -90,14 +96,16 @@ CENTRODA_INLINE Vec<float, 4> sum_four(Sums a, Sums b, Sums c, Sums d) {
   return __builtin_convertvector((Vec<std::int32_t, 4>)total, Vec<float, 4>);
 }
 
-constexpr Index compact_width(Index n) { return (n + kCompactPadding - 1) / kCompactPadding * kCompactPadding; }
+constexpr Index compact_width(Index n) {
+  return (n + kCompactPadding - 1) / kCompactPadding * kCompactPadding;
+}
 
 CENTRODA_INLINE float unit_of_row(const std::int16_t* row, Index n_features) {
   return read<float>(row + compact_width(n_features + 2) - 2);
 }
 
 // Rows past n_rows are lookahead, and land in the tile's spare entries.
-template <int P>
+template <bool Fused, int P>
 void project_compact_rows(const std::int16_t* const* rows, int n_rows,
                           const std::int16_t* const* directions, Index n_features, float* tile) {
   constexpr int R = lesser(4, (kRegisters - 2) / (P + 1));
@@ -114,7 +122,7 @@ void project_compact_rows(const std::int16_t* const* rows, int n_rows,
       for (int k = 0; k < P; ++k) {
         const Shorts w = in_register(read<Shorts>(directions[k] + j));
         CENTRODA_UNROLL
-        for (int r = 0; r < R; ++r) sums[k * R + r] = in_register(sums[k * R + r] + multiply_pairs(x[r], w));
+        for (int r = 0; r < R; ++r) sums[k * R + r] = add_pairs<Fused>(sums[k * R + r], x[r], w);
       }
     }
     float dots[P * R + 3];
@@ -123,10 +131,12 @@ void project_compact_rows(const std::int16_t* const* rows, int n_rows,
       store(dots + v, sum_four(sums[v], sums[v + 1], sums[v + 2], sums[v + 3]));
     }
     CENTRODA_UNROLL
-    for (int k = 0; k < P; ++k) __builtin_memcpy(tile + k * kTileRows + i, dots + k * R, R * sizeof(float));
+    for (int k = 0; k < P; ++k)
+      __builtin_memcpy(tile + k * kTileRows + i, dots + k * R, R * sizeof(float));
   }
 }
 
+template <bool Fused>
 void project_compact(const std::int16_t* const* rows, int n_rows,
                      const std::int16_t* const* directions, int n_problems, Index n_features,
                      float* tile) {
@@ -134,9 +144,9 @@ void project_compact(const std::int16_t* const* rows, int n_rows,
   static_assert(kRowsInCache % 12 == 0);
   for (int i = 0; i < n_rows; i += kRowsInCache) {
     for_each_chunk(n_problems, [&](int first, auto count) {
-      project_compact_rows<decltype(count)::value>(rows + i, lesser(kRowsInCache, n_rows - i),
-                                                   directions + first, n_features,
-                                                   tile + first * kTileRows + i);
+      project_compact_rows<Fused, decltype(count)::value>(
+          rows + i, lesser(kRowsInCache, n_rows - i), directions + first, n_features,
+          tile + first * kTileRows + i);
     });
   }
   float units[kTileRows];
@@ -155,13 +165,15 @@ struct RowFactors {
 };
 
 // `units` has zeros after the rows, up to a whole vector.
-CENTRODA_INLINE void round_factors(const float* r, const float* units, int n_rows, RowFactors& out) {
+CENTRODA_INLINE void round_factors(const float* r, const float* units, int n_rows,
+                                   RowFactors& out) {
   constexpr int W = kWidth<float>;
   float products[kCompactLookahead];
   Vec<float> sum = {}, top = {};
   int n = 0;
   for (; n < n_rows; n += W) {
-    const Vec<float> factor = n + W <= n_rows ? load<float>(r + n) : load_first<float>(r + n, n_rows - n);
+    const Vec<float> factor =
+        n + W <= n_rows ? load<float>(r + n) : load_first<float>(r + n, n_rows - n);
     const Vec<float> product = factor * load<float>(units + n);
     const auto size = (Vec<float>)((Sums)product & 0x7fffffffU);
     store(products + n, product);
@@ -176,7 +188,7 @@ CENTRODA_INLINE void round_factors(const float* r, const float* units, int n_row
 }
 
 // Rows are zipped in pairs, so that each lane adds one feature of two rows.
-template <int P>
+template <bool Fused, int P>
 void accumulate_compact_rows(const std::int16_t* const* rows, int n_rows, const RowFactors* factors,
                              Index begin, Index end, float* const* sums) {
   constexpr int W = kWidth<float>;
@@ -193,8 +205,8 @@ void accumulate_compact_rows(const std::int16_t* const* rows, int n_rows, const 
       CENTRODA_UNROLL
       for (int k = 0; k < P; ++k) {
         const auto pair = (Shorts)(Sums{} + read<std::uint32_t>(factors[k].values + i));
-        low[k] = in_register(low[k] + multiply_pairs(first, pair));
-        high[k] = in_register(high[k] + multiply_pairs(second, pair));
+        low[k] = add_pairs<Fused>(low[k], first, pair);
+        high[k] = add_pairs<Fused>(high[k], second, pair);
       }
     }
     CENTRODA_UNROLL
@@ -209,6 +221,7 @@ void accumulate_compact_rows(const std::int16_t* const* rows, int n_rows, const 
   }
 }
 
+template <bool Fused>
 void accumulate_compact(const std::int16_t* const* rows, int n_rows, const float* tile,
                         int n_problems, Index n_features, Index begin, Index end,
                         float* const* sums) {
@@ -221,14 +234,17 @@ void accumulate_compact(const std::int16_t* const* rows, int n_rows, const float
     for_each_chunk(n_problems, [&](int first, auto count) {
       constexpr int P = decltype(count)::value;
       RowFactors factors[P];
-      for (int k = 0; k < P; ++k) round_factors(tile + (first + k) * kTileRows + i, units, n, factors[k]);
-      accumulate_compact_rows<P>(rows + i, n, factors, begin, end, sums + first);
+      for (int k = 0; k < P; ++k)
+        round_factors(tile + (first + k) * kTileRows + i, units, n, factors[k]);
+      accumulate_compact_rows<Fused, P>(rows + i, n, factors, begin, end, sums + first);
     });
   }
 }
 
-constexpr CompactKernels kCompactKernels = {project_compact, accumulate_compact};
+template <bool Fused>
+constexpr CompactKernels kCompactKernels = {project_compact<Fused>, accumulate_compact<Fused>};
 #else
+template <bool Fused>
 constexpr CompactKernels kCompactKernels = {};
 #endif
 

@@ -27,7 +27,9 @@ void add_x86_kernels(std::vector<const Kernels*>& tables) {
   if (!has_all(saved, 0x06) || !has_all(ebx, bit_AVX2)) return;
   tables.push_back(&avx2_kernels());
   const unsigned avx512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL;
-  if (has_all(saved, 0xe6) && has_all(ebx, avx512)) tables.push_back(&avx512_kernels());
+  if (!has_all(saved, 0xe6) || !has_all(ebx, avx512)) return;
+  tables.push_back(&avx512_kernels(false));
+  if (has_all(ecx, bit_AVX512VNNI)) tables.push_back(&avx512_kernels(true));
 }
 #endif
 

@@ -85,8 +85,9 @@ constexpr int kCompactLookahead = 80;
 // As DenseKernels, at twice the products for an instruction. Null where the processor has no such
 // instruction.
 struct CompactKernels {
-  void (*project)(const std::int16_t* const* rows, int n_rows, const std::int16_t* const* directions,
-                  int n_problems, Index n_features, float* tile);
+  void (*project)(const std::int16_t* const* rows, int n_rows,
+                  const std::int16_t* const* directions, int n_problems, Index n_features,
+                  float* tile);
   // `begin` and the sums are padded to kCompactPadding.
   void (*accumulate)(const std::int16_t* const* rows, int n_rows, const float* tile, int n_problems,
                      Index n_features, Index begin, Index end, float* const* sums);
@@ -172,6 +173,6 @@ struct Kernels {
 
 const Kernels& baseline_kernels();
 const Kernels& avx2_kernels();
-const Kernels& avx512_kernels();
+const Kernels& avx512_kernels(bool has_vnni);
 
 }  // namespace centroda::simd

@@ -20,6 +20,16 @@ struct Pack<Real, 1> {
   using Part = Real;
 };
 
+// A class's rows lie apart, so the processor cannot foresee the next one.
+template <class In, class I>
+CENTRODA_INLINE void prefetch_row(CsrArrays<In, I> x, Index row) {
+  const Index begin = x.offsets[row], end = lesser<Index>(x.offsets[row + 1], begin + 128);
+  for (Index at = begin; at < end; at += 16) {
+    prefetch(x.indices + at);
+    prefetch(x.values + at);
+  }
+}
+
 template <int L, class In, class I, class Real>
 void project_lanes(CsrArrays<In, I> x, const std::int32_t* rows, int n_rows, const Real* table,
                    Real* tile) {
@@ -27,6 +37,7 @@ void project_lanes(CsrArrays<In, I> x, const std::int32_t* rows, int n_rows, con
   constexpr int kParts = Pack<Real, L>::count, W = Pack<Real, L>::width;
   constexpr int kChains = greater(1, 4 / kParts);  // independent sums hide the adder's latency
   for (int i = 0; i < n_rows; ++i) {
+    if (i + 2 < n_rows) prefetch_row(x, rows[i + 2]);
     Part sums[kChains][kParts] = {};
     const auto add = [&](Index at, Part* sum) __attribute__((always_inline)) {
       const Real* weights = table + Index{x.indices[at]} * L;
@@ -56,6 +67,7 @@ void accumulate_lanes(CsrArrays<In, I> x, const std::int32_t* rows, int n_rows, 
   using Part = typename Pack<Real, L>::Part;
   constexpr int kParts = Pack<Real, L>::count, W = Pack<Real, L>::width;
   for (int i = 0; i < n_rows; ++i) {
+    if (i + 2 < n_rows) prefetch_row(x, rows[i + 2]);
     Part weights[kParts];
     CENTRODA_UNROLL
     for (int v = 0; v < kParts; ++v) weights[v] = read<Part>(tile + i * L + v * W);

@@ -20,17 +20,18 @@ constexpr MatrixKernels<In, Real> kMatrixKernels = {
     {project_sparse, accumulate_sparse}};
 
 template <class Real>
-constexpr VectorKernels<Real> kVectorKernels = {logistic_sums,  combine_vectors, bucket_values,
-                                                select_buckets, least_above,     exp_in_place,
-                                                softmax_sums,   softmax_advance, dot_product, add_multiple, make_compact};
+constexpr VectorKernels<Real> kVectorKernels = {
+    logistic_sums, combine_vectors, bucket_values, select_buckets, least_above, exp_in_place,
+    softmax_sums,  softmax_advance, dot_product,   add_multiple,   make_compact};
 
+template <bool Fused = false>
 constexpr Kernels make_table(const char* name) {
   return {name,
           kMatrixKernels<float, float>,
           kMatrixKernels<double, double>,
           kMatrixKernels<std::uint8_t, float>,
           {widen_int8, widen_float16, widen_bfloat16},
-          kCompactKernels,
+          kCompactKernels<Fused>,
           kVectorKernels<float>,
           kVectorKernels<double>,
           performance_scores};

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <random>
 #include <string>
@@ -339,5 +340,50 @@ TEST_CASE("performance scores follow their definition") {
       const double f = 2 * tp[i] / (2 * tp[i] + errors) + 2 * tn[i] / (2 * tn[i] + errors);
       CHECK(scores[i] == near<double>((f + ac) / 3, 1));
     }
+  });
+}
+
+TEST_CASE("the passes over compact rows are exact up to the rounding to 16 bits") {
+  for_each_dense_shape([](const Kernels& table, int n_rows, int n_features, int n_problems) {
+    if (table.compact.project == nullptr) return;
+    const Rows<float> rows(n_rows, n_features, -99, 99), lines(n_problems, n_features, -9, 9);
+    const std::vector<float> ones(n_features, 1);
+    // The float of a row ends its padding, and that of a direction follows it.
+    const auto compacted = [&](const Rows<float>& source, Index size, int lookahead) {
+      Rows<std::int16_t> copy(static_cast<int>(source.values.size()), size, 0, 0, lookahead);
+      for (std::size_t i = 0; i < source.values.size(); ++i) {
+        const float unit = table.floats.compact(source.pointers[i], ones.data(), n_features,
+                                                       copy.pointers[i]);
+        std::memcpy(copy.pointers[i] + size - 2, &unit, sizeof unit);
+      }
+      return copy;
+    };
+    const Index width = round_up(n_features, kCompactPadding);
+    const auto x =
+        compacted(rows, round_up(n_features + 2, kCompactPadding), kCompactLookahead + 1);
+    const auto w = compacted(lines, width + 2, 0);
+
+    const auto factors = fractions<float>(Index{n_problems} * kTileRows, 1, 0);
+    std::vector<float> tile(factors.size());
+    Rows<float> sums(n_problems, width, 0, 0);
+    table.compact.project(x.pointers.data(), n_rows, w.pointers.data(), n_problems, n_features,
+                          tile.data());
+    table.compact.accumulate(x.pointers.data(), n_rows, factors.data(), n_problems, n_features, 0,
+                             n_features, sums.pointers.data());
+    double worst_dot = 0, worst_sum = 0;
+    for (int k = 0; k < n_problems; ++k) {
+      std::vector<double> sum(sums.pointers[k], sums.pointers[k] + n_features);
+      for (int i = 0; i < n_rows; ++i) {
+        double dot = tile[k * kTileRows + i];
+        for (int j = 0; j < n_features; ++j) {
+          dot -= rows.values[i][j] * lines.values[k][j];
+          sum[j] -= rows.values[i][j] * factors[k * kTileRows + i];
+        }
+        worst_dot = std::max(worst_dot, std::abs(dot));
+      }
+      for (const double error : sum) worst_sum = std::max(worst_sum, std::abs(error));
+    }
+    CHECK(worst_dot < 0.05 * n_features);
+    CHECK(worst_sum < 0.05 * n_rows);
   });
 }

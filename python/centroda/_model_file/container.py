@@ -10,7 +10,8 @@ import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -27,11 +28,18 @@ _HEADER = struct.Struct("<8sQQ")  # magic, format, bytes in the file
 _ENTRY = struct.Struct("<2sHIQ")  # type, dimensions, bytes in the name, bytes in the values
 _CHECKSUM = struct.Struct("<I")
 _MOST_DIMENSIONS = 8
+_SHAPES = [struct.Struct(f"<{count}Q") for count in range(_MOST_DIMENSIONS + 1)]
 _BLOCK = 2**20
+_SMALL = 256  # bytes, which cost less to copy than to write by themselves
 
 
 def type_of(array: NDArray[Any]) -> str:
-    return "tx" if array.dtype == object else array.dtype.str[1:]
+    return _code_of(array.dtype)
+
+
+@lru_cache(maxsize=64)
+def _code_of(dtype: np.dtype[Any]) -> str:
+    return "tx" if dtype.kind == "O" else dtype.str[1:]
 
 
 def write_entries(entries: Entries, path: str | os.PathLike[str]) -> None:
@@ -52,8 +60,9 @@ def read_entries(path: str) -> Entries:
         file.seek(_HEADER.size)
         entries = {}
         seen = set()
-        while file.tell() < end:
-            name, array = _read_entry(file, end)
+        place = _HEADER.size
+        while place < end:
+            name, array, place = _read_entry(file, place, end)
             if name in seen:
                 raise ValueError(f"It has two entries called {name!r}.")
             seen.add(name)
@@ -62,19 +71,21 @@ def read_entries(path: str) -> Entries:
     return entries
 
 
-def _pieces(name: str, array: NDArray[Any]) -> Iterator[Any]:
-    """An entry as buffers of bytes, which share the array's memory where they can."""
+def _pieces(name: str, array: NDArray[Any]) -> tuple[Any, ...]:
+    """An entry as buffers of bytes. Large values share the array's memory where they can."""
+    kind, key = type_of(array), name.encode()
     values: Any
-    if array.dtype == object:
+    if kind == "tx":
         texts = [text.encode() for text in array.flat]
-        values = np.cumsum([len(text) for text in texts]).astype("<u8").tobytes() + b"".join(texts)
+        values = struct.pack(f"<{len(texts)}Q", *accumulate(map(len, texts))) + b"".join(texts)
+    elif array.nbytes < _SMALL:
+        values = array.astype("<" + kind, copy=False).tobytes()
     else:
-        values = np.ascontiguousarray(array, "<" + type_of(array)).reshape(-1).view(np.uint8)
-    key = name.encode()
-    yield _ENTRY.pack(type_of(array).encode(), array.ndim, len(key), len(values))
-    yield struct.pack(f"<{array.ndim}Q", *array.shape) + key + bytes(-len(key) % 8)
-    yield values
-    yield bytes(-len(values) % 8)
+        values = np.ascontiguousarray(array, "<" + kind).reshape(-1).view(np.uint8)
+    head = _ENTRY.pack(kind.encode(), array.ndim, len(key), len(values))
+    head += struct.pack(f"<{array.ndim}Q", *array.shape) + key + bytes(-len(key) % 8)
+    padding = bytes(-len(values) % 8)
+    return (head + values + padding,) if len(values) < _SMALL else (head, values, padding)
 
 
 @contextmanager
@@ -128,42 +139,41 @@ def _verify(file: BinaryIO) -> int:
     return end
 
 
-def _read_entry(file: BinaryIO, end: int) -> tuple[str, NDArray[Any] | None]:
-    """The next entry's name and values; None for a type that a later version added."""
-    overrun = ValueError("An entry runs past the end of the file.")
-    if end - file.tell() < _ENTRY.size:
-        raise overrun
+def _read_entry(file: BinaryIO, place: int, end: int) -> tuple[str, NDArray[Any] | None, int]:
+    """The name and values of the entry at `place`, where the file stands, and the next one's place.
+
+    The values are None for a type that a later version added.
+    """
+    overrun = "An entry runs past the end of the file."
+    if end - place < _ENTRY.size:
+        raise ValueError(overrun)
     code, n_dimensions, name_size, n_bytes = _ENTRY.unpack(file.read(_ENTRY.size))
-    start = file.tell() + 8 * n_dimensions + name_size + -name_size % 8
-    stop = start + n_bytes + -n_bytes % 8
+    head_size = 8 * n_dimensions + name_size + -name_size % 8
+    stop = place + _ENTRY.size + head_size + n_bytes + -n_bytes % 8
     if stop > end or n_dimensions > _MOST_DIMENSIONS:
-        raise overrun
-    shape = struct.unpack(f"<{n_dimensions}Q", file.read(8 * n_dimensions))
-    name = file.read(name_size).decode()
-    file.seek(start)
+        raise ValueError(overrun)
+    head = file.read(head_size)
+    name = head[8 * n_dimensions : 8 * n_dimensions + name_size].decode()
+    shape = _SHAPES[n_dimensions].unpack_from(head)
     array = _read_values(file, name, code.decode("latin-1"), shape, n_bytes)
     file.seek(stop)
-    return name, array
+    return name, array, stop
 
 
 def _read_values(
     file: Any, name: str, kind: str, shape: tuple[int, ...], n_bytes: int
 ) -> NDArray[Any] | None:
     count = math.prod(shape)
-    mismatch = ValueError(f"The {n_bytes} bytes of {name!r} do not fit its shape {shape}.")
-    if kind == "tx":
-        if 8 * count > n_bytes:
-            raise mismatch
-        ends = [0, *np.frombuffer(file.read(8 * count), "<u8").tolist()]
-        text = file.read(n_bytes - 8 * count)
-        if ends != sorted(ends) or ends[-1] != len(text):
-            raise mismatch
-        return np.array([text[a:b].decode() for a, b in pairwise(ends)], object).reshape(shape)
-    if kind not in NUMBER_TYPES:
+    if kind in NUMBER_TYPES:
+        if count * int(kind[1]) == n_bytes:
+            values = np.empty(shape, "<" + kind)
+            if file.readinto(values) == n_bytes:
+                return values if values.dtype.isnative else values.astype(kind)
+    elif kind != "tx":
         return None
-    if count * int(kind[1]) != n_bytes:
-        raise mismatch
-    values = np.empty(count, "<" + kind)
-    if file.readinto(values.view(np.uint8)) != n_bytes:
-        raise mismatch
-    return values.astype(kind, copy=False).reshape(shape)
+    elif 8 * count <= n_bytes:
+        ends = [0, *struct.unpack(f"<{count}Q", file.read(8 * count))]
+        text = file.read(n_bytes - 8 * count)
+        if ends == sorted(ends) and ends[-1] == len(text):
+            return np.array([text[a:b].decode() for a, b in pairwise(ends)], object).reshape(shape)
+    raise ValueError(f"The {n_bytes} bytes of {name!r} do not fit its shape {shape}.")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from functools import partial
+import inspect
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,12 @@ _KINDS = cda.KINDS | lfda.KINDS | incremental.KINDS
 _KINDS["OpenSetClassifier"] = partial(OpenSetClassifier, None), _write_open_set, _read_open_set
 
 
+@cache
+def _parameter_names(kind: Any) -> list[str]:
+    """`get_params` inspects a signature for each model, which costs more than writing it."""
+    return sorted(inspect.signature(kind).parameters)
+
+
 def write_estimator(section: Section, model: Any) -> None:
     name = type(model).__name__
     # centroda.dask's classifier is stored as the ordinary one. Users' subclasses may hold more.
@@ -39,9 +46,10 @@ def write_estimator(section: Section, model: Any) -> None:
             f"A {name} cannot be stored. A model file holds one of centroda's "
             f"{', '.join(_KINDS)}; save such a step on its own, or use pickle."
         )
-    check_is_fitted(model)
+    if not hasattr(model, "intercept_"):  # which is far quicker to see
+        check_is_fitted(model)
     section.put("estimator", name)
-    parameters = model.get_params(deep=False)
+    parameters = {name: getattr(model, name) for name in _parameter_names(model.__class__)}
     if isinstance(model, KernelCDAClassifier):  # a loaded model predicts with these
         fitted = model._kernel
         parameters.update(kernel=fitted.function, degree=fitted.degree, coef0=fitted.coef0)

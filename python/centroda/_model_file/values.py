@@ -44,8 +44,12 @@ class Section:
     def array(self, name: str, types: str, *shape: int | None) -> NDArray[Any]:
         """An entry of one of the `types` and of this shape, where None is any length."""
         array = self._find(name)
-        fits = len(shape) == array.ndim and all(
-            wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
+        fits = shape == array.shape or (
+            len(shape) == array.ndim
+            and (
+                shape == (None,)
+                or all(w in (None, n) for w, n in zip(shape, array.shape, strict=True))
+            )
         )
         if not fits or type_of(array) not in types.split():
             raise ValueError(
@@ -62,6 +66,8 @@ class Section:
         form = None
         if value is None:
             form = "none"
+        elif isinstance(value, str | int | float):
+            self.put(name, value)
         elif sparse.issparse(value):
             form = "sparse"
             self.put_sparse(name, value)
@@ -118,9 +124,10 @@ class Section:
         return sparse.csr_array((values, indices, offsets), shape=(n_rows, width))
 
     def _find(self, name: str) -> NDArray[Any]:
-        if name not in self:
+        array = self._entries.get(self._prefix + name)
+        if array is None:
             raise ValueError(f"It lacks the entry {name!r}.")
-        return self._entries[self._prefix + name]
+        return array
 
 
 def check_offsets(name: str, offsets: NDArray[Any], end: int) -> None:
