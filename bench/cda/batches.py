@@ -65,9 +65,9 @@ def many_small_models(commit: str, record: bool) -> None:
     X = np.random.default_rng(0).standard_normal((160, 64))
     Y = np.random.default_rng(1).integers(2, size=(160, 10_000))
 
-    def measure(build: Build) -> list[str]:
+    def measure(build: Build, name: str, *arguments: str) -> list[str]:
         centroda = build.load()
-        fit = partial(centroda.fit_many, centroda.CDAClassifier("margin"), X, Y)
+        fit = partial(centroda.fit_many, getattr(centroda, name)(*arguments), X, Y)
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "models.cda")
             calls = fit, partial(centroda.save, fit(), file), partial(centroda.load, file)
@@ -75,8 +75,12 @@ def many_small_models(commit: str, record: bool) -> None:
 
     columns = "10,000 models of 160 x 64", "`fit_many`", "`save`", "`load`"
     table = Table("small-models", *columns, record=record)
-    for name, build in ((f"commit {commit}", Build(built_commit(commit))), ("now", Build())):
-        table.row(name, *in_child(partial(measure, build)))
+    for label, work in {
+        f"margin, commit {commit}": (Build(built_commit(commit)), "CDAClassifier", "margin"),
+        "margin": (Build(), "CDAClassifier", "margin"),
+        "logistic": (Build(), "LogisticCDAClassifier"),
+    }.items():
+        table.row(label, *in_child(partial(measure, *work)))
 
 
 def small_fits(threads: int, record: bool) -> None:
