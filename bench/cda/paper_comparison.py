@@ -5,9 +5,6 @@ Kernel widths and the peers' penalties are chosen by the performance score over 
 rows. The test rows are all used, once. All methods count the classes equally.
 """
 
-import argparse
-import sys
-
 import numpy as np
 from scipy import linalg
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -19,6 +16,8 @@ from sklearn.svm import SVC
 from sklearn.utils import Tags
 from tqdm.auto import tqdm
 
+from bench.measuring import parser_for, start
+from bench.results import Table
 from centroda import CDAClassifier, KernelCDAClassifier, metrics
 
 PAPER_SETTINGS = {"search": "bayes", "n_folds": 5, "n_null": 100, "standardize": False}
@@ -109,22 +108,20 @@ def predict_by_each_method(X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> 
     return predictions
 
 
-def print_table(metric: str, results: dict) -> None:
+def print_table(metric: str, results: dict, record: bool) -> None:
     rows = {
         name: {method: METRICS[metric](y_test, guess) for method, guess in predictions.items()}
         for name, (y_test, predictions) in results.items()
     }
     methods = list(next(iter(rows.values())))
     rows["**mean**"] = {m: np.mean([row[m] for row in rows.values()]) for m in methods}
-    print(f"\n| {metric} |", " | ".join(methods), "|")
-    print("| --- " * (1 + len(methods)) + "|")
+    table = Table(f"paper-{metric.lower()}", metric, *methods, record=record)
     for name, row in rows.items():
-        print(f"| {name} |", " | ".join(f"{row[m]:.3f}" for m in methods), "|")
+        table.row(name, *map(float, row.values()))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", required=True, help="the folder that holds suite.py and data/")
+    parser = parser_for(__doc__)
     parser.add_argument("--sets", nargs="+", help="by default, all image and molecule sets")
     parser.add_argument(
         "--max-rows",
@@ -133,12 +130,11 @@ def main() -> None:
         help="most training rows (default 2000); 0 uses all. Memory grows with their square",
     )
     arguments = parser.parse_args()
-    sys.path.insert(0, arguments.data)
-    from suite import IMAGES, MOLECULES, load
+    suite = start(arguments)
 
     results = {}
-    for name in tqdm(arguments.sets or IMAGES + MOLECULES, unit="set"):
-        X, y, X_test, y_test = load(name)
+    for name in tqdm(arguments.sets or suite.IMAGES + suite.MOLECULES, unit="set"):
+        X, y, X_test, y_test = suite.load(name)
         if 0 < arguments.max_rows < len(y):
             X, _, y, _ = train_test_split(
                 X, y, train_size=arguments.max_rows, stratify=y, random_state=0
@@ -147,7 +143,7 @@ def main() -> None:
         X, X_test = X.astype(np.float64), X_test.astype(np.float64)
         results[name] = y_test, predict_by_each_method(X, y, X_test)
     for metric in METRICS:
-        print_table(metric, results)
+        print_table(metric, results, arguments.record)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bench.measuring import duration, header, peak_megabytes, row
+from bench.measuring import add_record_argument, duration, peak_megabytes
+from bench.results import Table
 from centroda._cli.arguments import parser
 from centroda._cli.sources import read_data
 
@@ -76,8 +77,10 @@ def main() -> None:
     options.add_argument("--scale", type=float, default=1, help="of the rows of the tall files")
     options.add_argument("--threads", type=int, default=2, help="of Arrow, for both readers")
     options.add_argument("--cpu-time", action="store_true", help="for a machine that is busy")
+    add_record_argument(options)
     args = options.parse_args()
-    header("file", "centroda", "pandas", "ratio", "centroda, MB", "pandas, MB")
+    columns = "file", "centroda", "pandas", "ours / its time", "centroda, MB", "pandas, MB"
+    table = Table("files", *columns, record=args.record)
     with tempfile.TemporaryDirectory() as folder:
         small = Path(folder, "small.csv")
         small.write_text("x,kind\n1,red\n2,white\n")
@@ -88,7 +91,7 @@ def main() -> None:
                     results.append(pool.submit(measure, read, path, small, args).result())
             times, peaks, sums = zip(*results, strict=True)
             np.testing.assert_allclose(*sums, rtol=1e-12)
-            row(name, *map(duration, times), f"{times[0] / times[1]:.2f}", *map(round, peaks))
+            table.row(name, *map(duration, times), f"{times[0] / times[1]:.2f}", *map(round, peaks))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bench.measuring import header, parser_for, row, start
+from bench.measuring import parser_for, start
+from bench.results import Table
 from centroda import LFDA
 
 
@@ -29,8 +30,8 @@ def projections(X: np.ndarray) -> dict:
 
 
 def main() -> None:
-    suite = start(parser_for(__doc__).parse_args())
-    table = []
+    args = parser_for(__doc__).parse_args()
+    suite, rows = start(args), []
     for name in (name for name in suite.NAMES if name not in suite.CELLS + suite.TEXT):
         X, y, X_test, y_test = suite.load(name)
         if sparse.issparse(X):
@@ -39,11 +40,11 @@ def main() -> None:
         for method, projection in projections(X).items():
             model = make_pipeline(projection, KNeighborsClassifier(1, algorithm="brute")).fit(X, y)
             scores[method] = 100 * balanced_accuracy_score(y_test, model.predict(X_test))
-        if not table:
-            header("set", "rows x features", *scores)
-        table.append(list(scores.values()))
-        row(name, f"{len(X):,} x {X.shape[1]:,}", *(f"{score:.1f}" for score in table[-1]))
-    row("mean", "", *(f"{score:.1f}" for score in np.mean(table, axis=0)))
+        if not rows:
+            table = Table("lfda-accuracy", "set", "rows x features", *scores, record=args.record)
+        rows.append(list(scores.values()))
+        table.row(name, f"{len(X):,} x {X.shape[1]:,}", *(f"{score:.1f}" for score in rows[-1]))
+    table.row("mean", "", *(f"{score:.1f}" for score in np.mean(rows, axis=0)))
 
 
 if __name__ == "__main__":

@@ -11,12 +11,15 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
 from bench.measuring import header, parser_for, row, start
+from bench.results import Table
 from centroda import IncrementalProtoClassifier, LFDProtoClassifier
 
 MODELS = {
-    "LFDProto": LFDProtoClassifier(),
-    "length, auto": LFDProtoClassifier(normalize="length", shrinkage="auto"),
-    "incremental": IncrementalProtoClassifier(),
+    "`LFDProtoClassifier()`": LFDProtoClassifier(),
+    '`normalize="length", shrinkage="auto"`': LFDProtoClassifier(
+        normalize="length", shrinkage="auto"
+    ),
+    "`IncrementalProtoClassifier()`": IncrementalProtoClassifier(),
 }
 SLOW_MODELS = {
     "local": LFDProtoClassifier(prototypes="local"),
@@ -54,9 +57,9 @@ def main() -> None:
             fitted = (model.fit(X[rows], y[rows]) for model in models.values())
             gaps[size].append([confidence_gap(model, X_test, y_test) for model in fitted])
             row(name, size, *(f"{gap:+.3f}" for gap in gaps[size][-1]))
-    for size, table in (gaps | {"both": gaps["all"] + gaps["5"]}).items():
-        row("mean size", size, *np.abs(table).mean(axis=0))
-        row("worst", size, *np.abs(table).max(axis=0))
+    table = Table("lfda-calibration", "training rows a class", *models, record=args.record)
+    for size, own in gaps.items():
+        table.row(size, *(f"{gap.mean():.3f}, {gap.max():.3f}" for gap in np.abs(own).T))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import NearestCentroid
 
-from bench.measuring import header, parser_for, row, start
+from bench.measuring import parser_for, start
+from bench.results import Table
 from centroda import LFDProtoClassifier
 
 N_WAY, N_QUERIES = 5, 15
@@ -52,12 +53,15 @@ def main() -> None:
     parser.add_argument("--shots", type=int, nargs="+", default=[5, 20])
     args = parser.parse_args()
     X, y = start(args).load(args.set)[2:]
-    header("shots", "classifier", "accuracy", "gain", "ms an episode")
+    columns = "classifier", "accuracy", "gain", "ms an episode"
+    table = Table("lfda-few-shot", *columns, record=args.record)
     for n_shot in args.shots:
         accuracies, times = run_episodes(X, y, n_shot, args.episodes)
         for name, accuracy, elapsed in zip(MODELS, accuracies, times, strict=True):
             gain = "" if name == "nearest centroid" else interval(accuracy - accuracies[0], "+")
-            row(n_shot, name, interval(accuracy), gain, f"{np.median(elapsed):.2f}")
+            table.row(
+                f"{n_shot} shots, {name}", interval(accuracy), gain, f"{np.median(elapsed):.2f}"
+            )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,6 @@ import argparse
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,10 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
+from bench.data.suite import Suite
 from bench.few_shot.data import load_split
-from bench.measuring import best_seconds, duration, header, parser_for, row, start
+from bench.measuring import best_seconds, duration, parser_for, start
+from bench.results import Table
 from centroda import IncrementalProtoClassifier, LFDProtoClassifier, OpenSetClassifier
 
 RECIPE = LFDProtoClassifier(normalize="length", shrinkage="auto")
@@ -42,14 +43,14 @@ def learn_stream(model: Any, batches: list[tuple], classes: np.ndarray, last: li
     model.predict(X[:1])
 
 
-def compare_streams(suite: ModuleType, args: argparse.Namespace) -> None:
+def compare_streams(suite: Suite, args: argparse.Namespace) -> None:
     models = {
         "incremental": IncrementalProtoClassifier(),
         "2,048 random features": IncrementalProtoClassifier(n_random_features=2048),
         "SGDClassifier": SGDClassifier(random_state=0, n_jobs=args.threads),
         "SGDClassifier, one job": SGDClassifier(random_state=0),
     }
-    header("set", "order", *models)
+    table = Table("streams", "set", *models, record=args.record)
     for name in "banking77", "clinc150", "usps":
         X, y, X_test, y_test = suite.load(name)
         classes = np.unique(y)
@@ -64,7 +65,7 @@ def compare_streams(suite: ModuleType, args: argparse.Namespace) -> None:
                 last: list = []
                 seconds = best_seconds(partial(learn_stream, model, batches, classes, last), 1)
                 cells.append(f"{last[0].score(X_test, y_test):.4f}, {duration(seconds)}")
-            row(name, order, *cells)
+            table.row(f"{name}, {order}", *cells)
 
 
 def draw(y: np.ndarray, classes: np.ndarray, count: int, random: Any) -> np.ndarray:
@@ -72,17 +73,18 @@ def draw(y: np.ndarray, classes: np.ndarray, count: int, random: Any) -> np.ndar
     return np.array([random.choice(np.flatnonzero(y == c), count, replace=False) for c in classes])
 
 
-def reject_unknown_rows(suite: ModuleType, args: argparse.Namespace) -> None:
+def reject_unknown_rows(suite: Suite, args: argparse.Namespace) -> None:
     X, y, X_test, _ = suite.load("clinc150")
     random, unknown = np.random.default_rng(0), suite.load_unknown()
-    header("rows a class", "known rows rejected", "unknown rows rejected")
+    columns = "training rows a class", "known rows rejected", "unknown rows rejected"
+    table = Table("unknowns", *columns, record=args.record)
     for shots in None, 20, 5:
         draws = [draw(y, np.unique(y), shots, random).ravel() for _ in range(10 if shots else 0)]
         models = [
             OpenSetClassifier(RECIPE).fit(X[rows], y[rows]) for rows in draws or [slice(None)]
         ]
         rates = [[np.mean(m.predict(rows) == -1) for rows in (X_test, unknown)] for m in models]
-        row(shots or "all", *np.mean(rates, axis=0))
+        table.row(shots or "all", *np.mean(rates, axis=0))
 
 
 def image_features(args: argparse.Namespace) -> tuple[np.ndarray, np.ndarray]:
@@ -117,7 +119,7 @@ def text_episodes(data: tuple, count: int) -> Iterator[tuple]:
         yield X[support], y[support], X_test, y_test
 
 
-def compare_episodes(title: str, episodes: Iterator[tuple]) -> None:
+def compare_episodes(table: Table, title: str, episodes: Iterator[tuple]) -> None:
     models = [RECIPE, *PEERS.values()]
     scores = 100 * np.array(
         [[model.fit(*data[:2]).score(*data[2:]) for model in models] for data in episodes]
@@ -125,21 +127,21 @@ def compare_episodes(title: str, episodes: Iterator[tuple]) -> None:
     leads = scores[:, :1] - scores[:, 1:]
     intervals = 1.96 * leads.std(axis=0, ddof=1) / np.sqrt(len(leads))
     cells = zip(scores[:, 1:].mean(axis=0), leads.mean(axis=0), intervals, strict=True)
-    row(
+    table.row(
         title,
         f"{scores[:, 0].mean():.2f}",
         *("{:.2f} ({:+.2f} ± {:.2f})".format(*c) for c in cells),
     )
 
 
-def compare_shots(suite: ModuleType, args: argparse.Namespace) -> None:
+def compare_shots(suite: Suite, args: argparse.Namespace) -> None:
     features, labels = image_features(args)
-    header("episodes", "recipe", *(f"{name} (our lead)" for name in PEERS))
+    table = Table("recipe", "episodes", "these settings", *PEERS, record=args.record)
     for shots in 1, 5:
         episodes = image_episodes(features, labels, shots, args.episodes)
-        compare_episodes(f"CIFAR-FS, 5-way {shots}-shot", episodes)
+        compare_episodes(table, f"CIFAR-FS, 5-way {shots}-shot", episodes)
     for name in suite.EMBEDDINGS:
-        compare_episodes(f"{name}, 5-shot", text_episodes(suite.load(name), 10))
+        compare_episodes(table, f"{name}, 5-shot", text_episodes(suite.load(name), 10))
 
 
 PARTS = {"stream": compare_streams, "unknown": reject_unknown_rows, "shots": compare_shots}

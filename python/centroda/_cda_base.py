@@ -152,7 +152,7 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
         priors = read_priors(self.priors, classes)
         self.classes_ = classes
         self.intercept_ = result["intercept"]
-        self.code_ = code_matrix(*result["code"], n_classes=len(classes))
+        self.code_ = code_matrix(result["code"], len(classes))
         self.temperature_ = result["temperature"]
         self.tail_ = result["tail"]
         self.lean_ = result["lean"]

@@ -51,8 +51,9 @@ def read_attribute(
     return np.array(array, dtype, order="C")
 
 
-def code_matrix(signs: Any, classes: Any, offsets: Any, n_classes: int) -> Any:
+def code_matrix(parts: tuple[Any, Any, Any], n_classes: int) -> Any:
     """The CSC array of sound parts. SciPy's constructor would cost more than a small fit."""
+    signs, classes, offsets = parts
     code = object.__new__(sparse.csc_array)
     vars(code).update(vars(_empty_code(n_classes, len(offsets) - 1)))
     code.data, code.indices, code.indptr = signs, classes.astype(offsets.dtype), offsets

@@ -80,7 +80,7 @@ def fit_many(
     seen = {name: value for name, value in vars(template).items() if name.endswith("_in_")}
     models = _clones(estimator, len(names))
     for model in models:
-        vars(model).update(seen)
+        model.__dict__.update(seen)
     with execution(template.n_jobs, template.verbose, f"{len(models)} models") as settings:
         settings = settings._replace(memory_budget=budget - budget // 4)
         for start in range(0, len(models), step):

@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 import centroda
+from cda_cases import run_python
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -118,3 +119,14 @@ def test_a_page_is_read_as_it_is_rendered(tmp_path):
     )
     assert list(broken_links(page)) == ["#gone", "gone.png"]
     assert list(python_blocks(page.read_text())) == ["\n" * 7 + "x = 1\n"]
+
+
+def test_the_tables_of_the_manual_are_the_recorded_results():
+    code = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        from bench.pages import filled, pages
+        texts = {page.name: page.read_text(encoding="utf-8") for page in pages()}
+        print([name for name, text in texts.items() if filled(text) != text])
+    """
+    assert run_python(code, ROOT).stdout.strip() == "[]", "Run python -m bench.pages"

@@ -85,7 +85,8 @@ class Scorer:
         n_slices, n_tests, n_subsets = block.shape
         scores = np.empty((n_slices * n_subsets * rounds.split_of.size, n_tests))
         split_of = rounds.split_of.reshape(len(rounds.labels), -1)
-        fits = product(block.slices, block.subsets or [None], np.ndindex(split_of.shape))
+        subsets: list[Any] = [*block.subsets] or [None]
+        fits = product(block.slices, subsets, np.ndindex(split_of.shape))
         for fit, (X, subset, (labeling, split)) in enumerate(fits):
             y = rounds.columns[labeling % len(rounds.columns)].classes[rounds.labels[labeling]]
             training, test = rounds.splits[split_of[labeling, split]]

@@ -61,7 +61,7 @@ def _read_decoding(section: Section, model: Any) -> int:
     signs = section.array("code.signs", "i1", len(classes))
     check_offsets("code", offsets, len(classes))
     check_indices("code.classes", classes, n_classes)
-    model.code_ = code_matrix(signs, classes, offsets, n_classes)
+    model.code_ = code_matrix((signs, classes, offsets), n_classes)
     _core.check_model(n_classes, model.code_, 1, False)
     model.temperature_ = section.scalar("temperature", "f8")
     model.priors_ = section.array("priors", "f8", n_classes)

@@ -115,7 +115,7 @@ def plot_generalization(
     >>> plot_generalization(result).get_xlabel()
     'test slice'
     """
-    cells = (slice(None), slice(None), *_picked(result, "test slice", subset, column))
+    cells: Any = (slice(None), slice(None), *_picked(result, "test slice", subset, column))
     edges, level = _edges(_places(result, times)), _level(level)
     scores = result.mean_scores[cells]
 
