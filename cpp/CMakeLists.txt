@@ -114,5 +114,6 @@ if(CENTRODA_TESTS OR CENTRODA_FUZZ)
   set_target_properties(centroda_internals PROPERTIES LINKER_LANGUAGE CXX)
   target_compile_features(centroda_internals PUBLIC cxx_std_17)
   target_include_directories(centroda_internals PUBLIC include src)
-  target_link_libraries(centroda_internals PUBLIC $<TARGET_PROPERTY:centroda,LINK_LIBRARIES>)
+  target_link_libraries(centroda_internals PUBLIC
+    $<TARGET_GENEX_EVAL:centroda,$<TARGET_PROPERTY:centroda,LINK_LIBRARIES>>)
 endif()
