@@ -10,11 +10,10 @@ namespace centroda::detail {
 
 // The limited-memory BFGS estimate of an inverse Hessian, under any inner product (Nocedal and
 // Wright, Numerical Optimization, section 7.2). It only shapes directions, so Real is exact enough.
-template <class Real>
+template <class Real, int kMostPairs>
 class Lbfgs {
  public:
   using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
-  static constexpr int kMostPairs = 8;
 
   // A step, and the change in the gradient over it.
   struct Pair {
@@ -61,7 +60,11 @@ class Lbfgs {
     next_.change -= descent.array().cast<Real>();
     next_.curvature = inner(next_.step.data(), next_.change.data());
     if (!(next_.curvature > 0)) return;
-    if (static_cast<int>(pairs_.size()) == kMostPairs) {
+    // The first steps meet a curvature that soon changes, so they are forgotten early. A descent
+    // that goes on is a hard one, and gains from a longer memory.
+    constexpr int kFewPairs = 8;
+    const int room = std::clamp(++n_seen_ - kFewPairs, kFewPairs, kMostPairs);
+    if (static_cast<int>(pairs_.size()) == room) {
       std::rotate(pairs_.begin(), pairs_.begin() + 1, pairs_.end());
     } else {
       pairs_.reserve(kMostPairs);
@@ -73,6 +76,7 @@ class Lbfgs {
   std::vector<Pair> pairs_;
   Pair next_;  // the last direction and descent, until they become a pair
   double step_ = 0;
+  int n_seen_ = 0;
 };
 
 }  // namespace centroda::detail

@@ -17,6 +17,9 @@
 namespace centroda::detail {
 namespace {
 
+template <class Real>
+using MarginLbfgs = Lbfgs<Real, 24>;
+
 // The degrees between w and w + step d.
 double angle_turned(const LineSearch::Setting& line, double step) {
   if (!(line.ww > 0)) return 0;
@@ -90,7 +93,7 @@ class MarginRule final : public Rule {
     std::vector<double> objectives;  // at w = 0, and after each rotation
     int idle = 0;                    // rotations in a row that gained only rounding
     Preconditioner preconditioner;
-    Lbfgs<Real> lbfgs;
+    MarginLbfgs<Real> lbfgs;
     double length = 1;  // of its direction
     LowerBound bound;
     LineSearch line;
@@ -100,7 +103,7 @@ class MarginRule final : public Rule {
 
   struct Scratch {
     Vector apart;
-    typename Lbfgs<Real>::Array change;
+    typename MarginLbfgs<Real>::Array change;
   };
 
   Metric metric_of(const Vector& direction) const { return {context_.space, direction.size()}; }
@@ -244,10 +247,11 @@ class MarginRule final : public Rule {
 
 template <class Real>
 Method<Real> margin_method(Descent descent) {
-  return {{LossKind::logistic, Lbfgs<Real>::kFootprint + 4, 0, descent.max_iter, 4, descent.tol},
-          [descent](const RuleContext<Real>& context) {
-            return std::make_unique<MarginRule<Real>>(context, descent);
-          }};
+  return {
+      {LossKind::logistic, MarginLbfgs<Real>::kFootprint + 4, 0, descent.max_iter, 4, descent.tol},
+      [descent](const RuleContext<Real>& context) {
+        return std::make_unique<MarginRule<Real>>(context, descent);
+      }};
 }
 
 template Method<float> margin_method(Descent);

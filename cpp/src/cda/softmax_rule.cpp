@@ -17,6 +17,9 @@
 namespace centroda::detail {
 namespace {
 
+template <class Real>
+using SoftmaxLbfgs = Lbfgs<Real, 8>;
+
 // One problem. Its objective is divided by its weight.
 template <class Real>
 class Softmax {
@@ -163,7 +166,7 @@ class Softmax {
     };
     if (const auto* last = lbfgs_.newest()) {
       double along = last->curvature, size = 0;
-      typename Lbfgs<Real>::Array change, solved;
+      typename SoftmaxLbfgs<Real>::Array change, solved;
       for (int k = 0; k < n_classes_; ++k) {
         change = block(last->change, k);
         centre(last->change.data(), k, change.data());
@@ -230,7 +233,7 @@ class Softmax {
   const Descent& descent_;
   int first_, n_classes_;
   Preconditioner preconditioner_;
-  Lbfgs<Real> lbfgs_;
+  SoftmaxLbfgs<Real> lbfgs_;
   Metric inner_;
   double weight_ = 0;
   Penalty penalty_;
@@ -238,7 +241,7 @@ class Softmax {
 
   Vector point_, line_;
   Vector descent_direction_;  // the gradient, negated
-  typename Lbfgs<Real>::Array centres_;
+  typename SoftmaxLbfgs<Real>::Array centres_;
   Numbers sums_;                    // of the loss, at the point
   std::vector<double> objectives_;  // at w = 0, and after each rotation
   int idle_ = 0;                    // rotations in a row that gained only rounding
@@ -337,10 +340,11 @@ class SoftmaxRule final : public Rule {
 
 template <class Real>
 Method<Real> softmax_method(Descent descent) {
-  return {{LossKind::softmax, Lbfgs<Real>::kFootprint + 8, 0, descent.max_iter, 4, descent.tol},
-          [descent](const RuleContext<Real>& context) {
-            return std::make_unique<SoftmaxRule<Real>>(context, descent);
-          }};
+  return {
+      {LossKind::softmax, SoftmaxLbfgs<Real>::kFootprint + 8, 0, descent.max_iter, 4, descent.tol},
+      [descent](const RuleContext<Real>& context) {
+        return std::make_unique<SoftmaxRule<Real>>(context, descent);
+      }};
 }
 
 template Method<float> softmax_method(Descent);

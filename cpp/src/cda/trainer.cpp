@@ -37,8 +37,8 @@ void Trainer<Real>::train_each(std::vector<PendingModel<Real>> pending_models, P
       if (!some.empty() && bytes > workers_.memory_budget() / 8) break;
       some.push_back(std::move(pending_models[end]));
     }
-    train(some,
-          progress.part(static_cast<double>(begin) / n_models, static_cast<double>(end) / n_models));
+    train(some, progress.part(static_cast<double>(begin) / n_models,
+                              static_cast<double>(end) / n_models));
     for (PendingModel<Real>& pending : some) {
       done(pending);
       workers_.poll();

@@ -24,7 +24,9 @@ class CompactRows {
   // Reads X once, in order.
   CompactRows(const MatrixView& x, const Scaling& scaling, Workers& workers);
 
-  static Index stride_for(Index n_features) { return round_up(n_features + 2, simd::kCompactPadding); }
+  static Index stride_for(Index n_features) {
+    return round_up(n_features + 2, simd::kCompactPadding);
+  }
   static Index bytes_for(const MatrixView& x) { return 2 * x.n_rows * stride_for(x.n_features); }
 
   // Whether the copy is about as exact for rows under this scaling as under its own.

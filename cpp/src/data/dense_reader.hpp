@@ -12,7 +12,8 @@
 namespace centroda::detail {
 
 // Hands one worker the rows of a dense matrix as pointers. Row-major rows are read in place.
-// Column-major rows, narrow ones and those to be shifted go through a block of scratch in the cache.
+// Column-major rows, narrow ones and those to be shifted go through a block of scratch in the
+// cache.
 template <class In>
 class DenseReader {
  public:
@@ -88,10 +89,12 @@ class DenseReader {
         for (Index j = 0; j < count; ++j) {
           widen(values_ + (first + j) * step + begin, n_rows, band + j * n_rows);
         }
-        simd::matrix_kernels<float>().dense.transpose(band, n_rows, n_rows, count, out + first, stride_);
+        simd::matrix_kernels<float>().dense.transpose(band, n_rows, n_rows, count, out + first,
+                                                      stride_);
       }
     } else {
-      simd::matrix_kernels<In>().dense.transpose(values_ + begin, step, n_rows, x_.n_features, out, stride_);
+      simd::matrix_kernels<In>().dense.transpose(values_ + begin, step, n_rows, x_.n_features, out,
+                                                 stride_);
     }
   }
 

@@ -45,8 +45,8 @@ void sparse_deviations(simd::CsrArrays<In, I> csr, const double* weights, const 
 }
 
 template <class In>
-void dense_lengths(const MatrixView& x, const In* /*values*/, const SumList& centre, const SumList& scale,
-                   Index begin, Index end, double* out) {
+void dense_lengths(const MatrixView& x, const In* /*values*/, const SumList& centre,
+                   const SumList& scale, Index begin, Index end, double* out) {
   for_each_weighted_tile<In>(
       x, {nullptr}, begin, end,
       [&](std::size_t, const auto& loops, const auto* rows, int count, const double*) {
@@ -71,7 +71,7 @@ void sparse_lengths(simd::CsrArrays<In, I> csr, const SumList& centre, const Sum
 }  // namespace
 
 std::vector<SumList> sum_deviations(const MatrixView& x, const Weightings& weights,
-                                 const std::vector<Moments>& moments, Workers& workers) {
+                                    const std::vector<Moments>& moments, Workers& workers) {
   std::vector<SumList> totals(weights.size(), SumList(x.n_features));
   const auto measure = [&](std::size_t first, const Weightings& some, Index begin, Index end) {
     std::vector<SumList> sums(some.size(), SumList(round_up(x.n_features, simd::kPadding)));
@@ -94,7 +94,8 @@ std::vector<SumList> sum_deviations(const MatrixView& x, const Weightings& weigh
   return totals;
 }
 
-SumList squared_lengths(const MatrixView& x, const SumList& centre, const SumList& scale, Workers& workers) {
+SumList squared_lengths(const MatrixView& x, const SumList& centre, const SumList& scale,
+                        Workers& workers) {
   const SumList shift = padded(centre), factor = padded(scale);
   double of_zeros = 0;
   for (Index j = 0; j < x.n_features; ++j) of_zeros += std::pow(centre[j] * scale[j], 2);

@@ -56,8 +56,9 @@ void check_dense(const MatrixView& x) {
 }  // namespace
 
 void detail::refuse_narrow_values() {
-  refuse("int8, float16 and bfloat16 are read only as the dense rows of CDA and of logistic "
-         "regression. Convert these values to float.");
+  refuse(
+      "int8, float16 and bfloat16 are read only as the dense rows of CDA and of logistic "
+      "regression. Convert these values to float.");
 }
 
 void check(const MatrixView& x) {

@@ -25,7 +25,10 @@ struct Block {
   Buffer<float> values;
 
   Block(Index rows, Index columns)
-      : n_rows(rows), width(columns), stride(round_up(columns, simd::kPadding)), values(rows * stride) {
+      : n_rows(rows),
+        width(columns),
+        stride(round_up(columns, simd::kPadding)),
+        values(rows * stride) {
     std::fill_n(values.data(), rows * stride, 0);
   }
   float* operator[](Index row) const { return values.data() + row * stride; }
@@ -39,7 +42,8 @@ using RowPointers = std::array<float*, kTileRows + simd::kLookahead>;
 
 RowPointers point_at(float* first, Index count, Index stride) {
   RowPointers rows;
-  for (Index i = 0; i < static_cast<Index>(rows.size()); ++i) rows[i] = first + std::min(i, count - 1) * stride;
+  for (Index i = 0; i < static_cast<Index>(rows.size()); ++i)
+    rows[i] = first + std::min(i, count - 1) * stride;
   return rows;
 }
 
@@ -58,8 +62,10 @@ Block times_transposed(const Block& a, const Block& b, Workers& workers) {
   for_each_band(b.n_rows, 48, workers, [&](Index first, int count) {
     const Buffer<float> tile(a.n_rows * kTileRows);
     simd::matrix_kernels<float>().dense.project(point_at(b[first], count, b.stride).data(), count,
-                                                directions.data(), static_cast<int>(a.n_rows), a.width, tile.data());
-    for (Index k = 0; k < a.n_rows; ++k) std::copy_n(tile.data() + k * kTileRows, count, out[k] + first);
+                                                directions.data(), static_cast<int>(a.n_rows),
+                                                a.width, tile.data());
+    for (Index k = 0; k < a.n_rows; ++k)
+      std::copy_n(tile.data() + k * kTileRows, count, out[k] + first);
   });
   return out;
 }
@@ -72,9 +78,11 @@ Block times(const Block& a, const Block& b, Workers& workers) {
     const RowPointers sums = point_at(out[top], n_sums, out.stride);
     for (Index first = 0; first < b.n_rows; first += kTileRows) {
       const auto count = static_cast<int>(std::min<Index>(kTileRows, b.n_rows - first));
-      for (Index k = 0; k < n_sums; ++k) std::copy_n(a[top + k] + first, count, tile.data() + k * kTileRows);
-      simd::matrix_kernels<float>().dense.accumulate(point_at(b[first], count, b.stride).data(), count,
-                                                     tile.data(), n_sums, 0, b.width, sums.data());
+      for (Index k = 0; k < n_sums; ++k)
+        std::copy_n(a[top + k] + first, count, tile.data() + k * kTileRows);
+      simd::matrix_kernels<float>().dense.accumulate(point_at(b[first], count, b.stride).data(),
+                                                     count, tile.data(), n_sums, 0, b.width,
+                                                     sums.data());
     }
   });
   return out;
@@ -89,7 +97,8 @@ std::vector<Index> draw_rows(const double* weights, Index n_rows, Index count) {
   Index row = 0;
   double reached = weight_of(weights, 0);
   for (Index i = 0; i < count; ++i) {
-    const double place = (static_cast<double>(i) + random.uniform()) * total / static_cast<double>(count);
+    const double place =
+        (static_cast<double>(i) + random.uniform()) * total / static_cast<double>(count);
     while (reached <= place && row + 1 < n_rows) reached += weight_of(weights, ++row);
     if (reached > place) rows.push_back(row);
   }
@@ -99,12 +108,15 @@ std::vector<Index> draw_rows(const double* weights, Index n_rows, Index count) {
 Block take_sample(const MatrixView& x, const Target& target, const Scaling& scaling, Index count,
                   Workers& workers) {
   const std::vector<Index> rows = draw_rows(target.weights, x.n_rows, count);
-  Block sample(static_cast<Index>(rows.size()), x.n_features), means(target.n_classes, x.n_features);
+  Block sample(static_cast<Index>(rows.size()), x.n_features),
+      means(target.n_classes, x.n_features);
   for_each_band(sample.n_rows, 64, workers, [&](Index first, int size) {
     for (Index i = first; i < first + size; ++i) {
-      for_each_cell(x, rows[i], [out = sample[i], mean = scaling.mean.data(), scale = scaling.scale.data()](Index j, double value) {
-        out[j] = static_cast<float>((value - mean[j]) * scale[j]);
-      });
+      for_each_cell(x, rows[i],
+                    [out = sample[i], mean = scaling.mean.data(), scale = scaling.scale.data()](
+                        Index j, double value) {
+                      out[j] = static_cast<float>((value - mean[j]) * scale[j]);
+                    });
     }
   });
   if (target.labels == nullptr) return sample;
@@ -133,7 +145,8 @@ void orthonormalise(Block& a) {
     }
     const double after = loops.dot(a[row], a[row], a.width);
     if (!(after > kLeastShare * before)) continue;
-    as_array(a[kept++], a.width) = as_array(a[row], a.width) * static_cast<float>(1 / std::sqrt(after));
+    as_array(a[kept++], a.width) =
+        as_array(a[row], a.width) * static_cast<float>(1 / std::sqrt(after));
   }
   a.n_rows = kept;
 }
@@ -143,7 +156,8 @@ void orthonormalise(Block& a) {
 Index Spectrum::rank_for(Index n_features, double n_rows, double rows_per_problem, double uses) {
   constexpr double kLeastRank = 16, kProblemsThatAreFree = 4;
   const double affordable = std::sqrt(std::max(uses, kProblemsThatAreFree * n_rows) / 10);
-  const double rank = std::min({affordable, rows_per_problem / kRowsPerDirection, double{kMostRank}});
+  const double rank =
+      std::min({affordable, rows_per_problem / kRowsPerDirection, double{kMostRank}});
   return rank < kLeastRank ? 0 : std::min(static_cast<Index>(rank), n_features);
 }
 
@@ -154,7 +168,8 @@ std::shared_ptr<const Spectrum> Spectrum::measure(const MatrixView& x, const Tar
   if (count * x.n_features * Index{sizeof(float)} > workers.memory_budget() / 8) return nullptr;
   const Block sample = take_sample(x, target, scaling, count, workers);
   Block probes(rank, x.n_features);
-  for (Index k = 0; k < rank; ++k) std::copy_n(sample[k * sample.n_rows / rank], x.n_features, probes[k]);
+  for (Index k = 0; k < rank; ++k)
+    std::copy_n(sample[k * sample.n_rows / rank], x.n_features, probes[k]);
 
   Block basis = times_transposed(probes, sample, workers);
   orthonormalise(basis);
@@ -171,7 +186,8 @@ std::shared_ptr<const Spectrum> Spectrum::measure(const MatrixView& x, const Tar
   const Block mixture((values.array() >= least).count(), y.n_rows);
   auto spectrum = std::make_shared<Spectrum>();
   for (Index i = 0; i < mixture.n_rows; ++i) {
-    mixture.matrix().row(i) = (solver.eigenvectors().col(y.n_rows - 1 - i) / std::sqrt(values[i])).cast<float>();
+    mixture.matrix().row(i) =
+        (solver.eigenvectors().col(y.n_rows - 1 - i) / std::sqrt(values[i])).cast<float>();
     spectrum->variances_.push_back(values[i] / static_cast<double>(sample.n_rows));
   }
   Block directions = times(mixture, y, workers);
@@ -194,9 +210,11 @@ void Spectrum::solve(double lambda, double curvature, Real* v) const {
   const RowPointers rows = point_at(directions_.data(), rank, stride_);
   float along[kTileRows];
   loops.project(rows.data(), rank, &vector, 1, n_features_, along);
-  for (int i = 0; i < rank; ++i) along[i] *= static_cast<float>(rest / (lambda + curvature * variances_[i]) - 1);
+  for (int i = 0; i < rank; ++i)
+    along[i] *= static_cast<float>(rest / (lambda + curvature * variances_[i]) - 1);
   loops.accumulate(rows.data(), rank, along, 1, 0, n_features_, &vector);
-  as_array(v, n_features_) = as_array(vector, n_features_).template cast<Real>() * static_cast<Real>(1 / rest);
+  as_array(v, n_features_) =
+      as_array(vector, n_features_).template cast<Real>() * static_cast<Real>(1 / rest);
 }
 
 template void Spectrum::solve(double, double, float*) const;

@@ -250,8 +250,8 @@ LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, con
   const MatrixView view = unit_rows ? unit_rows->view() : rows.x();
   Analysis analysis(
       view, rows.labels(), chosen,
-      unit_rows ? lfda::plain_scaling(view, Standardize::never, execution) : rows.scaling(),
-      lapack, execution);
+      unit_rows ? lfda::plain_scaling(view, Standardize::never, execution) : rows.scaling(), lapack,
+      execution);
   LfdProtoModel model = fit_and_calibrate(analysis, chosen, lapack);
   if (unit_rows) {
     model.origin = unit_rows->origin();

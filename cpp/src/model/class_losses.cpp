@@ -6,8 +6,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/lane_groups.hpp"
 #include "data/dense_reader.hpp"
+#include "data/lane_groups.hpp"
 #include "data/moments.hpp"
 #include "data/typed.hpp"
 #include "model/coef_rows.hpp"
@@ -208,7 +208,9 @@ bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
 void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
                    const LossSink& sink) {
   const auto sparse = [&](auto csr) { return score_sparse(x, csr, rows, model, workers, sink); };
-  const auto dense = [&](auto* values) { return score_dense(x, values, rows, model, workers, sink); };
+  const auto dense = [&](auto* values) {
+    return score_dense(x, values, rows, model, workers, sink);
+  };
   const bool finite = x.layout == Layout::csr ? with_csr(x, sparse) : with_any_values(x, dense);
   if (finite) return;
   const auto is_finite = [](auto value) { return std::isfinite(value); };

@@ -82,7 +82,8 @@ double dot_product(const Real* a, const Real* b, Index n) {
         sums[v] = multiply_add(load<Real>(a + i + v * W), load<Real>(b + i + v * W), sums[v]);
       }
     }
-    for (; i + W <= end; i += W) sums[0] = multiply_add(load<Real>(a + i), load<Real>(b + i), sums[0]);
+    for (; i + W <= end; i += W)
+      sums[0] = multiply_add(load<Real>(a + i), load<Real>(b + i), sums[0]);
     for (; i < end; ++i) total += a[i] * b[i];
     const Vec<Real> sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     total += sum_each<Real, 1>(&sum)[0];

@@ -352,8 +352,8 @@ TEST_CASE("the passes over compact rows are exact up to the rounding to 16 bits"
     const auto compacted = [&](const Rows<float>& source, Index size, int lookahead) {
       Rows<std::int16_t> copy(static_cast<int>(source.values.size()), size, 0, 0, lookahead);
       for (std::size_t i = 0; i < source.values.size(); ++i) {
-        const float unit = table.floats.compact(source.pointers[i], ones.data(), n_features,
-                                                       copy.pointers[i]);
+        const float unit =
+            table.floats.compact(source.pointers[i], ones.data(), n_features, copy.pointers[i]);
         std::memcpy(copy.pointers[i] + size - 2, &unit, sizeof unit);
       }
       return copy;
