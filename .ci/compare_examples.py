@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,8 @@ def compare(programs: Path, folder: Path) -> None:
         check(program, model.fit(X, y))
         check("predict", centroda.load(path))  # Python reads what C++ wrote
 
+    # Unscaled models are compared too, although the wines' features differ in units.
+    warnings.filterwarnings("ignore", "The features of X seem to be in different units")
     known = y != "007"
     for model in [
         centroda.CDAClassifier(priors="empirical").fit(X, y),

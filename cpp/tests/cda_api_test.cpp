@@ -9,6 +9,7 @@
 #include <random>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "centroda/cda.hpp"
@@ -166,8 +167,10 @@ TEST_CASE("a matrix of inner products gives the linear model") {
   const MatrixView kernel = dense_view(products.data(), 60, 60);
   for (CdaOptions options : each_rule_and_search()) {
     options.standardize = Standardize::never;
-    const CdaModel dual = fit_kernel_cda(kernel, {data.target()}, options)[0].model;
+    CdaModel dual = fit_kernel_cda(kernel, {data.target()}, options)[0].model;
     const CdaModel linear = fit_cda(data.dense(), data.target(), options).model;
+    // A kernel model's link is always fitted to held-out rows, and this linear one's may not be.
+    std::tie(dual.temperature, dual.tail) = std::tie(linear.temperature, linear.tail);
     CHECK(relative_gap(predict_proba(dual, kernel), predict_proba(linear, data.dense())) < 1e-7);
   }
   std::vector<double> gapped(60 * 63, std::nan(""));

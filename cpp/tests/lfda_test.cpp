@@ -124,6 +124,7 @@ TEST_CASE("both kinds of prototype classify separated classes") {
   }
 }
 
+#ifdef __OPTIMIZE__  // several tiles take a minute otherwise
 TEST_CASE("tiles, threads and the memory budget do not change the model") {
   const Blobs data(11'000, 2);
   const auto fit = [&](const Execution& execution) {
@@ -131,6 +132,7 @@ TEST_CASE("tiles, threads and the memory budget do not change the model") {
   };
   CHECK(fit({1, 1, {}}) == fit({3, 1 << 26, {}}));
 }
+#endif
 
 TEST_CASE("a LAPACK failure is reported with its cause") {
   const Blobs data(30, 4);

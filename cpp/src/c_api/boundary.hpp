@@ -2,6 +2,8 @@
 
 // Where C's arguments come in and C++'s exceptions stop.
 
+#include <memory>
+
 #include "centroda/c_api.h"
 #include "centroda/matrix_view.hpp"
 #include "runtime/errors.hpp"
@@ -32,7 +34,7 @@ template <class Handle, class Make>
 centroda_status create(Handle** handle, Make make) noexcept {
   return guarded([&] {
     *not_null(handle, "for the result") = nullptr;
-    *handle = new Handle(make());
+    *handle = std::make_unique<Handle>(make()).release();
   });
 }
 

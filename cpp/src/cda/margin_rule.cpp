@@ -166,10 +166,10 @@ class MarginRule final : public Rule {
     const auto solve = [&](Real* vector) {
       state.preconditioner.solve(state.penalty.lambda, state.curvature, vector, inner.width);
     };
-    const Real* solved = last ? last->change.data() : nullptr;
+    if (last == nullptr) return solve(v);
+    const Real* solved = last->change.data();
     if (!state.preconditioner.is_flat()) {
       solve(v);
-      if (last == nullptr) return;
       scratch.change = last->change;
       solve(scratch.change.data());
       solved = scratch.change.data();

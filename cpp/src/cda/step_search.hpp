@@ -26,8 +26,8 @@ class StepSearch {
 
   // Returns whether the trial is the best so far.
   bool take(double value, double slope, double curvature) {
-    constexpr double kCloseEnough = 0.02;  // what may be left of the line's decrease
-    constexpr int kMostEvaluations = 40;
+    constexpr double kLeftOver = 0.02;  // what may be left of the line's decrease
+    constexpr int kMostTrials = 40;
     // Where values differ only by rounding, the slope still tells whether the step gained.
     const bool level = std::abs(value - value_) <= 4 * epsilon_ * value_;
     const bool better = level ? std::abs(slope) < std::abs(slope_at_zero_) : value < value_;
@@ -37,8 +37,8 @@ class StepSearch {
     }
     (slope < 0 ? low_ : high_) = trial_;
     const double change = -slope / curvature, promised = -slope * change / 2;
-    const double enough = std::max(kCloseEnough * (start_ - value_), epsilon_ * value_);
-    done_ = (better && !(promised > enough)) || ++evaluations_ == kMostEvaluations ||
+    const double enough = std::max(kLeftOver * (start_ - value_), epsilon_ * value_);
+    done_ = (better && !(promised > enough)) || ++evaluations_ == kMostTrials ||
             (!better && -slope_at_zero_ * (high_ - low_) <= epsilon_ * value_);
     trial_ += change;
     if (!(trial_ > low_ && trial_ < high_))

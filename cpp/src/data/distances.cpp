@@ -18,8 +18,8 @@ SumList padded(SumList values) {
 template <class In>
 void dense_deviations(const MatrixView& x, const In* /*values*/, const Weightings& weights,
                       const Moments* moments, Index begin, Index end, std::vector<SumList>& sums) {
-  std::vector<SumList> means;
-  for (std::size_t set = 0; set < weights.size(); ++set) means.push_back(padded(moments[set].mean));
+  std::vector<SumList> means(weights.size());
+  for (std::size_t set = 0; set < weights.size(); ++set) means[set] = padded(moments[set].mean);
   for_each_weighted_tile<In>(
       x, weights, begin, end,
       [&](std::size_t set, const auto& loops, const auto* rows, int count, const double* own) {

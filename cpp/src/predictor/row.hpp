@@ -2,6 +2,7 @@
 
 // One row of X, and the memory that a prediction from it works in.
 
+#include <exception>
 #include <vector>
 
 #include "data/typed.hpp"
@@ -10,7 +11,7 @@
 namespace centroda::detail {
 
 // A result was NaN or infinity. The Predictor looks for the cause in the caller's X.
-struct NotFinite {};
+struct NotFinite : std::exception {};
 
 // Hands out pieces of a prepared block. It is passed by value, so a callee's pieces come back when
 // it returns.
