@@ -78,7 +78,7 @@ def write_headline(name: str, fits: dict[str, Fit], record: bool) -> None:
     others, own = finished_peers(fits), fits[MARGIN]
     for kind, key in (
         ("fastest", lambda model: others[model].seconds),
-        ("most accurate", lambda model: -others[model].score),
+        ("most accurate", lambda model: (-round(others[model].score, 3), others[model].seconds)),
     ):
         if peer := min(others, key=key, default=None):
             cells = f"margin: {own}", f"{peer}: {others[peer]}"

@@ -67,7 +67,7 @@ def peers(X: Any, y: np.ndarray, threads: int) -> dict[str, list[Setting]]:
     models = {
         "LogisticRegression": solvers("LogisticRegression", "lbfgs", "newton-cg", *newton),
         "LinearSVC": linear_svc(weights),
-        "RidgeClassifier": solvers("RidgeClassifier", "auto", *["lsqr"] * is_sparse),
+        "RidgeClassifier": solvers("RidgeClassifier", "auto", "lsqr"),
         "SGDClassifier": with_own_pool(LINEAR, "SGDClassifier", random_state=0),
     }
     if not is_sparse:
