@@ -141,7 +141,8 @@ def _check_unnamed(
 
 def _check_for_totals(table: Table, X: NDArray[Any], rows: NDArray[np.intp]) -> None:
     """A spreadsheet's last row may say Total, and sum a column. It is no example."""
-    is_sum = np.isclose(np.nansum(X[:-1], axis=0), X[-1], rtol=1e-4, atol=0) & (X[-1] != 0)
+    sums = X[:-1].sum(axis=0, where=~np.isnan(X[:-1]))  # nansum would copy X
+    is_sum = np.isclose(sums, X[-1], rtol=1e-4, atol=0) & (X[-1] != 0)
     if len(X) < 3 or not is_sum.any():
         return
     for column in table.columns:
