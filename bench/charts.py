@@ -9,7 +9,10 @@ from bench.results import stored
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 OURS = {"margin": "#c1272d", "distance": "#f08c00", "logistic": "#7b2d8e"}
-PEERS = ("#1f77b4", "#2ca02c", "#17becf", "#7f7f7f", "#8c564b", "#bcbd22", "#000000", "#e377c2")
+PEERS = (
+    *("#1f77b4", "#2ca02c", "#17becf", "#7f7f7f", "#8c564b"),
+    *("#bcbd22", "#000000", "#e377c2", "#ff9f40", "#9467bd"),
+)
 
 
 def panels(results: dict, n_columns: int) -> tuple:
@@ -45,6 +48,7 @@ def colours_of_peers(results: dict) -> dict[str, str]:
 def accuracy_against_time() -> None:
     results = stored("peer-fits")["rows"]
     figure, axes = panels(results, 3)
+    times = [fit[0] for fits in results.values() for fit in fits.values()]
     colours = colours_of_peers(results) | {f"centroda, {kind}": c for kind, c in OURS.items()}
     for ax, fits in zip(axes, results.values(), strict=False):
         for model, (seconds, score, _) in fits.items():
@@ -53,6 +57,7 @@ def accuracy_against_time() -> None:
                 size = 13 if style == "*" else 6
                 ax.plot(seconds, score, style, ms=size, color=colours[model], label=model)
         ax.margins(0.12)
+        ax.set_xlim(min(times) / 1.5, max(times) * 1.5)
     save(figure, "seconds to fit", "balanced accuracy", "speed.png")
 
 
