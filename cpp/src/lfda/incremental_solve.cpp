@@ -113,7 +113,7 @@ LfdProtoModel solve_prototypes(const ClassStatistics& statistics, const Lapack& 
   for (Index c = 0; c < n_classes; ++c) {
     if (!(counts[c] > 0)) refuse("Class ", c, " has no rows. Add some, or drop the class.");
   }
-  freedom = (counts.array() - 1).max(0).sum() + statistics.dropped_freedom;
+  freedom = (counts.array() - 1).max(0.0).sum() + statistics.dropped_freedom;
   means = Eigen::Map<const Dense<double>>(statistics.means.data(), width, n_classes);
   factor = Eigen::Map<const Dense<double>>(statistics.scatter.data(), width, width);
 

@@ -44,7 +44,7 @@ void meet_classmates(LeftOut& left_out, Interval columns, const Index* positions
     multiply(lapack, -2, block, 'T', rows, affinities);
     for (Index i = 0; i < rows.cols(); ++i) {
       auto pairs = affinities.col(i).array();
-      pairs = (pairs + lengths + row_lengths[i]).max(0) *
+      pairs = (pairs + lengths + row_lengths[i]).max(0.0) *
               solved.inverse_scales.segment(top, mates.size()) *
               -solved.inverse_scales[positions[i]];
       simd::vector_kernels<double>().exp(affinities.col(i).data(), mates.size());
