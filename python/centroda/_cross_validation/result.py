@@ -17,8 +17,8 @@ class ManyScores:
 
     Attributes
     ----------
-    scores : array of shape (*models, n_splits)
-    permutation_scores : array of shape (*models, n_permutations), or None
+    scores : array of shape `(*models, n_splits)`
+    permutation_scores : array of shape `(*models, n_permutations)`, or None
         Each is a mean over the splits.
     p_values : array of shape models, or None
         The share of the permutations, counting the real labels as one, whose mean score is at
