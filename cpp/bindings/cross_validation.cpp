@@ -56,7 +56,7 @@ void add_rounds(const py::handle& rounds, Index n_rows, detail::Study& study) {
 
 py::tuple cross_validate(const py::list& slices, const py::list& test_slices,
                          const py::list& subsets, const py::handle& rounds,
-                         const py::handle& options, detail::Metric metric,
+                         const py::handle& options, detail::Scoring metric,
                          const py::handle& settings) {
   detail::Study study;
   if (py::isinstance<CdaOptions>(options)) {
@@ -80,11 +80,11 @@ py::tuple cross_validate(const py::list& slices, const py::list& test_slices,
 }  // namespace
 
 void bind_cross_validation(py::module_& module) {
-  py::enum_<detail::Metric>(module, "Metric")
-      .value("accuracy", detail::Metric::accuracy)
-      .value("balanced_accuracy", detail::Metric::balanced_accuracy)
-      .value("roc_auc", detail::Metric::roc_auc)
-      .value("neg_log_loss", detail::Metric::neg_log_loss);
+  py::enum_<detail::Scoring>(module, "Scoring")
+      .value("accuracy", detail::Scoring::accuracy)
+      .value("balanced_accuracy", detail::Scoring::balanced_accuracy)
+      .value("roc_auc", detail::Scoring::roc_auc)
+      .value("neg_log_loss", detail::Scoring::neg_log_loss);
   module.def("cross_validate", &cross_validate);
 }
 

@@ -17,7 +17,7 @@ class WildRows:
     value: float
     left_out: bool
 
-class Metric(Enum):
+class Scoring(Enum):
     accuracy = ...
     balanced_accuracy = ...
     roc_auc = ...
@@ -29,7 +29,7 @@ def cross_validate(
     subsets: list[Any],
     rounds: Any,
     options: Any,
-    metric: Metric,
+    metric: Scoring,
     execution: Any,
     /,
 ) -> tuple[Any, Any]: ...

@@ -46,7 +46,7 @@ void check_study(const Study& study) {
     if (!column.by_class.empty() && static_cast<int>(column.by_class.size()) != column.n_classes) {
       refuse("There are ", column.by_class.size(), " values for ", column.n_classes, " classes.");
     }
-    if (study.metric == Metric::roc_auc && column.n_classes != 2) {
+    if (study.metric == Scoring::roc_auc && column.n_classes != 2) {
       refuse("ROC AUC needs two classes, not ", column.n_classes, ".");
     }
   }

@@ -25,10 +25,10 @@ std::vector<double> of_trained_classes(const Lesson& lesson) {
 
 // The link rises with the loss alike for every class. So it changes the order of a row's classes
 // only against unequal priors, and never the order of the rows of two classes.
-bool needs_link(Metric metric, const LabelColumn& column) {
-  if (metric == Metric::roc_auc) return false;
+bool needs_link(Scoring metric, const LabelColumn& column) {
+  if (metric == Scoring::roc_auc) return false;
   const std::vector<double>& priors = column.by_class;
-  return metric == Metric::neg_log_loss || priors.empty() ||
+  return metric == Scoring::neg_log_loss || priors.empty() ||
          !std::equal(priors.begin() + 1, priors.end(), priors.begin());
 }
 
@@ -42,7 +42,7 @@ std::uint8_t doubts_of(const CdaSummary& summary, const CdaOptions& options) {
   return doubts;
 }
 
-std::vector<Learned> learn_with(const CdaOptions& options, Metric metric, const MatrixView& x,
+std::vector<Learned> learn_with(const CdaOptions& options, Scoring metric, const MatrixView& x,
                                 const std::vector<Lesson>& lessons, const Execution& execution) {
   check(options);
   TargetSet target_set;
@@ -69,7 +69,7 @@ std::vector<Learned> learn_with(const CdaOptions& options, Metric metric, const 
   return learned;
 }
 
-std::vector<Learned> learn_with(const LogisticOptions& options, Metric /*metric*/,
+std::vector<Learned> learn_with(const LogisticOptions& options, Scoring /*metric*/,
                                 const MatrixView& x, const std::vector<Lesson>& lessons,
                                 const Execution& execution) {
   std::vector<LogisticTarget> targets;
@@ -88,12 +88,12 @@ std::vector<Learned> learn_with(const LogisticOptions& options, Metric /*metric*
 }
 
 template <class Model>
-double score_model(Metric metric, const Model& model, const Lesson& lesson, const Exam& exam,
+double score_model(Scoring metric, const Model& model, const Lesson& lesson, const Exam& exam,
                    const Execution& execution) {
   const auto n_rows = static_cast<Index>(exam.truth.size());
   const auto row_at = [&](Index i) { return exam.rows ? Index{(*exam.rows)[i]} : i; };
   const Labels& classes = lesson.classes;
-  if (metric == Metric::roc_auc) {
+  if (metric == Scoring::roc_auc) {
     const std::vector<double> all = decision_function(model, exam.x, execution);
     const bool by_class = static_cast<Index>(all.size()) > exam.x.n_rows;
     std::vector<double> decisions(n_rows);
@@ -102,7 +102,7 @@ double score_model(Metric metric, const Model& model, const Lesson& lesson, cons
     }
     return roc_auc(exam.truth, decisions);
   }
-  if (metric == Metric::neg_log_loss) {
+  if (metric == Scoring::neg_log_loss) {
     const std::vector<double> all = predict_proba(model, exam.x, execution);
     std::vector<double> probabilities(n_rows);  // 0 for a class that was not trained on
     for (Index i = 0; i < n_rows; ++i) {
@@ -115,7 +115,7 @@ double score_model(Metric metric, const Model& model, const Lesson& lesson, cons
   const Labels all = predict(model, exam.x, execution);
   Labels predicted(n_rows);
   for (Index i = 0; i < n_rows; ++i) predicted[i] = classes[all[row_at(i)]];
-  return metric == Metric::accuracy
+  return metric == Scoring::accuracy
              ? accuracy(exam.truth, predicted)
              : balanced_accuracy(exam.truth, predicted, lesson.column->n_classes);
 }
@@ -149,7 +149,7 @@ std::vector<Learned> learn(const Study& study, const MatrixView& x,
       study.options);
 }
 
-double score(Metric metric, const Learned& learned, const Lesson& lesson, const Exam& exam,
+double score(Scoring metric, const Learned& learned, const Lesson& lesson, const Exam& exam,
              const Execution& execution) {
   return std::visit(
       [&](const auto& model) { return score_model(metric, model, lesson, exam, execution); },

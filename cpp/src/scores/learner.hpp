@@ -38,7 +38,7 @@ struct Exam {
   const Labels& truth;
 };
 
-double score(Metric metric, const Learned& learned, const Lesson& lesson, const Exam& exam,
+double score(Scoring metric, const Learned& learned, const Lesson& lesson, const Exam& exam,
              const Execution& execution);
 
 }  // namespace centroda::detail

@@ -70,7 +70,7 @@ class Scorer:
         fits = (n_slices, n_subsets, *rounds.split_of.shape)
         if self._in_core:
             # Only the clone's own generator is drawn from, so that every fit has the same seed.
-            options, metric = clone(self.estimator)._options(), getattr(_core.Metric, self.name)
+            options, metric = clone(self.estimator)._options(), getattr(_core.Scoring, self.name)
             scores, doubts = _core.cross_validate(*block, rounds, options, metric, settings)
         else:
             scores = self._score_estimators(block, rounds, settings)

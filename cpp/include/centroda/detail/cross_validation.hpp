@@ -42,12 +42,12 @@ struct Round {
   int column = 0, split = 0;
 };
 
-enum class Metric : std::uint8_t { accuracy, balanced_accuracy, roc_auc, neg_log_loss };
+enum class Scoring : std::uint8_t { accuracy, balanced_accuracy, roc_auc, neg_log_loss };
 
 // Every round is fitted on every subset of the features of every slice.
 struct Study {
   std::variant<CdaOptions, LogisticOptions> options;
-  Metric metric = Metric::accuracy;
+  Scoring metric = Scoring::accuracy;
   std::vector<MatrixView> slices;       // of one shape and type
   std::vector<MatrixView> test_slices;  // empty: a model is scored on its own slice
   std::vector<Indices> subsets;         // empty: one of all features; otherwise slices are dense
