@@ -22,7 +22,7 @@ def under_common_factors(seed):
     return factors @ loadings + 10 ** random.uniform(-2, -1) * own, y
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")  # in the oracle, from 1.10
 @pytest.mark.parametrize("form", [np.float32, np.float64, sparse.csr_array])
 @pytest.mark.parametrize("seed", range(8))
 def test_ill_conditioned_data_ends_near_the_optimum(seed, form):

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from cda_cases import blobs, run_python
 from centroda import CDAClassifier, LogisticCDAClassifier, fit_many
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")  # in the oracle
 each_model = pytest.mark.parametrize(
     "model",
     [CDAClassifier(), CDAClassifier("margin"), LogisticCDAClassifier()],

@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from traceback import extract_tb
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -66,6 +67,10 @@ def skipped_without_extras():
         package = (error.name or "").partition(".")[0]
         if package in OPTIONAL and find_spec(package) is None:
             pytest.skip(f"needs {package}")
+        raise
+    except ImportError as error:
+        if "skl2onnx" in Path(extract_tb(error.__traceback__)[-1].filename).parts:
+            pytest.skip(f"skl2onnx fails to import beside this scikit-learn: {error}")
         raise
 
 

@@ -25,8 +25,13 @@ def model(request):
     return LogisticCDAClassifier().fit(X, TARGETS[request.param])
 
 
+def import_skl2onnx():
+    """It may be installed, and still fail to import beside a newer scikit-learn."""
+    return pytest.importorskip("skl2onnx", exc_type=ImportError)
+
+
 def assert_onnx_agrees(converted, model, dtype=np.float32):
-    skl2onnx, runtime = map(pytest.importorskip, ["skl2onnx", "onnxruntime"])
+    skl2onnx, runtime = import_skl2onnx(), pytest.importorskip("onnxruntime")
     rows = X.astype(dtype)
     graph = skl2onnx.to_onnx(converted, rows[:1], options={"zipmap": False})
     session = runtime.InferenceSession(graph.SerializeToString())
@@ -98,7 +103,7 @@ def test_calibration_treats_it_as_logistic_regression(target):
 
 @pytest.fixture
 def _converter():
-    pytest.importorskip("skl2onnx")
+    import_skl2onnx()
     from centroda.onnx import register_converter
 
     register_converter()
