@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,13 @@ def fill_numbers(X: NDArray[Any], columns: dict[int, Any], decimal_comma: bool) 
             X[:, place] = _numbers(as_text(column), decimal_comma=False)
         else:
             texts[place] = as_text(column)
-    for places, cells in _batches(texts, len(X)):
+
+    def fill(batch: tuple[list[int], Any]) -> None:
+        places, cells = batch
         X[:, places] = _numbers(cells, decimal_comma).reshape(len(places), -1).T
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow's casts release the GIL
+        list(pool.map(fill, _batches(texts, len(X))))
 
 
 def _batches(columns: dict[int, Any], n_rows: int) -> Iterator[tuple[list[int], Any]]:
