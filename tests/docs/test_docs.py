@@ -23,7 +23,10 @@ MODULES = [
     for path in sorted(PACKAGE.rglob("*.py"))
     if ">>>" in path.read_text(encoding="utf-8")
 ]
-OPTIONAL = {"dask", "distributed", "pyarrow", "matplotlib", "pandas", "polars", "torch"}
+OPTIONAL = {
+    *("dask", "distributed", "matplotlib", "pandas", "polars", "pyarrow", "torch"),
+    *("onnx", "onnxruntime", "shap", "skl2onnx", "skops"),
+}
 
 FENCE = re.compile(r"^( *)```(\S*)[^\n]*\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\(([^)\s]+)|(?:src|href)=\"([^\"]+)\"|^\[[^\]]+\]: +(\S+)", re.MULTILINE)

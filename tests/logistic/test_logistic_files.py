@@ -46,6 +46,7 @@ def test_stored_models_keep_their_answers():
 
 
 def test_the_command_line_trains_the_model_that_python_does(run):  # noqa: F811
+    pytest.importorskip("pyarrow")
     run(*FIT, "--estimator", "logistic", "--set", "alpha=[3,0.1]", "--set", "class_weight={'NA':2}")
     model = LogisticCDAClassifier(alpha=[3, 0.1], class_weight={"NA": 2}).fit(X, LABELS)
     _, *rows = run.rows("predict", "model", "data.csv", "--probabilities")
@@ -58,6 +59,7 @@ def test_the_command_line_trains_the_model_that_python_does(run):  # noqa: F811
 
 
 def test_the_command_line_applies_a_multi_label_model_label_by_label(run):  # noqa: F811
+    pytest.importorskip("pyarrow")
     features = FRAME.drop(columns="kind")
     model = LogisticCDAClassifier().fit(features, TABLE[:, :2])
     save(model, "model")
