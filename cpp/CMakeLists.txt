@@ -57,11 +57,15 @@ else()
   target_sources(centroda PRIVATE src/runtime/team_threads.cpp)
 endif()
 
-add_subdirectory(src/cda)
-add_subdirectory(src/data)
-add_subdirectory(src/distributed)
+# Adds every source of these folders of src.
+function(centroda_add_folders)
+  list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  target_sources(centroda PRIVATE ${sources})
+endfunction()
+
+centroda_add_folders(backend cda distributed fit loss matrix passes prepare solver validation)
 add_subdirectory(src/lfda)
-add_subdirectory(src/scores)
 
 # Only these two units get wider flags. On 64-bit Arm the baseline unit is NEON.
 include(CheckCXXSymbolExists)
@@ -98,8 +102,7 @@ else()
     src/model/names.cpp
     src/model/save_model.cpp
   )
-  add_subdirectory(src/c_api)
-  add_subdirectory(src/predictor)
+  centroda_add_folders(c_api predictor)
   include(cmake/isolation.cmake)
   if(CENTRODA_INSTALL)
     include(cmake/install.cmake)

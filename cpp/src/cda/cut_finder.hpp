@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "centroda/operating_point.hpp"
-#include "data/rows.hpp"
 #include "runtime/buffer.hpp"
 
 namespace centroda::detail {

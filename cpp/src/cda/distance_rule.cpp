@@ -6,11 +6,11 @@
 #include <limits>
 
 #include "cda/angle_search.hpp"
-#include "cda/methods.hpp"
 #include "cda/plane.hpp"
-#include "cda/same_centroid.hpp"
-#include "data/passes.hpp"
+#include "passes/passes.hpp"
 #include "runtime/random.hpp"
+#include "solver/methods.hpp"
+#include "solver/same_centroid.hpp"
 
 namespace centroda::detail {
 namespace {

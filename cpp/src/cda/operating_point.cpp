@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "cda/cut_finder.hpp"
-#include "data/exact_sums.hpp"
+#include "passes/exact_sums.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {

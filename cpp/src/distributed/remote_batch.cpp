@@ -1,7 +1,7 @@
 #include "distributed/remote_batch.hpp"
 
-#include "data/exact_sums.hpp"
-#include "data/local_batch.hpp"
+#include "backend/local_batch.hpp"
+#include "passes/exact_sums.hpp"
 
 namespace centroda::detail {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backend/backend.hpp"
 #include "centroda/detail/distributed.hpp"
-#include "data/rows.hpp"
 #include "distributed/messages.hpp"
 
 namespace centroda::detail {

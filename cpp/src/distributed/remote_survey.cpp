@@ -1,6 +1,6 @@
 #include "distributed/remote_survey.hpp"
 
-#include "data/labels.hpp"
+#include "prepare/labels.hpp"
 
 namespace centroda::detail {
 namespace {

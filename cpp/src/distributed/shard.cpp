@@ -2,12 +2,12 @@
 
 #include <cmath>
 
+#include "backend/local_backend.hpp"
 #include "centroda/detail/distributed.hpp"
-#include "data/distances.hpp"
-#include "data/folds.hpp"
-#include "data/local_rows.hpp"
-#include "data/passes.hpp"
 #include "distributed/messages.hpp"
+#include "matrix/distances.hpp"
+#include "passes/passes.hpp"
+#include "prepare/folds.hpp"
 
 namespace centroda::detail {
 

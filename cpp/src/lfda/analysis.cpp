@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "data/moments.hpp"
+#include "matrix/moments.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail::lfda {

@@ -3,11 +3,11 @@
 #include <optional>
 
 #include "centroda/lfda.hpp"
-#include "data/scaling.hpp"
 #include "lfda/classes.hpp"
 #include "lfda/scatter.hpp"
 #include "lfda/solvers.hpp"
 #include "lfda/span.hpp"
+#include "prepare/scaling.hpp"
 
 namespace centroda::detail::lfda {
 

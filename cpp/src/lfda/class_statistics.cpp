@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "data/moments.hpp"
 #include "lfda/analysis.hpp"
 #include "lfda/feature_map.hpp"
 #include "lfda/training_rows.hpp"
+#include "matrix/moments.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {

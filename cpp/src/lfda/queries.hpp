@@ -6,9 +6,9 @@
 #include <cmath>
 #include <vector>
 
-#include "data/moments.hpp"
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
+#include "matrix/moments.hpp"
 #include "runtime/buffer.hpp"
 #include "simd/kernels.hpp"
 

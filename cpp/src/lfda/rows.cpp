@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/typed.hpp"
+#include "matrix/typed.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail::lfda {

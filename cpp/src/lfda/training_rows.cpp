@@ -4,8 +4,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "data/typed.hpp"
 #include "lfda/analysis.hpp"
+#include "matrix/typed.hpp"
 
 namespace centroda::detail::lfda {
 namespace {

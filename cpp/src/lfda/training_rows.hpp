@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "centroda/lfda.hpp"
-#include "data/scaling.hpp"
-#include "data/survey.hpp"
+#include "prepare/scaling.hpp"
+#include "prepare/survey.hpp"
 
 namespace centroda::detail::lfda {
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "centroda/lfda_proto.hpp"
-#include "data/scaling.hpp"
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
+#include "prepare/scaling.hpp"
 #include "runtime/buffer.hpp"
 
 namespace centroda::detail::lfda {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/typed.hpp"
+#include "matrix/typed.hpp"
 #include "model/class_losses.hpp"
 #include "model/code_structure.hpp"
 #include "model/tournament.hpp"

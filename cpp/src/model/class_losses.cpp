@@ -6,11 +6,11 @@
 #include <cmath>
 #include <numeric>
 
-#include "data/dense_reader.hpp"
-#include "data/lane_groups.hpp"
-#include "data/moments.hpp"
-#include "data/typed.hpp"
+#include "matrix/dense_reader.hpp"
+#include "matrix/moments.hpp"
+#include "matrix/typed.hpp"
 #include "model/coef_rows.hpp"
+#include "passes/lane_groups.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "data/typed.hpp"
+#include "matrix/typed.hpp"
 #include "runtime/buffer.hpp"
 
 namespace centroda::detail {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/typed.hpp"
+#include "matrix/typed.hpp"
 #include "model/class_losses.hpp"
 #include "runtime/errors.hpp"
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "data/dense_reader.hpp"
+#include "matrix/dense_reader.hpp"
 #include "model/coef_rows.hpp"
 
 namespace centroda::detail {

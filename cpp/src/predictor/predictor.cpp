@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "data/moments.hpp"
+#include "matrix/moments.hpp"
 #include "predictor/row_model.hpp"
 #include "predictor/scratch_pool.hpp"
 #include "runtime/errors.hpp"

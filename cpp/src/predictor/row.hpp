@@ -5,7 +5,7 @@
 #include <exception>
 #include <vector>
 
-#include "data/typed.hpp"
+#include "matrix/typed.hpp"
 #include "runtime/workers.hpp"
 
 namespace centroda::detail {

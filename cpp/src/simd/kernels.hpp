@@ -142,7 +142,7 @@ struct VectorKernels {
   Real (*next_above)(const Real* values, Index n, Real bound);
   // values = exp(values), for values of at most 0
   void (*exp)(Real* values, Index n);
-  // Adds to the sums that data/softmax_loss.hpp lists, for the rows [begin, end).
+  // Adds to the sums that loss/softmax_loss.hpp lists, for the rows [begin, end).
   void (*softmax_sums)(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
                        const Real* shifts, Real* scratch, double* sums);
   // q += step (p + shift), and r = weight · residual - share · total, so that r sums to 0. With

@@ -1,5 +1,0 @@
-target_sources(centroda PRIVATE
-  boundary.cpp
-  fit.cpp
-  model.cpp
-)

@@ -1,0 +1,143 @@
+#include "matrix/row_sample.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "matrix/cells.hpp"
+#include "matrix/moments.hpp"
+
+namespace centroda::detail {
+namespace {
+
+constexpr double kStretch = 8;
+constexpr Index kLeastValues = 8;
+constexpr double kDeviationsPerMedian = 1.4826;  // 1 / Φ⁻¹(3/4)
+
+// A cheap test that spares most features their medians. In a stretched one, a quarter of the values
+// at least are near the one before, without being equal to it.
+bool may_be_stretched(const double* values, Index n, Index step, double unit) {
+  const double close = 2 * unit / kStretch;
+  Index near = 0, equal = 0;
+  for (Index i = 1; i < n; ++i) {
+    const double gap = std::abs(values[i * step] - values[(i - 1) * step]);
+    equal += gap <= 0;
+    near += gap < close;
+  }
+  return near > equal && 4 * (near - equal) >= n - 1 - equal;
+}
+
+// From a feature's `n` stored values, which are `step` apart.
+void add_if_stretched(Index feature, const double* stored, Index n, Index step, Index n_rows,
+                      double unit, std::vector<Bulk>& stretched) {
+  if (n < kLeastValues) return;
+  // Counts and flags may have no two stored values that are near without being equal.
+  if (n == n_rows && !may_be_stretched(stored, n, step, unit)) return;
+  std::vector<double> column(n_rows);
+  for (Index i = 0; i < n; ++i) column[i] = stored[i * step];
+  const double centre = median_of(column);
+  column.erase(std::remove(column.begin(), column.end(), centre), column.end());
+  if (static_cast<Index>(column.size()) < kLeastValues) return;
+  for (double& value : column) value = std::abs(value - centre);
+  const double reach = kDeviationsPerMedian * median_of(column);
+  if (unit > kStretch * reach) stretched.push_back({feature, centre, reach});
+}
+
+// Thousands of small fits each take a sample, so this has no branch for a cell.
+void append_dense_row(const MatrixView& x, Index row, RowSample& sample) {
+  std::size_t size = sample.values.size();
+  sample.features.resize(size + x.n_features);
+  sample.values.resize(size + x.n_features);
+  for_each_cell(x, row,
+                [&size, features = sample.features.data(), values = sample.values.data()](
+                    Index j, double value) {
+                  features[size] = static_cast<std::int32_t>(j);
+                  values[size] = value;
+                  size += value != 0;
+                });
+  sample.features.resize(size);
+  sample.values.resize(size);
+}
+
+}  // namespace
+
+void RowSample::append(const RowSample& more) {
+  for (const Index end : more.ends) ends.push_back(static_cast<Index>(values.size()) + end);
+  features.insert(features.end(), more.features.begin(), more.features.end());
+  values.insert(values.end(), more.values.begin(), more.values.end());
+}
+
+RowSample take_rows(const MatrixView& x, const double* weights, Index count, Index total,
+                    Index first) {
+  RowSample sample;
+  const Index expected =
+      std::min(count, x.n_rows) * (stored_values(x) / std::max<Index>(1, x.n_rows));
+  sample.features.reserve(expected);
+  sample.values.reserve(expected);
+  // Sample number k is row ⌊k total / count⌋.
+  Index next = ceil_div(first * count, total);
+  for (Index row = 0, place = first; row < x.n_rows; ++row) {
+    if (weight_of(weights, row) == 0 || (place++ + 1) * count <= next * total) continue;
+    ++next;
+    if (x.layout == Layout::csr) {
+      for_each_cell(x, row, [&](Index j, double value) {
+        if (value == 0) return;
+        sample.features.push_back(static_cast<std::int32_t>(j));
+        sample.values.push_back(value);
+      });
+    } else {
+      append_dense_row(x, row, sample);
+    }
+    sample.ends.push_back(static_cast<Index>(sample.values.size()));
+  }
+  return sample;
+}
+
+std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<double>& units) {
+  const Index n_rows = sample.n_rows(), n_features = static_cast<Index>(units.size());
+  std::vector<Bulk> stretched;
+  if (n_rows > 0 && static_cast<Index>(sample.values.size()) == n_rows * n_features) {  // no zeros
+    for (Index j = 0; j < n_features; ++j) {
+      add_if_stretched(j, &sample.values[j], n_rows, n_features, n_rows, units[j], stretched);
+    }
+    return stretched;
+  }
+
+  std::vector<Index> ends(units.size() + 1);
+  for (const std::int32_t j : sample.features) ++ends[j + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<double> by_feature(sample.values.size());
+  for (std::size_t at = 0; at < by_feature.size(); ++at) {
+    by_feature[ends[sample.features[at]]++] = sample.values[at];
+  }
+  for (Index j = 0, begin = 0; j < n_features; begin = ends[j++]) {
+    add_if_stretched(j, by_feature.data() + begin, ends[j] - begin, 1, n_rows, units[j], stretched);
+  }
+  return stretched;
+}
+
+double median_squared_length(const RowSample& sample, const std::vector<double>& centre,
+                             const std::vector<double>& scale) {
+  double of_zeros = 0;
+  for (std::size_t j = 0; j < centre.size(); ++j) of_zeros += std::pow(centre[j] * scale[j], 2);
+  std::vector<double> lengths(sample.n_rows());
+  for (Index row = 0; row < sample.n_rows(); ++row) {
+    double length = of_zeros;
+    for (Index at = sample.begin(row); at < sample.ends[row]; ++at) {
+      const Index j = sample.features[at];
+      const double value = sample.values[at];
+      length += value * scale[j] * ((value - 2 * centre[j]) * scale[j]);
+    }
+    lengths[row] = length;
+  }
+  // Far from the origin these sums cancel, and say nothing below their rounding.
+  return std::max(median_of(lengths), 1e-14 * of_zeros);
+}
+
+double median_of(std::vector<double>& values) {
+  const auto middle = values.begin() + static_cast<Index>(values.size() - 1) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+}  // namespace centroda::detail

@@ -1,0 +1,100 @@
+#pragma once
+
+// What a dense pass reads: X as it is stored, or its compact copy. A source names the types of the
+// arithmetic, hands out rows, and converts vectors between its units and the normalised space.
+
+#include <cstring>
+
+#include "matrix/dense_reader.hpp"
+#include "passes/compact_rows.hpp"
+#include "passes/passes.hpp"
+
+namespace centroda::detail {
+
+template <class In>
+class StoredSource {
+ public:
+  using Sum = simd::RealFor<In>;
+  using Weight = Sum;                       // of a direction
+  static constexpr int kTilesInABlock = 1;  // X may be a mapped file, which must be read in order
+
+  StoredSource(const MatrixView& x, const std::vector<const Scaling*>& scalings, int n_workers)
+      : x_(x) {
+    for (const Scaling* scaling : scalings) {
+      if (!scaling->far_from_origin) continue;
+      shift_.assign(scaling->mean.begin(), scaling->mean.end());
+      break;
+    }
+    for (int worker = 0; worker < n_workers; ++worker) readers_.emplace_back(x, shift());
+  }
+
+  bool in_place() const { return DenseReader<In>::in_place(x_, shift()); }
+  DenseReader<In>& reader(int worker) { return readers_[worker]; }
+
+  template <class Loops, class Row>
+  static void accumulate(const Loops& loops, const Row* rows, int n_rows, const Sum* tile,
+                         int n_problems, Index begin, Index end, Sum* const* sums) {
+    loops.accumulate(rows, n_rows, tile, n_problems, begin, end, sums);
+  }
+
+  void normalise(Vector& sum, const Scaling& scaling) const {
+    sum.array() *= as_array(scaling.scale);
+  }
+
+  // Writes the direction in the units of X, and returns what centres its projections.
+  double pack(const Vector& direction, const Scaling& scaling, int /*worker*/, Weight* out) const {
+    auto packed = as_array(out, x_.n_features);
+    packed = (direction.array() * as_array(scaling.scale)).template cast<Weight>();
+    const auto weights = packed.template cast<double>();
+    if (shift_.empty()) return -(weights * as_array(scaling.mean)).sum();
+    const auto origin = as_array(shift(), x_.n_features).template cast<double>();
+    return (weights * (origin - as_array(scaling.mean))).sum();
+  }
+
+ private:
+  const Sum* shift() const { return shift_.empty() ? nullptr : shift_.data(); }
+
+  MatrixView x_;
+  std::vector<Sum> shift_;
+  std::vector<DenseReader<In>> readers_;
+};
+
+class CompactSource {
+ public:
+  using Sum = float;
+  using Weight = std::int16_t;
+  static constexpr int kTilesInABlock = 8;
+
+  CompactSource(const CompactRows& rows, int n_workers)
+      : rows_(rows), n_features_(static_cast<Index>(rows.origin().size())), scratch_(n_workers) {}
+
+  static bool in_place() { return true; }
+  const CompactRows& reader(int /*worker*/) const { return rows_; }
+
+  void accumulate(const simd::CompactKernels& loops, const Weight* const* rows, int n_rows,
+                  const Sum* tile, int n_problems, Index begin, Index end, Sum* const* sums) const {
+    loops.accumulate(rows, n_rows, tile, n_problems, n_features_, begin, end, sums);
+  }
+
+  void normalise(Vector& sum, const Scaling& scaling) const {
+    sum.array() *= as_array(scaling.scale) * as_array(rows_.inverse_scale());
+  }
+
+  double pack(const Vector& direction, const Scaling& scaling, int worker, Weight* out) {
+    auto weights = as_array(scratch_[worker].hold(n_features_), n_features_);
+    weights = direction.array() * as_array(scaling.scale);
+    const float unit = simd::vector_kernels<double>().compact(
+        weights.data(), rows_.inverse_scale().data(), n_features_, out);
+    Weight* end = out + round_up(n_features_, simd::kCompactPadding);
+    std::fill(out + n_features_, end, 0);
+    std::memcpy(end, &unit, sizeof unit);
+    return (weights * (as_array(rows_.origin()) - as_array(scaling.mean))).sum();
+  }
+
+ private:
+  const CompactRows& rows_;
+  Index n_features_;
+  std::vector<Buffer<double>> scratch_;
+};
+
+}  // namespace centroda::detail

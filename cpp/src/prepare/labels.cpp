@@ -1,0 +1,89 @@
+#include "prepare/labels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/errors.hpp"
+
+namespace centroda::detail {
+
+TargetStats count_classes(const Target& target, Index n_rows) {
+  if (target.labels == nullptr && n_rows > 0) refuse("labels is null.");
+  TargetStats stats;
+  stats.class_weights.resize(target.n_classes);
+  stats.class_rows.resize(target.n_classes);
+  stats.class_squares.resize(target.n_classes);
+  for (Index row = 0; row < n_rows; ++row) {
+    const double weight = weight_of(target.weights, row);
+    if (!(weight >= 0) || std::isinf(weight)) {
+      refuse("weights[", row, "]=", weight, " must be finite and at least 0.");
+    }
+    if (weight == 0) continue;
+    const std::int32_t label = target.labels[row];
+    if (label < 0 || label >= target.n_classes) {
+      refuse("labels[", row, "]=", label, " must be from 0 to ", target.n_classes - 1, ".");
+    }
+    stats.class_weights[label] += weight;
+    stats.class_rows[label] += 1;
+    stats.class_squares[label] += weight * weight;
+  }
+  return stats;
+}
+
+void complete_stats(TargetStats& stats) {
+  double weight = 0, rows = 0;
+  for (std::size_t label = 0; label < stats.class_rows.size(); ++label) {
+    if (stats.class_rows[label] == 0) refuse("Class ", label, " has no row of positive weight.");
+    weight += stats.class_weights[label];
+    rows += stats.class_rows[label];
+  }
+  if (std::isinf(weight)) refuse("The sum of the weights overflows. Scale them down.");
+  constexpr double kLeastShare = 1e-30;
+  const auto lightest = std::min_element(stats.class_weights.begin(), stats.class_weights.end());
+  if (*lightest < kLeastShare * weight) {
+    refuse("Class ", lightest - stats.class_weights.begin(), " has ", *lightest / weight,
+           " of the weight, and the least is ", kLeastShare,
+           ". Raise its weights, or make them 0.");
+  }
+  stats.weight_unit = std::ldexp(1.0, std::ilogb(weight / rows));  // a power of two is exact
+}
+
+Partition partition_by_class(int n_classes, const std::vector<std::int32_t>& labels) {
+  Partition partition;
+  partition.starts.resize(n_classes + 1);
+  for (const std::int32_t label : labels) partition.starts[label + 1] += label >= 0;
+  std::partial_sum(partition.starts.begin(), partition.starts.end(), partition.starts.begin());
+  partition.rows.resize(partition.starts.back());
+  std::vector<Index> next = partition.starts;
+  for (std::int32_t row = 0; row < static_cast<Index>(labels.size()); ++row) {
+    if (labels[row] < 0) continue;
+    partition.rows[next[labels[row]]++] = row;
+  }
+  return partition;
+}
+
+std::vector<std::int32_t> sample_rows(const Target& target, const std::vector<std::int32_t>& labels,
+                                      const std::vector<double>& spacing, double phase,
+                                      LossSample& sample) {
+  std::vector<std::int32_t> rows;
+  std::vector<double> passed(spacing.size()), taken(spacing.size());
+  for (std::int32_t row = 0; row < static_cast<Index>(labels.size()); ++row) {
+    const std::int32_t label = labels[row];
+    if (label < 0) continue;
+    double weight = weight_of(target.weights, row);
+    if (const double step = spacing[label]; step > 0) {
+      passed[label] += weight;
+      if (passed[label] <= (taken[label] + phase) * step) continue;
+      const double hits = std::max(1.0, std::ceil(passed[label] / step - phase) - taken[label]);
+      taken[label] += hits;
+      weight = hits * step;
+    }
+    rows.push_back(row);
+    sample.labels.push_back(label);
+    sample.weights.push_back(weight);
+  }
+  return rows;
+}
+
+}  // namespace centroda::detail

@@ -1,0 +1,99 @@
+#include "prepare/outliers.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "matrix/cells.hpp"
+
+namespace centroda::detail {
+
+std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
+                                Standardize standardize) {
+  constexpr double kFarOut = 30;
+  constexpr Index kLeastRows = 8;
+  if (sample.n_rows() < kLeastRows) return std::nullopt;
+  Scaling bulk = choose_scaling(spreads.of_bulk(), standardize);
+  double total = 0;
+  for (std::size_t j = 0; j < bulk.scale.size(); ++j) {
+    total += std::pow(bulk.scale[j], 2) * spreads.variance[j] +
+             std::pow(bulk.scale[j] * (spreads.mean[j] - bulk.mean[j]), 2);
+  }
+  // Where most rows are empty or alike, one ordinary value must not put a row outside.
+  std::vector<double> units = spreads.units;
+  for (const Bulk& own : spreads.stretched) units[own.feature] = own.reach;
+  for (std::size_t j = 0; j < units.size(); ++j) units[j] *= bulk.scale[j];
+  units.erase(std::remove(units.begin(), units.end(), 0.0), units.end());
+  if (units.empty()) return std::nullopt;
+  const double typical =
+      std::max(median_squared_length(sample, bulk.mean, bulk.scale), std::pow(median_of(units), 2));
+  if (!(total > 2 * typical)) return std::nullopt;
+  return Fence{std::move(bulk.mean), std::move(bulk.scale), kFarOut * kFarOut * typical};
+}
+
+void Outside::merge(const Outside& other, Index first_row) {
+  class_rows.resize(other.class_rows.size());
+  for (std::size_t c = 0; c < class_rows.size(); ++c) class_rows[c] += other.class_rows[c];
+  length += other.length;
+  length_of_all += other.length_of_all;
+  if (other.longest <= longest) return;
+  longest = other.longest;
+  wildest = other.wildest;
+  wildest.row += first_row;
+}
+
+Outside find_outside(const MatrixView& x, const Target& target, const Fence& fence,
+                     const std::vector<double>& lengths) {
+  Outside outside;
+  outside.class_rows.resize(target.n_classes);
+  for (Index row = 0; row < x.n_rows; ++row) {
+    const double weight = weight_of(target.weights, row);
+    if (weight == 0) continue;
+    outside.length_of_all += weight * lengths[row];
+    if (lengths[row] <= fence.limit) continue;
+    outside.class_rows[target.labels ? target.labels[row] : 0] += 1;
+    outside.length += weight * lengths[row];
+    if (lengths[row] <= outside.longest) continue;
+    outside.longest = lengths[row];
+    outside.wildest.row = row;
+  }
+  if (outside.longest == 0) return outside;
+  double farthest = -1;
+  for_each_cell(x, outside.wildest.row, [&](Index j, double value) {
+    const double distance = std::abs(value - fence.centre[j]) * fence.scale[j];
+    if (distance <= farthest) return;
+    farthest = distance;
+    outside.wildest.feature = j;
+    outside.wildest.value = value;
+  });
+  return outside;
+}
+
+std::optional<WildRows> judge(const Outside& outside, const std::vector<double>& class_rows) {
+  constexpr double kFew = 0.05, kFewOfAClass = 1.0 / 3, kWholeClass = 0.9;
+  if (!(outside.length > outside.length_of_all / 2)) return std::nullopt;
+  double count = 0, n_rows = 0, largest_share = 0;
+  bool only_whole_classes = true;  // then being far out is what tells those classes apart
+  for (std::size_t c = 0; c < class_rows.size(); ++c) {
+    const double share = outside.class_rows[c] / class_rows[c];
+    count += outside.class_rows[c];
+    n_rows += class_rows[c];
+    largest_share = std::max(largest_share, share);
+    only_whole_classes &= share == 0 || share >= kWholeClass;
+  }
+  if (only_whole_classes && count < kWholeClass * n_rows) return std::nullopt;
+  WildRows wild = outside.wildest;
+  wild.count = static_cast<Index>(count);
+  wild.left_out = count <= std::max(1.0, kFew * n_rows) && largest_share <= kFewOfAClass;
+  return wild;
+}
+
+std::vector<double> weights_inside(const double* weights, const Fence& fence,
+                                   const std::vector<double>& lengths) {
+  std::vector<double> kept(lengths.size());
+  for (Index row = 0; row < static_cast<Index>(kept.size()); ++row) {
+    kept[row] = lengths[row] <= fence.limit ? weight_of(weights, row) : 0;
+  }
+  return kept;
+}
+
+}  // namespace centroda::detail

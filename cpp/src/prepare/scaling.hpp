@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "centroda/standardize.hpp"
+#include "matrix/moments.hpp"
+#include "matrix/row_sample.hpp"
+
+namespace centroda::detail {
+
+// What is known of the size of each feature.
+struct Spreads {
+  std::vector<double> mean;
+  std::vector<double> variance;  // 0 where the feature is constant up to rounding
+  // With d the distance from the mean, √(2/π) E[d²] / E|d|. That is the standard deviation of a
+  // normal feature, and 0.4 for a 0/1 flag however rare.
+  std::vector<double> units;
+  std::vector<Bulk> stretched;
+
+  // `deviations` holds Σ weight |d|. `scalar` is how X is stored, which says how much of a spread
+  // is only rounding.
+  Spreads(const Moments& moments, const std::vector<double>& deviations, const RowSample& sample,
+          Scalar scalar);
+  // From the moments alone, with the standard deviations for units.
+  Spreads(Moments moments, Scalar scalar);
+
+  // The same, as if the stretched features had no far values.
+  Spreads of_bulk() const;
+};
+
+// The standardised row is (x - mean) * scale.
+struct Scaling {
+  std::vector<double> mean;
+  std::vector<double> scale;          // 0 where the feature is constant up to rounding
+  double total_variance = 0;          // of the standardised features
+  bool far_from_origin = false;       // some mean dwarfs its spread: subtract it before multiplying
+  std::vector<double> reported = {};  // see normalised
+  // Of each feature of X, if Standardize::never left it as it is.
+  std::vector<double> variance = {};
+};
+
+Scaling choose_scaling(const Spreads& spreads, Standardize standardize);
+
+// The scaling that gives the standardised rows a total variance of 1. Its total_variance stays that
+// of the standardised rows, and `reported` keeps their scales unless all are 1.
+Scaling normalised(Scaling scaling);
+
+// The scale as users see it, with 1 for a constant feature.
+std::vector<double> reported_scales(const Scaling& scaling);
+
+}  // namespace centroda::detail

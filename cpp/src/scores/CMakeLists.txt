@@ -1,6 +1,0 @@
-target_sources(centroda PRIVATE
-  cross_validation.cpp
-  learner.cpp
-  metrics.cpp
-  selection.cpp
-)

@@ -1,0 +1,235 @@
+// A task fits a run of rounds on one subset of one slice, as targets that share their passes. Small
+// tasks go to the threads whole. Large ones take turns, and share the threads within each pass.
+
+#include "centroda/detail/cross_validation.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "matrix/typed.hpp"
+#include "runtime/errors.hpp"
+#include "runtime/workers.hpp"
+#include "validation/learner.hpp"
+#include "validation/selection.hpp"
+
+namespace centroda::detail {
+namespace {
+
+void check_below(const char* name, Indices indices, Index end) {
+  const auto is_outside = [end](std::int32_t index) { return index < 0 || index >= end; };
+  if (indices.size == 0 || std::any_of(indices.begin(), indices.end(), is_outside)) {
+    refuse(name, " must be one or more numbers from 0 to ", end - 1, ".");
+  }
+}
+
+void check_study(const Study& study) {
+  if (study.slices.empty() || study.rounds.empty()) refuse("There is nothing to cross-validate.");
+  const MatrixView& first = study.slices.front();
+  for (const auto* slices : {&study.slices, &study.test_slices}) {
+    for (const MatrixView& x : *slices) {
+      centroda::check(x);
+      if (x.n_rows != first.n_rows || x.n_features != first.n_features ||
+          (x.layout == Layout::csr) != (first.layout == Layout::csr)) {
+        refuse("The slices must have one shape, and be all dense or all sparse.");
+      }
+    }
+  }
+  if (first.layout == Layout::csr && !study.subsets.empty()) refuse("Subsets need a dense X.");
+  for (const Indices& subset : study.subsets) check_below("A subset", subset, first.n_features);
+  for (const Split& split : study.splits) {
+    check_below("A split's training rows", split.training, first.n_rows);
+    check_below("A split's test rows", split.test, first.n_rows);
+  }
+  for (const LabelColumn& column : study.columns) {
+    if (!column.by_class.empty() && static_cast<int>(column.by_class.size()) != column.n_classes) {
+      refuse("There are ", column.by_class.size(), " values for ", column.n_classes, " classes.");
+    }
+    if (study.metric == Scoring::roc_auc && column.n_classes != 2) {
+      refuse("ROC AUC needs two classes, not ", column.n_classes, ".");
+    }
+  }
+  for (const Round& round : study.rounds) {
+    check_below("A round's column", {&round.column, 1}, static_cast<Index>(study.columns.size()));
+    check_below("A round's split", {&round.split, 1}, static_cast<Index>(study.splits.size()));
+    check_below("The labels", {round.labels, first.n_rows}, study.columns[round.column].n_classes);
+  }
+}
+
+// How the work is cut. Nothing here depends on the threads, so the results do not either.
+struct Sizes {
+  bool small = false;  // a task takes a fraction of a second, and may copy the rows that it needs
+  Index rounds_in_run = 1;
+  Index task_bytes = 0;
+};
+
+Sizes sizes_of(const Study& study, Index budget) {
+  constexpr Index kMostProducts = 1 << 24;  // in one pass of a small task
+  constexpr Index kRoundsInCache = 36, kFewRounds = 5, kLeastBytes = 2 << 20, kMostBytes = 32 << 20;
+  const MatrixView& x = study.slices.front();
+  Index width = study.subsets.empty() ? x.n_features : 0, n_classes = 2;
+  for (const Indices& subset : study.subsets) width = std::max(width, subset.size);
+  for (const LabelColumn& column : study.columns) {
+    n_classes = std::max<Index>(n_classes, column.n_classes);
+  }
+  const Index values = x.layout == Layout::csr ? x.n_values + width : x.n_rows * width;
+  const Index fitting = kMostProducts / (values + 16 * x.n_rows) / n_classes;
+  const Index share = std::min(budget, std::clamp(budget / 32, kLeastBytes, kMostBytes));
+
+  Sizes sizes;
+  sizes.small = fitting >= kFewRounds && values * bytes_per_value(x) <= share / 4;
+  sizes.task_bytes = sizes.small ? share : budget;
+  // A round holds its labels, its weights and its model.
+  const Index round_bytes = 12 * x.n_rows + 4 * n_classes * n_classes * width;
+  const Index affordable = std::max<Index>(1, sizes.task_bytes / 4 / round_bytes);
+  sizes.rounds_in_run = sizes.small ? std::min({kRoundsInCache, fitting, affordable}) : affordable;
+  return sizes;
+}
+
+// Rounds that are fitted together: on a copy of the training rows of one split, or else on all
+// rows, where each has weights that pick its own.
+struct Run {
+  std::vector<int> rounds;
+  const Split* split = nullptr;
+};
+
+std::vector<Run> plan_runs(const Study& study, const Sizes& sizes) {
+  constexpr std::size_t kWorthACopy = 4;  // rounds, which then also share one survey of the rows
+  std::vector<Run> runs;
+  const auto cut = [&](const std::vector<int>& rounds, const Split* split) {
+    const auto size = static_cast<Index>(rounds.size());
+    const Index count = ceil_div(size, sizes.rounds_in_run);
+    for (Index i = 0; i < count; ++i) {
+      runs.push_back(
+          {{rounds.begin() + size * i / count, rounds.begin() + size * (i + 1) / count}, split});
+    }
+  };
+  std::vector<std::vector<int>> users(study.splits.size());
+  for (int round = 0; round < static_cast<int>(study.rounds.size()); ++round) {
+    users[study.rounds[round].split].push_back(round);
+  }
+  const bool may_copy = sizes.small && study.slices.front().layout != Layout::csr;
+  std::vector<int> others;
+  for (std::size_t split = 0; split < users.size(); ++split) {
+    // Weights cannot put the rows in another order, which decides those that a fit samples.
+    const Indices rows = study.splits[split].training;
+    const bool rising =
+        std::adjacent_find(rows.begin(), rows.end(), std::greater_equal{}) == rows.end();
+    if (may_copy && (users[split].size() >= kWorthACopy || !rising)) {
+      cut(users[split], &study.splits[split]);
+    } else {
+      others.insert(others.end(), users[split].begin(), users[split].end());
+    }
+  }
+  cut(others, nullptr);
+  return runs;
+}
+
+Labels labels_of(const Round& round, Indices rows) {
+  Labels labels(rows.size);
+  for (Index i = 0; i < rows.size; ++i) labels[i] = round.labels[rows[i]];
+  return labels;
+}
+
+Lesson lesson_of(const Study& study, const Round& round, bool rows_are_copied) {
+  const LabelColumn& column = study.columns[round.column];
+  const Indices rows = study.splits[round.split].training;
+  if (rows_are_copied) return {column, labels_of(round, rows), {}};
+  const Index n_rows = study.slices.front().n_rows;
+  std::vector<double> counts(n_rows);
+  for (const std::int32_t row : rows) ++counts[row];
+  return {column, {round.labels, round.labels + n_rows}, std::move(counts)};
+}
+
+// One thread's tasks, and the copies that they make.
+class TaskRunner {
+ public:
+  TaskRunner(const Study& study, const Sizes& sizes, StudyScores& results)
+      : study_(study), sizes_(sizes), results_(results) {}
+
+  // A view is one subset of one slice.
+  void run(Index view, const Run& run, const Execution& execution) {
+    const auto n_subsets = std::max<Index>(1, static_cast<Index>(study_.subsets.size()));
+    const Indices* subset = study_.subsets.empty() ? nullptr : &study_.subsets[view % n_subsets];
+    const MatrixView own = features_of(study_.slices[view / n_subsets], subset);
+
+    std::vector<Lesson> lessons;
+    std::vector<Labels> truths;
+    for (const int index : run.rounds) {
+      const Round& round = study_.rounds[index];
+      lessons.push_back(lesson_of(study_, round, run.split != nullptr));
+      truths.push_back(labels_of(round, study_.splits[round.split].test));
+    }
+    const MatrixView training = run.split ? rows_.take(own, &run.split->training, nullptr) : own;
+    const std::vector<Learned> learned = learn(study_, training, lessons, execution);
+
+    Execution scoring = execution;
+    if (execution.progress) scoring.progress = [&](double) { return execution.progress(1); };
+    const auto n_tests = std::max<Index>(1, static_cast<Index>(study_.test_slices.size()));
+    for (Index test = 0; test < n_tests; ++test) {
+      const MatrixView x =
+          study_.test_slices.empty() ? own : features_of(study_.test_slices[test], subset);
+      for (std::size_t k = 0; k < learned.size(); ++k) {
+        const Index fit = view * static_cast<Index>(study_.rounds.size()) + run.rounds[k];
+        const Indices& rows = study_.splits[study_.rounds[run.rounds[k]].split].test;
+        const bool copies = sizes_.small && x.layout != Layout::csr;
+        const Exam exam{copies ? rows_.take(x, &rows, nullptr) : x, copies ? nullptr : &rows,
+                        truths[k]};
+        results_.scores[fit * n_tests + test] =
+            score(study_.metric, learned[k], lessons[k], exam, scoring);
+        results_.doubts[fit] = learned[k].doubts;
+      }
+    }
+  }
+
+ private:
+  MatrixView features_of(const MatrixView& slice, const Indices* subset) {
+    const bool transposes = sizes_.small && slice.layout == Layout::column_major;
+    return subset || transposes ? features_.take(slice, nullptr, subset) : slice;
+  }
+
+  const Study& study_;
+  const Sizes& sizes_;
+  StudyScores& results_;
+  Selection features_, rows_;
+};
+
+}  // namespace
+
+StudyScores cross_validate(const Study& study, const Execution& execution) {
+  check_study(study);
+  const Index n_threads = Workers(execution).count();
+  const Sizes sizes = sizes_of(study, execution.memory_budget);
+  const std::vector<Run> runs = plan_runs(study, sizes);
+  const std::size_t n_views = study.slices.size() * std::max<std::size_t>(1, study.subsets.size());
+  const auto n_runs = static_cast<Index>(runs.size());
+  const Index n_tasks = static_cast<Index>(n_views) * n_runs;
+  StudyScores results;
+  results.doubts.resize(n_views * study.rounds.size());
+  results.scores.resize(results.doubts.size() * std::max<std::size_t>(1, study.test_slices.size()));
+
+  Execution outer = execution, inner{1, std::max<Index>(1, sizes.task_bytes / 2), {}};
+  outer.n_threads =
+      static_cast<int>(std::min(n_threads, execution.memory_budget / sizes.task_bytes));
+  Workers workers(outer);
+  std::vector<TaskRunner> runners;
+  runners.reserve(workers.count());
+  for (int worker = 0; worker < workers.count(); ++worker) {
+    runners.emplace_back(study, sizes, results);
+  }
+  workers.parallel_for(n_tasks, [&](Index task, int worker) {
+    const auto report = [&](double share) {
+      workers.report((static_cast<double>(task) + share) / static_cast<double>(n_tasks));
+      return true;
+    };
+    if (worker == 0) report(0);
+    runners[worker].run(
+        task / n_runs, runs[task % n_runs],
+        sizes.small ? inner : Execution{execution.n_threads, inner.memory_budget, report});
+  });
+  workers.report(1);
+  return results;
+}
+
+}  // namespace centroda::detail
