@@ -1,6 +1,6 @@
 #pragma once
 
-// Views in, arrays out. Nothing here copies or converts.
+// Views in, arrays out. Nothing here converts, and only copy_of copies.
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
@@ -45,6 +45,13 @@ const T* data_of(const py::handle& object, Index size, const char* name) {
 template <class T>
 const T* optional_data_of(const py::handle& object, Index size, const char* name) {
   return object.is_none() ? nullptr : data_of<T>(object, size, name);
+}
+
+// The values of an array of doubles, of any size.
+inline std::vector<double> copy_of(const py::handle& array, const char* name) {
+  const auto size = array.attr("size").cast<Index>();
+  const auto* first = data_of<double>(array, size, name);
+  return {first, first + size};
 }
 
 // An array that takes over the vector's memory.

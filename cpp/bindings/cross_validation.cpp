@@ -1,23 +1,13 @@
-#include "cross_validation.hpp"
-
-#include <pybind11/stl.h>
+#include "centroda/detail/cross_validation.hpp"
 
 #include <utility>
 
-#include "arrays.hpp"
-#include "cda.hpp"
-#include "centroda/detail/cross_validation.hpp"
-#include "execution.hpp"
+#include "module.hpp"
 
 namespace centroda::bindings {
 namespace {
 
 using detail::Indices;
-
-Indices to_indices(const py::handle& array) {
-  const Index size = array.attr("size").cast<Index>();
-  return {data_of<std::int32_t>(array, size, "A list of indices"), size};
-}
 
 std::vector<Indices> to_lists(const py::list& arrays) {
   std::vector<Indices> lists;
@@ -31,12 +21,11 @@ std::vector<MatrixView> to_views(const py::list& matrices) {
   return views;
 }
 
-// From centroda._cross_validation.rounds.Rounds.
+// From centroda._validation.rounds.Rounds.
 void add_rounds(const py::handle& rounds, Index n_rows, detail::Study& study) {
   for (const py::handle column : rounds.attr("columns")) {
-    const py::object coding = column.attr("coding");
     study.columns.push_back({static_cast<int>(py::len(column.attr("classes"))),
-                             coding.is_none() ? Coding::one_vs_one : to_coding(coding),
+                             to_coding(column.attr("coding")),
                              column.attr("by_class").cast<std::vector<double>>()});
   }
   for (const py::handle split : rounds.attr("splits")) {
@@ -59,21 +48,14 @@ py::tuple cross_validate(const py::list& slices, const py::list& test_slices,
                          const py::handle& options, detail::Scoring metric,
                          const py::handle& settings) {
   detail::Study study;
-  if (py::isinstance<CdaOptions>(options)) {
-    study.options = options.cast<CdaOptions>();
-  } else {
-    study.options = options.cast<LogisticOptions>();
-  }
+  study.options = options.cast<decltype(study.options)>();
   study.metric = metric;
   study.slices = to_views(slices);
   study.test_slices = to_views(test_slices);
   study.subsets = to_lists(subsets);
   add_rounds(rounds, study.slices.at(0).n_rows, study);
-  const Execution execution = to_execution(settings);
-  detail::StudyScores results = [&] {
-    const py::gil_scoped_release released;
-    return detail::cross_validate(study, execution);
-  }();
+  detail::StudyScores results = without_gil(
+      settings, [&](auto& execution) { return detail::cross_validate(study, execution); });
   return py::make_tuple(to_array(std::move(results.scores)), to_array(std::move(results.doubts)));
 }
 

@@ -1,10 +1,8 @@
-#include "execution.hpp"
-
 #include <chrono>
 
-namespace centroda::bindings {
+#include "module.hpp"
 
-namespace py = pybind11;
+namespace centroda::bindings {
 
 Execution to_execution(const py::handle& settings) {
   using Clock = std::chrono::steady_clock;

@@ -1,26 +1,10 @@
 // Python holds the model as tuples of arrays, in the order of the C++ fields. No call changes them.
 
-#include "incremental.hpp"
-
-#include <pybind11/stl.h>
-
-#include <cstdint>
-#include <optional>
-#include <utility>
-
-#include "arrays.hpp"
 #include "centroda/incremental_proto.hpp"
-#include "execution.hpp"
-#include "lapack.hpp"
+#include "module.hpp"
 
 namespace centroda::bindings {
 namespace {
-
-std::vector<double> copy_of(const py::handle& array, const char* name) {
-  const auto size = array.attr("size").cast<Index>();
-  const auto* first = data_of<double>(array, size, name);
-  return {first, first + size};
-}
 
 FeatureMapView map_of(const py::tuple& fields) {
   const auto [count, n_features] = fields[1].attr("shape").cast<std::pair<Index, Index>>();
@@ -54,14 +38,12 @@ py::tuple add(const py::tuple& before, const py::tuple& map_fields, const py::ha
   const auto* classes = data_of<std::int32_t>(labels, n_rows, "labels");
   const auto* row_weights = optional_data_of<double>(weights, n_rows, "weights");
   const Lapack lapack = scipy_lapack();
-  const Execution execution = to_execution(settings);
   ClassStatistics statistics = statistics_of(before);
   LfdaSummary summary;
-  {
-    const py::gil_scoped_release released;
-    statistics = add_rows(std::move(statistics), map, matrix.view(), classes, row_weights, lapack,
-                          execution, &summary);
-  }
+  statistics = without_gil(settings, [&](const Execution& execution) {
+    return add_rows(std::move(statistics), map, matrix.view(), classes, row_weights, lapack,
+                    execution, &summary);
+  });
   return py::make_tuple(summary, to_tuple(std::move(statistics), map.width()));
 }
 
@@ -77,13 +59,10 @@ py::tuple solve(const py::tuple& fields, std::optional<double> shrinkage,
                 const py::handle& settings) {
   const ClassStatistics statistics = statistics_of(fields);
   const Lapack lapack = scipy_lapack();
-  const Execution execution = to_execution(settings);
   LfdaSummary summary;
-  LfdProtoModel model;
-  {
-    const py::gil_scoped_release released;
-    model = solve_prototypes(statistics, lapack, shrinkage, execution, &summary);
-  }
+  LfdProtoModel model = without_gil(settings, [&](const Execution& execution) {
+    return solve_prototypes(statistics, lapack, shrinkage, execution, &summary);
+  });
   const LfdProtoView sizes = model.view();
   return py::make_tuple(summary, to_array(std::move(model.mean)),
                         to_array(std::move(model.weights), {sizes.n_classes, sizes.n_features}),
@@ -99,13 +78,10 @@ py::array score_mapped(const py::tuple& map_fields, const py::tuple& fields, con
   model.biases = data_of<double>(fields[2], model.n_classes, "biases");
   model.temperature = fields[3].cast<double>();
   const Matrix matrix(x);
-  const Execution execution = to_execution(settings);
-  std::vector<double> values;
-  {
-    const py::gil_scoped_release released;
-    values = as_probabilities ? mapped_probabilities(map, model, matrix.view(), execution)
-                              : mapped_scores(map, model, matrix.view(), execution);
-  }
+  std::vector<double> values = without_gil(settings, [&](const Execution& execution) {
+    return as_probabilities ? mapped_probabilities(map, model, matrix.view(), execution)
+                            : mapped_scores(map, model, matrix.view(), execution);
+  });
   return to_array(std::move(values), {matrix.view().n_rows, model.n_classes});
 }
 

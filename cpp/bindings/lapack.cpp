@@ -1,11 +1,11 @@
-#include "lapack.hpp"
-
 #include <pybind11/pybind11.h>
 
 #include <sstream>
 #include <string>
 #include <type_traits>
 #include <vector>
+
+#include "module.hpp"
 
 namespace centroda::bindings {
 namespace {

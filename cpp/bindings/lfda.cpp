@@ -1,17 +1,7 @@
-#include "lfda.hpp"
-
-#include <pybind11/stl.h>
-
-#include <cstdint>
-#include <exception>
-#include <optional>
-#include <utility>
-
-#include "arrays.hpp"
 #include "centroda/lfda.hpp"
+
 #include "centroda/lfda_proto.hpp"
-#include "execution.hpp"
-#include "lapack.hpp"
+#include "module.hpp"
 
 namespace centroda::bindings {
 namespace {
@@ -30,9 +20,9 @@ auto fit_without_gil(Fit fit, const py::handle& x, const py::handle& labels, con
   const Matrix matrix(x);
   const auto* classes = data_of<std::int32_t>(labels, matrix.view().n_rows, "labels");
   const Lapack lapack = scipy_lapack();
-  const Execution execution = to_execution(settings);
-  const py::gil_scoped_release released;
-  return fit(matrix.view(), classes, lapack, options, execution, &summary);
+  return without_gil(settings, [&](const Execution& execution) {
+    return fit(matrix.view(), classes, lapack, options, execution, &summary);
+  });
 }
 
 py::tuple fit_embedding(const py::handle& x, const py::handle& labels, const LfdaOptions& options,
@@ -59,13 +49,10 @@ py::tuple fit_classifier(const py::handle& x, const py::handle& labels,
 }
 
 template <class Real>
-py::array embed_as(const LfdaView& model, const MatrixView& x, const Execution& execution) {
+py::array embed_as(const LfdaView& model, const MatrixView& x, const py::handle& settings) {
   py::array_t<Real> embedded({x.n_rows, model.n_components});
   Real* out = embedded.mutable_data();
-  {
-    const py::gil_scoped_release released;
-    transform(model, x, out, execution);
-  }
+  without_gil(settings, [&](const Execution& execution) { transform(model, x, out, execution); });
   return std::move(embedded);
 }
 
@@ -77,7 +64,7 @@ py::array embed(const py::handle& x, const py::handle& mean, const py::handle& c
       data_of<double>(components, model.n_components * model.n_features, "components_");
   const Matrix matrix(x);
   const auto run = matrix.view().scalar == Scalar::float64 ? embed_as<double> : embed_as<float>;
-  return run(model, matrix.view(), to_execution(settings));
+  return run(model, matrix.view(), settings);
 }
 
 // The probabilities at a temperature, or without one the scores.
@@ -105,13 +92,10 @@ py::array score(const py::handle& x, const py::handle& mean, const py::handle& w
   }
   model.temperature = temperature.value_or(1);
   const Matrix matrix(x);
-  const Execution execution = to_execution(settings);
-  std::vector<double> scores;
-  {
-    const py::gil_scoped_release released;
-    scores = temperature ? prototype_probabilities(model, matrix.view(), execution)
-                         : prototype_scores(model, matrix.view(), execution);
-  }
+  std::vector<double> scores = without_gil(settings, [&](const Execution& execution) {
+    return temperature ? prototype_probabilities(model, matrix.view(), execution)
+                       : prototype_scores(model, matrix.view(), execution);
+  });
   return rows_of(std::move(scores), model.n_classes);
 }
 
@@ -154,14 +138,6 @@ void bind_options(py::module_& module) {
 }  // namespace
 
 void bind_lfda(py::module_& module) {
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
-  py::register_local_exception_translator([](std::exception_ptr failure) {
-    try {
-      if (failure) std::rethrow_exception(failure);
-    } catch (const LapackError& error) {
-      py::set_error(py::module_::import("numpy.linalg").attr("LinAlgError"), error.what());
-    }
-  });
   bind_options(module);
   py::class_<LfdaSummary>(module, "LfdaSummary")
       .def_readonly("all_rows_equal", &LfdaSummary::all_rows_equal)
@@ -170,7 +146,7 @@ void bind_lfda(py::module_& module) {
           "feature_scales",
           [](const LfdaSummary& summary) { return to_array(summary.feature_scales); })
       .def_readonly("shrinkage", &LfdaSummary::shrinkage)
-      .def_readonly("wild_rows", &LfdaSummary::wild_rows)
+      .def_readonly("outliers", &LfdaSummary::wild_rows)
       .def_readonly("mixed_units", &LfdaSummary::mixed_units);
   module.def("fit_lfda", &fit_embedding);
   module.def("lfda_transform", &embed);

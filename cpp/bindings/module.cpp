@@ -1,17 +1,7 @@
-#include <pybind11/pybind11.h>
+#include "module.hpp"
 
 #include <exception>
 #include <new>
-
-#include "arrays.hpp"
-#include "cda.hpp"
-#include "centroda/execution.hpp"
-#include "centroda/standardize.hpp"
-#include "cross_validation.hpp"
-#include "distributed.hpp"
-#include "incremental.hpp"
-#include "lfda.hpp"
-#include "logistic.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace centroda;
@@ -21,6 +11,8 @@ PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator([](std::exception_ptr failure) {
     try {
       if (failure) std::rethrow_exception(failure);
+    } catch (const LapackError& error) {
+      py::set_error(py::module_::import("numpy.linalg").attr("LinAlgError"), error.what());
     } catch (const std::bad_alloc&) {
       PyErr_SetString(PyExc_MemoryError,
                       "centroda could not allocate memory. Lower scikit-learn's working_memory "
@@ -32,8 +24,8 @@ PYBIND11_MODULE(_core, module) {
       .value("automatic", Standardize::automatic)
       .value("always", Standardize::always)
       .value("never", Standardize::never);
-  bind_cda(module);
-  bind_logistic(module);
+  bind_fit(module);
+  bind_predict(module);
   bind_cross_validation(module);
   bind_distributed(module);
   module.def("default_thread_count", &default_thread_count);

@@ -1,17 +1,17 @@
 """Centroid-based discriminant analysis."""
 
-from centroda import gda, metrics
-from centroda._cda import CDAClassifier
-from centroda._cross_validation import cross_validate_many
-from centroda._cross_validation.result import ManyScores
-from centroda._fit_many import fit_many
-from centroda._incremental import IncrementalProtoClassifier
-from centroda._kernel_cda import KernelCDAClassifier
-from centroda._lfd_proto import LFDProtoClassifier
-from centroda._lfda import LFDA
-from centroda._logistic import LogisticCDAClassifier
+from centroda import _aliases, gda, metrics
+from centroda._few_shot.incremental import IncrementalProtoClassifier
+from centroda._few_shot.lfda import LFDA
+from centroda._few_shot.open_set import OpenSetClassifier
+from centroda._few_shot.proto import LFDProtoClassifier
+from centroda._kernel.cda import KernelCDAClassifier
+from centroda._linear.cda import CDAClassifier
+from centroda._linear.fit_many import fit_many
+from centroda._linear.logistic import LogisticCDAClassifier
 from centroda._model_file import load, save
-from centroda._open_set import OpenSetClassifier
+from centroda._validation import cross_validate_many
+from centroda._validation.result import ManyScores
 
 __all__ = [
     "LFDA",
@@ -30,3 +30,5 @@ __all__ = [
     "save",
 ]
 __version__ = "0.2.0"
+
+_aliases.register()

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
@@ -10,7 +9,7 @@ class Standardize(Enum):
 def default_thread_count() -> int: ...
 def check_matrix(x: Any, /) -> None: ...
 
-class WildRows:
+class Outliers:
     count: int
     row: int
     feature: int
@@ -76,7 +75,7 @@ class LfdaSummary:
     same_centroid: tuple[int, int] | None
     feature_scales: Any
     shrinkage: float
-    wild_rows: WildRows | None
+    outliers: Outliers | None
     mixed_units: tuple[int, int] | None
 
 def fit_lfda(x: Any, labels: Any, options: LfdaOptions, execution: Any, /) -> tuple[Any, ...]: ...
@@ -114,11 +113,10 @@ class CdaOptions:
         bayes: bool,
         n_folds: int,
         n_null: int,
+        /,
     ) -> None: ...
 
-def fit_cda(
-    x: Any, targets: list[Any], options: CdaOptions, execution: Any, is_kernel: bool, /
-) -> list[dict[str, Any]]: ...
+def fit(x: Any, request: Any, execution: Any, /) -> list[dict[str, Any]]: ...
 def predict(x: Any, /, *model_and_execution: Any) -> Any: ...
 def predict_proba(x: Any, /, *model_and_execution: Any) -> Any: ...
 def decision_function(x: Any, /, *model_and_execution: Any) -> Any: ...
@@ -126,7 +124,7 @@ def check_model(n_classes: int, coding: Any, n_features: int, is_float64: bool, 
 def operating_point(values: Any, positive: Any, weights: Any, /) -> tuple[float, float]: ...
 def feature_scales(
     x: Any, weights: Any, standardize: Standardize, execution: Any, target: Any = None
-) -> tuple[Any, Any, float, WildRows | None, Any]: ...
+) -> tuple[Any, Any, float, Outliers | None, Any]: ...
 def class_offsets(decoding: Any, /) -> Any: ...
 
 class LogisticOptions:
@@ -141,15 +139,6 @@ class LogisticOptions:
         /,
     ) -> None: ...
 
-def fit_logistic(
-    x: Any,
-    targets: list[Any],
-    options: LogisticOptions,
-    execution: Any,
-    alphas: Sequence[float],
-    starts: Sequence[Any],
-    /,
-) -> list[dict[str, Any]]: ...
 def logistic_predict(
     x: Any, coef: Any, intercept: Any, multi_label: bool, execution: Any, /
 ) -> Any: ...
@@ -163,26 +152,3 @@ def logistic_scores(
 class Shard:
     def __init__(self, x: Any, target: Any, index: int, n_threads: int, /) -> None: ...
     def serve(self, shared: bytes, own: bytes, /) -> tuple[Any, bytes]: ...
-
-def fit_distributed(
-    exchange: Any,
-    shape: tuple[int, int],
-    most_rows: int,
-    example: Any,
-    target: Any,
-    options: CdaOptions,
-    execution: Any,
-    /,
-) -> dict[str, Any]: ...
-def fit_distributed_logistic(
-    exchange: Any,
-    shape: tuple[int, int],
-    most_rows: int,
-    example: Any,
-    target: Any,
-    options: LogisticOptions,
-    execution: Any,
-    alphas: Sequence[float],
-    starts: Sequence[Any],
-    /,
-) -> list[dict[str, Any]]: ...

@@ -18,6 +18,14 @@ class Execution(NamedTuple):
     memory_budget: int
     progress: Callable[[float], None] | None = None
 
+    def set_aside(self) -> tuple[int, Execution]:
+        """The bytes that Python may fill with labels or copies, and the settings with the rest.
+
+        It is the share that the core's own targets get.
+        """
+        share = self.memory_budget // 4
+        return share, self._replace(memory_budget=self.memory_budget - share)
+
     def part(self, start: float, stop: float) -> Execution:
         """The same settings for a step that takes the bar from `start` to `stop`."""
         report = self.progress

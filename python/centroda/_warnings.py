@@ -20,21 +20,21 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def warn_of_wild_rows(wild: Any, feature_names: Any = None) -> None:
-    """`wild` is the core's WildRows, or None."""
-    if wild is None:
+def warn_of_outliers(found: Any, feature_names: Any = None) -> None:
+    """`found` is the core's Outliers, or None."""
+    if found is None:
         return
-    feature = wild.feature if feature_names is None else repr(str(feature_names[wild.feature]))
-    one = wild.count == 1
-    rows = "1 row of X lies" if one else f"{wild.count:,} rows of X lie"
+    feature = found.feature if feature_names is None else repr(str(feature_names[found.feature]))
+    one = found.count == 1
+    rows = "1 row of X lies" if one else f"{found.count:,} rows of X lie"
     outcome = (
         f"{'It was' if one else 'They were'} left out of training."
-        if wild.left_out
+        if found.left_out
         else "The model may be poor."
     )
     warn(
         f"{rows} over 30 times as far out as a typical one, with most of the variance. The wildest "
-        f"value is {wild.value:.7g}, in row {wild.row}, feature {feature}. {outcome} Replace "
+        f"value is {found.value:.7g}, in row {found.row}, feature {feature}. {outcome} Replace "
         "such values if they are mistakes or stand for missing ones, or else take logarithms."
     )
 

@@ -16,9 +16,9 @@ from sklearn.base import BaseEstimator
 from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import Matrix, as_matrix, read_matrix, read_weights
-from centroda._kernels import row_blocks
+from centroda._kernel.functions import row_blocks
 from centroda._labels import encode_labels, read_labels
-from centroda._linear_weights import linear_weights
+from centroda._linear.weights import linear_weights
 from centroda._parameters import number
 
 __all__ = ["Decomposition", "cdb0", "decompose", "lda_correction"]

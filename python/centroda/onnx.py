@@ -11,7 +11,7 @@ from skl2onnx.common.data_types import guess_numpy_type
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
 from centroda import CDAClassifier, _core
-from centroda._decoding import decoding_of
+from centroda._linear.decoding import decoding_of
 
 __all__ = ["register_converter"]
 

@@ -75,6 +75,9 @@ struct CdaSummary {
   bool class_costs_cancelled = false;
   /// The weights are so far below 1 that the penalty outweighs the rows.
   bool penalty_swamps_weights = false;
+  /// Margin weighting: the problems' penalised objectives at the end of the fit, added up, and an
+  /// upper bound on how far that is above its least value. Both are empty for distance weighting.
+  std::optional<double> objective = {}, gap = {};
 };
 
 struct CdaFit {

@@ -23,7 +23,7 @@ struct LogisticOptions {
   bool balanced = false;  ///< Give every class the same total weight.
   Standardize standardize = Standardize::automatic;
   int max_iter = 1000;
-  /// A fit stops when a rotation gains less than this share of the objective, and a bound shows
+  /// A fit stops when an iteration gains less than this share of the objective, and a bound shows
   /// that the optimum is within 100 times it.
   double tol = 3e-4;
 };
@@ -47,6 +47,8 @@ struct LogisticSummary {
   /// On the training rows, after each line: the performance score of two classes, or the weighted
   /// accuracy of more.
   std::vector<double> scores;
+  double objective = 0;  ///< What the fit minimises, at its end. See LogisticOptions.
+  double gap = 0;        ///< An upper bound on how far that is above its least value.
 };
 
 struct LogisticFit {

@@ -3,232 +3,259 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "backend/span_batch.hpp"
+#include "matrix/cells.hpp"
 #include "matrix/distances.hpp"
-#include "matrix/typed.hpp"
 #include "model/class_losses.hpp"
 #include "passes/compact_rows.hpp"
 #include "prepare/folds.hpp"
-#include "prepare/spectrum.hpp"
 
 namespace centroda::detail {
 namespace {
 
-// A kernel's columns are centred like features. In its own space Σ var = mean(diag K) - mean(K).
-Scaling kernel_scaling(const MatrixView& kernel, const Moments& moments, const double* weights) {
-  double diagonal = 0, mean = 0;
-  with_values(kernel, [&](auto* values) {
-    for (Index row = 0; row < kernel.n_rows; ++row) {
-      const double share = weight_of(weights, row) / moments.weight;
-      diagonal += share * values[row * (kernel.row_step() + 1)];
-      mean += share * moments.mean[row];
-    }
-  });
-  Scaling scaling = choose_scaling(Spreads(moments, kernel.scalar), Standardize::never);
-  const bool varies = scaling.total_variance > 0 && diagonal > mean;
-  scaling.total_variance = varies ? diagonal - mean : 0;
-  scaling.scale.assign(kernel.n_rows, varies ? 1 / scaling.total_variance : 0);
-  return scaling;
+double diagonal_of(const MatrixView& kernel, Index row) {
+  return with_values(kernel,
+                     [&](auto* values) -> double { return values[row * (kernel.row_step() + 1)]; });
+}
+
+CdaModelView view_of(const Lines& lines, Index n_features, const Code* code) {
+  CdaModelView model;
+  model.coef = lines.view(n_features).coef;
+  model.intercept = lines.intercept.data();
+  model.code = code;
+  return model;
+}
+
+// One output is the score of class 1, beside a score of 0 for class 0.
+double log_loss(double* scores, Index n_outputs, int label) {
+  if (n_outputs == 1) {
+    const double against = label == 1 ? -*scores : *scores;
+    return std::max(against, 0.0) + std::log1p(std::exp(-std::abs(against)));
+  }
+  auto odds = as_array(scores, n_outputs);
+  odds -= odds.maxCoeff();
+  const double own = scores[label];
+  simd::vector_kernels<double>().exp(scores, n_outputs);
+  return std::log(odds.sum()) - own;
 }
 
 }  // namespace
 
-template <class Real>
-std::vector<TargetStats> LocalRows<Real>::survey(int first, int count, Preparation preparation) {
-  Target* targets = &target_set_.targets[first];
-  std::vector<TargetStats> stats(count);
-  const auto count_target = [&](Index target, int) {
-    stats[target] = count_classes(targets[target], x_.n_rows);
-    complete_stats(stats[target]);
-  };
-  workers_.parallel_for(count, count_target);
-
-  const bool kernel = meaning_ == Meaning::kernel;
-  const std::vector<Survey> surveys =
-      kernel ? survey_kernel(targets, count)
-             : survey_features(x_, targets, count, preparation, workers_);
-  std::map<const Scaling*, std::shared_ptr<const Scaling>> scalings;
-  for (int target = 0; target < count; ++target) {
-    const Survey& survey = surveys[target];
-    if (survey.weights) {
-      targets[target].weights = survey.weights->data();
-      count_target(target, 0);
-    }
-    std::shared_ptr<const Scaling>& shared = scalings[survey.scaling.get()];
-    if (!shared) {
-      shared =
-          kernel ? survey.scaling : std::make_shared<const Scaling>(normalised(*survey.scaling));
-    }
-    stats[target].scaling = shared;
-    stats[target].wild_rows = survey.wild_rows;
-    stats[target].weights = survey.weights;
-  }
-  return stats;
+LocalBackend::LocalBackend(const MatrixView& x, const FitRequest& request, Workers& workers,
+                           double sample_phase)
+    : x_(x), request_(request), workers_(workers), phase_(sample_phase) {
+  shape = {x.n_rows,          x.n_features, x.n_rows, x.scalar, x.layout == Layout::csr,
+           request.is_kernel, true};
 }
 
-template <class Real>
-std::vector<Survey> LocalRows<Real>::survey_kernel(const Target* targets, int count) {
-  // Targets with the same weights share their moments.
-  Weightings weights;
-  std::map<const double*, std::shared_ptr<const Scaling>> scalings;
-  for (int target = 0; target < count; ++target) {
-    if (scalings.try_emplace(targets[target].weights).second) {
-      weights.push_back(targets[target].weights);
+// A split trains through its weights, so X is never copied.
+std::vector<ClassTotals> LocalBackend::select(const std::vector<Selection>& selections) {
+  std::map<std::pair<const double*, int>, std::shared_ptr<const std::vector<double>>> of_splits;
+  rows.clear();
+  rows.reserve(selections.size());
+  Targets all;
+  for (const Selection selection : selections) {
+    const Task& task = request_.tasks[selection.task];
+    all.push_back(static_cast<int>(rows.size()));
+    TargetRows& own = rows.emplace_back(
+        TargetRows{{task.target.labels, task.target.n_classes, task.target.weights}, selection});
+    if (request_.is_table) {
+      own.own_labels.resize(x_.n_rows);
+      for (const std::int32_t row : task.positives) own.own_labels.at(row) = 1;
+      own.labels = own.own_labels.data();
     }
+    if (selection.split < 0) continue;
+    auto& shared = of_splits[{own.weights, selection.split}];
+    if (!shared) {
+      const std::uint32_t* counts = request_.splits[selection.split].training;
+      std::vector<double> weights(counts, counts + x_.n_rows);
+      for (Index row = 0; row < x_.n_rows; ++row) weights[row] *= weight_of(own.weights, row);
+      shared = std::make_shared<const std::vector<double>>(std::move(weights));
+    }
+    own.own_weights = shared;
+    own.weights = shared->data();
   }
-  const std::vector<Moments> moments = measure_moments(x_, weights, workers_);
-  for (std::size_t set = 0; set < weights.size(); ++set) {
-    scalings[weights[set]] =
-        std::make_shared<const Scaling>(kernel_scaling(x_, moments[set], weights[set]));
+  return count(all);
+}
+
+std::vector<ClassTotals> LocalBackend::count(const Targets& some) {
+  std::vector<ClassTotals> totals(some.size());
+  workers_.parallel_for(static_cast<Index>(some.size()), [&](Index slot, int) {
+    totals[slot] = count_classes(rows[some[slot]], x_.n_rows);
+  });
+  std::map<const double*, int> firsts;
+  for (std::size_t slot = 0; slot < some.size(); ++slot) {
+    totals[slot].twin = firsts.try_emplace(rows[some[slot]].weights, some[slot]).first->second;
   }
-  std::vector<Survey> surveys(count);
-  for (int target = 0; target < count; ++target) {
-    surveys[target].scaling = scalings[targets[target].weights];
+  return totals;
+}
+
+Weightings LocalBackend::weights_of(const Targets& some) const {
+  Weightings weights;
+  for (const int target : some) weights.push_back(rows[target].weights);
+  return weights;
+}
+
+std::vector<Moments> LocalBackend::moments(const Targets& some) {
+  return measure_moments(x_, weights_of(some), workers_);
+}
+
+std::vector<std::vector<double>> LocalBackend::deviations(const Targets& some,
+                                                          const std::vector<Moments>& moments) {
+  return sum_deviations(x_, weights_of(some), moments, workers_);
+}
+
+RowSample LocalBackend::spaced_rows(int target, Index count, Index total, Index first) {
+  return take_rows(x_, rows[target].weights, count, total, first);
+}
+
+std::vector<Outside> LocalBackend::find_outside(const Targets& some, const Fence& fence) {
+  const std::vector<double> lengths = squared_lengths(x_, fence.centre, fence.scale, workers_);
+  std::vector<Outside> found;
+  for (const int target : some) found.push_back(rows_outside(x_, rows[target], fence, lengths));
+  return found;
+}
+
+std::vector<ClassTotals> LocalBackend::leave_out(const Targets& some, const Fence& fence) {
+  std::vector<double> weights = squared_lengths(x_, fence.centre, fence.scale, workers_);
+  for (Index row = 0; row < x_.n_rows; ++row) {
+    weights[row] = weights[row] <= fence.limit ? weight_of(rows[some[0]].weights, row) : 0;
   }
-  return surveys;
+  const auto shared = std::make_shared<const std::vector<double>>(std::move(weights));
+  for (const int target : some) {
+    rows[target].own_weights = shared;
+    rows[target].weights = shared->data();
+  }
+  return count(some);
+}
+
+// Σ var = mean(diag K) - mean(K)
+double LocalBackend::kernel_variance(int target, const Moments& moments) {
+  double diagonal = 0, mean = 0;
+  for (Index row = 0; row < x_.n_rows; ++row) {
+    const double share = weight_of(rows[target].weights, row) / moments.weight;
+    diagonal += share * diagonal_of(x_, row);
+    mean += share * moments.mean[row];
+  }
+  return diagonal - mean;
 }
 
 // In a kernel's space the squared distance from the mean is K_ii - 2 mean_i, and a constant.
-template <class Real>
-std::vector<double> LocalRows<Real>::lengths_under(const Scaling& scaling) {
-  if (meaning_ == Meaning::features)
-    return squared_lengths(x_, scaling.mean, scaling.scale, workers_);
-  std::vector<double> lengths(x_.n_rows);
-  with_values(x_, [&](auto* values) {
-    for (Index row = 0; row < x_.n_rows; ++row) {
-      lengths[row] =
-          (values[row * (x_.row_step() + 1)] - 2 * scaling.mean[row]) * scaling.scale[row];
-    }
-  });
-  return lengths;
+RowLengths LocalBackend::row_lengths(int target) {
+  const Scaling& scaling = *targets[target].scaling;
+  RowLengths result{labels_in_use(rows[target], x_.n_rows), {}};
+  if (!shape.is_kernel) result.lengths = squared_lengths(x_, scaling.mean, scaling.scale, workers_);
+  for (Index row = 0; shape.is_kernel && row < x_.n_rows; ++row) {
+    result.lengths.push_back((diagonal_of(x_, row) - 2 * scaling.mean[row]) * scaling.scale[row]);
+  }
+  return result;
 }
 
-template <class Real>
-std::vector<Index> LocalRows<Real>::rank_rows(const std::vector<int>& targets) {
-  std::vector<Index> most(targets.size());
-  const auto scaling_of = [&](Index slot) { return target_set_.stats[targets[slot]].scaling; };
-  const auto count = static_cast<Index>(targets.size());
-  for (Index first = 0, end = 0; first < count; first = end) {
-    while (end < count && scaling_of(end) == scaling_of(first)) ++end;
-    const std::vector<double> lengths = lengths_under(*scaling_of(first));
+std::vector<Index> LocalBackend::rank_rows(const Targets& some) {
+  std::vector<Index> most(some.size());
+  const auto size = static_cast<Index>(some.size());
+  for (Index first = 0, end = 0; first < size; first = end) {
+    while (end < size && targets[some[end]].scaling == targets[some[first]].scaling) ++end;
+    const std::vector<double> lengths = row_lengths(some[first]).lengths;
     workers_.parallel_for(end - first, [&](Index task, int) {
-      const int target = targets[first + task];
-      std::vector<std::int32_t>& ranks = target_set_.stats[target].ranks;
-      ranks = rank_by_length(labels_in_use(target_set_.targets[target], x_.n_rows), lengths);
-      most[first + task] = most_ranks(ranks);
+      TargetRows& own = rows[some[first + task]];
+      own.ranks = rank_by_length(labels_in_use(own, x_.n_rows), lengths);
+      most[first + task] = most_ranks(own.ranks);
     });
   }
   return most;
 }
 
-template <class Real>
-Index LocalRows<Real>::prepare(const std::vector<int>& targets, Wishes wishes) {
-  constexpr Index kLeastValues = 1 << 20;  // fewer are in the cache, and quickly done
-  if (meaning_ == Meaning::kernel || x_.layout == Layout::csr || stored_values(x_) < kLeastValues) {
-    return 0;
-  }
-  choose_copy(targets, wishes.noise);
-  if (wishes.spectrum) measure_spectra(targets);
-  return copy_ ? CompactRows::bytes_for(x_) : 0;
+DenseSample LocalBackend::drawn_rows(int target, Index count, double before) {
+  const Scaling& scaling = *targets[target].scaling;
+  const std::vector<Index> drawn = draw_rows(rows[target].weights, x_.n_rows, count,
+                                             as_array(targets[target].class_weights).sum(), before);
+  DenseSample sample{std::vector<float>(drawn.size() * x_.n_features), {}};
+  for (const Index row : drawn) sample.labels.push_back(rows[target].labels[row]);
+  workers_.parallel_for(static_cast<Index>(drawn.size()), [&](Index i, int) {
+    for_each_cell(x_, drawn[i],
+                  [out = &sample.values[i * x_.n_features], mean = scaling.mean.data(),
+                   scale = scaling.scale.data()](Index j, double value) {
+                    out[j] = static_cast<float>((value - mean[j]) * scale[j]);
+                  });
+  });
+  return sample;
 }
 
-template <class Real>
-double LocalRows<Real>::problems_per_row(int target) const {
-  const Code& code = *target_set_.codes[target];
-  if (target_set_.is_softmax(target)) return code.n_classes;
-  return static_cast<double>(code.classes.size()) / code.n_classes;
-}
-
-// A pass for few problems waits for memory, so the copy must then be smaller than X. Wide rows
+// A pass for few outputs waits for memory, so the copy must then be smaller than X. Wide rows
 // train in their span, where rounding would part β from Xw.
-template <class Real>
-void LocalRows<Real>::choose_copy(const std::vector<int>& targets, double noise) {
-  double problems = 0;
-  for (const int target : targets) problems += problems_per_row(target);
+void LocalBackend::allow_copy(const Targets& some, double noise) {
+  double outputs = 0;
+  for (const int target : some) outputs += targets[target].outputs_per_row();
   const Index bytes = CompactRows::bytes_for(x_), stored = stored_values(x_) * bytes_per_value(x_);
-  const bool pays = bytes < (problems < 4 && x_.layout == Layout::row_major ? stored : 3 * stored);
-  if (!pays || noise < CompactRows::kNoise || bytes > workers_.memory_budget() / 2 ||
-      2 * x_.n_rows < x_.n_features || simd::kernels().compact.project == nullptr) {
+  const bool pays = bytes < (outputs < 4 && x_.layout == Layout::row_major ? stored : 3 * stored);
+  if (!pays || noise < CompactRows::kNoise || 2 * x_.n_rows < x_.n_features ||
+      simd::kernels().compact.project == nullptr) {
     return copy_.reset();
   }
-  const auto scaling_of = [&](int target) -> const Scaling& {
-    return *target_set_.stats[target].scaling;
-  };
-  const auto suits_all = [&] {
-    return std::all_of(targets.begin(), targets.end(),
-                       [&](int target) { return copy_->suits(scaling_of(target)); });
-  };
-  if (copy_ && suits_all()) return;
+  const auto suits = [&](int target) { return copy_->suits(*targets[target].scaling); };
+  if (copy_ && std::all_of(some.begin(), some.end(), suits)) return;
   copy_.reset();
+  if (bytes > workers_.budget.offer(Use::copy)) return;
   try {
-    copy_ = std::make_shared<const CompactRows>(x_, scaling_of(targets.front()), workers_);
+    copy_ = std::make_shared<const CompactRows>(x_, *targets[some[0]].scaling, workers_);
   } catch (const std::bad_alloc&) {
     return;  // the copy only saves time
   }
-  if (!suits_all()) copy_.reset();
+  if (!std::all_of(some.begin(), some.end(), suits)) copy_.reset();
 }
 
-// A pair of classes out of many varies as the classes do within themselves. Two-class targets
-// take the covariance of all rows, which those with the same weights can share.
-template <class Real>
-void LocalRows<Real>::measure_spectra(const std::vector<int>& targets) {
-  std::map<const Scaling*, std::shared_ptr<const Spectrum>> of_all_rows;
-  Index bytes = 0;
-  for (const int index : targets) {
-    TargetStats& stats = target_set_.stats[index];
-    Target target = target_set_.targets[index];
-    const double n_rows = as_array(stats.class_rows).sum();
-    const double uses = n_rows * problems_per_row(index);
-    const Index rank = Spectrum::rank_for(
-        x_.n_features, n_rows, uses / static_cast<double>(target_set_.n_outputs(index)), uses);
-    if (rank == 0 || stats.spectrum) continue;
-    const bool shares = target.n_classes == 2;
-    if (shares) {
-      stats.spectrum = of_all_rows[stats.scaling.get()];
-      target = {nullptr, 1, target.weights};
-    }
-    if (stats.spectrum) continue;
-    bytes += rank * x_.n_features * Index{sizeof(float)};
-    if (bytes > workers_.memory_budget() / 8) continue;
-    stats.spectrum = Spectrum::measure(x_, target, *stats.scaling, rank, workers_);
-    if (shares) of_all_rows[stats.scaling.get()] = stats.spectrum;
-  }
+std::unique_ptr<Batch> LocalBackend::open(const std::vector<Output>& outputs, Space space) {
+  const BatchPlan plan{rows, targets, outputs, space};
+  return with_real(x_.scalar, [&](auto real) -> std::unique_ptr<Batch> {
+    using Real = decltype(real);
+    if (shape.is_kernel) return std::make_unique<KernelBatch<Real>>(x_, nullptr, plan, workers_);
+    if (space == Space::span) return std::make_unique<SpanBatch<Real>>(x_, nullptr, plan, workers_);
+    return std::make_unique<LocalBatch<Real>>(x_, copy_.get(), plan, workers_);
+  });
 }
 
-template <class Real>
-std::unique_ptr<Batch<Real>> LocalRows<Real>::open(const std::vector<Problem>& problems,
-                                                   Space space, LossKind loss) {
-  if (meaning_ == Meaning::kernel) {
-    return std::make_unique<KernelBatch<Real>>(x_, nullptr, target_set_, problems, space, loss,
-                                               workers_);
-  }
-  if (space == Space::span)
-    return std::make_unique<SpanBatch<Real>>(x_, nullptr, target_set_, problems, space, loss,
-                                             workers_);
-  return std::make_unique<LocalBatch<Real>>(x_, copy_.get(), target_set_, problems, space, loss,
-                                            workers_);
-}
-
-template <class Real>
-LossSample LocalRows<Real>::score(const SampleRequest& request, const CdaModelView& model) {
-  const Target& target = target_set_.targets[request.target];
+LossSample LocalBackend::sample_losses(int target, Fold fold, const std::vector<double>& spacing,
+                                       const Lines& lines) {
+  const TargetRows& own = rows[target];
+  const std::optional<Code>& code = targets[target].code;
   LossSample sample;
-  const std::vector<std::int32_t> rows =
-      sample_rows(target,
-                  labels_of_part(target, target_set_.stats[request.target], x_.n_rows, request.fold,
-                                 true, target_set_.seed),
-                  request.spacing, phase_, sample);
-  sample.losses.resize(rows.size() * target.n_classes);
-  if (rows.empty()) return sample;
-  for_each_loss(x_, {rows.data(), static_cast<Index>(rows.size())}, model, workers_,
-                [&](Index row, double* losses) {
-                  std::copy_n(losses, target.n_classes, &sample.losses[row * target.n_classes]);
+  const std::vector<std::int32_t> taken =
+      sample_rows(own, labels_of_part(own, x_.n_rows, fold, true, targets[target].seed), spacing,
+                  phase_, sample);
+  if (taken.empty() || !code) return {};
+  sample.losses.resize(taken.size() * own.n_classes);
+  for_each_loss(x_, {taken.data(), static_cast<Index>(taken.size())},
+                view_of(lines, x_.n_features, &*code), workers_, [&](Index row, double* losses) {
+                  std::copy_n(losses, own.n_classes, &sample.losses[row * own.n_classes]);
                 });
   return sample;
 }
 
-template class LocalRows<float>;
-template class LocalRows<double>;
+LogLosses LocalBackend::log_losses(int target, const Lines& lines) {
+  const TargetRows& own = rows[target];
+  const std::uint32_t* counts = request_.splits[own.selection.split].test;
+  const double* given = request_.tasks[own.selection.task].target.weights;
+  std::vector<std::int32_t> tested;
+  for (std::int32_t row = 0; row < x_.n_rows; ++row) {
+    if (counts[row] * weight_of(given, row) > 0) tested.push_back(row);
+  }
+  std::vector<double> losses(tested.size());
+  LogLosses totals{std::vector<double>(own.n_classes), std::vector<double>(own.n_classes)};
+  if (tested.empty()) return totals;
+  const CdaModelView model = view_of(lines, x_.n_features, nullptr);
+  for_each_loss(x_, {tested.data(), static_cast<Index>(tested.size())}, model, workers_,
+                [&](Index i, double* scores) {
+                  losses[i] = log_loss(scores, model.coef.n_rows, own.labels[tested[i]]);
+                });
+  for (std::size_t i = 0; i < tested.size(); ++i) {
+    const double weight = counts[tested[i]] * weight_of(given, tested[i]);
+    totals.sums.at(own.labels[tested[i]]) += weight * losses[i];
+    totals.weights[own.labels[tested[i]]] += weight;
+  }
+  return totals;
+}
 
 }  // namespace centroda::detail

@@ -1,51 +1,52 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "passes/batch_rows.hpp"
 
 namespace centroda::detail {
 
 class CompactRows;
 
-enum class Meaning { features, kernel };
+// The labels in use, and the squared lengths of the normalised rows.
+struct RowLengths {
+  std::vector<std::int32_t> labels;
+  std::vector<double> lengths;
+};
 
 // Rows in this process: dense or CSR features, or a kernel matrix.
-template <class Real>
-class LocalRows final : public Rows<Real> {
+class LocalBackend final : public Backend {
  public:
-  // `sample_phase` is where in its first step a sample starts; blocks of one matrix use different
-  // ones.
-  LocalRows(const MatrixView& x, Meaning meaning, TargetSet& target_set, Workers& workers,
-            double sample_phase = 0.5)
-      : x_(x),
-        meaning_(meaning),
-        target_set_(target_set),
-        workers_(workers),
-        phase_(sample_phase) {}
+  // It reads the request's tasks and splits. `sample_phase` is where in its first step a sample
+  // starts; blocks of one matrix use different ones.
+  LocalBackend(const MatrixView& x, const FitRequest& request, Workers& workers,
+               double sample_phase = 0.5);
 
-  Index n_rows() const override { return x_.n_rows; }
-  Index n_features() const override { return x_.n_features; }
-  bool allows(Space space) const override {
-    return space == Space::span || meaning_ == Meaning::features;
-  }
+  std::vector<ClassTotals> select(const std::vector<Selection>& selections) override;
+  std::vector<Moments> moments(const Targets& some) override;
+  std::vector<std::vector<double>> deviations(const Targets& some,
+                                              const std::vector<Moments>& moments) override;
+  RowSample spaced_rows(int target, Index count, Index total, Index first) override;
+  std::vector<Outside> find_outside(const Targets& some, const Fence& fence) override;
+  std::vector<ClassTotals> leave_out(const Targets& some, const Fence& fence) override;
+  double kernel_variance(int target, const Moments& moments) override;
+  std::vector<Index> rank_rows(const Targets& some) override;
+  DenseSample drawn_rows(int target, Index count, double before) override;
+  void allow_copy(const Targets& some, double noise) override;
+  std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Space space) override;
+  LossSample sample_losses(int target, Fold fold, const std::vector<double>& spacing,
+                           const Lines& lines) override;
+  LogLosses log_losses(int target, const Lines& lines) override;
 
-  std::vector<TargetStats> survey(int first, int count, Preparation preparation) override;
-  std::vector<Index> rank_rows(const std::vector<int>& targets) override;
-  Index prepare(const std::vector<int>& targets, Wishes wishes) override;
-  std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space space,
-                                    LossKind loss) override;
-  LossSample score(const SampleRequest& request, const CdaModelView& model) override;
+  RowLengths row_lengths(int target);
+  void set_ranks(int target, const std::vector<std::int32_t>& ranks) { rows[target].ranks = ranks; }
+
+  std::vector<TargetRows> rows;  // of each target
 
  private:
-  std::vector<Survey> survey_kernel(const Target* targets, int count);
-  std::vector<double> lengths_under(const Scaling& scaling);
-  double problems_per_row(int target) const;
-  void choose_copy(const std::vector<int>& targets, double noise);
-  void measure_spectra(const std::vector<int>& targets);
+  std::vector<ClassTotals> count(const Targets& some);
+  Weightings weights_of(const Targets& some) const;
 
   MatrixView x_;
-  Meaning meaning_;
-  TargetSet& target_set_;
+  const FitRequest& request_;
   Workers& workers_;
   double phase_;
   std::shared_ptr<const CompactRows> copy_;

@@ -1,26 +1,32 @@
 #include "backend/local_batch.hpp"
 
-#include "loss/logistic_loss.hpp"
-#include "loss/softmax_loss.hpp"
+#include "passes/compact_rows.hpp"
 
 namespace centroda::detail {
+namespace {
+
+constexpr Index kScoresInTask = 8192;
+
+}  // namespace
 
 template <class Real>
-LocalBatch<Real>::LocalBatch(const MatrixView& x, const CompactRows* copy,
-                             const TargetSet& target_set, const std::vector<Problem>& problems,
-                             Space space, LossKind loss, Workers& workers)
+LocalBatch<Real>::LocalBatch(const MatrixView& x, const CompactRows* copy, const BatchPlan& plan,
+                             Workers& workers)
     : workers_(workers),
-      batch_rows_(target_set, problems, x.n_rows, space, workers),
+      batch_rows_(plan, x.n_rows, workers),
       passes_(x.layout == Layout::csr ? make_csr_passes(x, batch_rows_, workers)
-                                      : make_dense_passes(x, copy, batch_rows_, workers)) {
-  if (loss == LossKind::logistic) loss_ = make_logistic_loss(batch_rows_, workers);
-  if (loss == LossKind::softmax)
-    loss_ = make_softmax_loss(batch_rows_, target_set, problems, workers);
+                                      : make_dense_passes(x, copy, batch_rows_, workers)),
+      outputs_(plan.outputs),
+      targets_(plan.targets),
+      scratch_(workers.count()) {
+  space = plan.space;
+  noise = copy ? CompactRows::kNoise : 0;
+  vectors_ = batch_rows_.vectors.data();
 }
 
 template <class Real>
 void LocalBatch<Real>::accumulate(const Active& active, Directions& directions) {
-  passes_->accumulate(active, [&](int problem, Vector& sum) { directions[problem].swap(sum); });
+  passes_->accumulate(active, [&](int output, Vector& sum) { directions[output].swap(sum); });
 }
 
 template <class Real>
@@ -29,14 +35,78 @@ void LocalBatch<Real>::project(const Active& active, const Directions& direction
 }
 
 template <class Real>
-bool LocalBatch<Real>::vanishes(int /*problem*/, const Vector& direction) const {
-  return this->inner(direction, direction) <= kRoundingLength<Real>;
-}
-
-template <class Real>
 void LocalBatch<Real>::to_features(Directions& directions, const VectorSink& sink) {
   workers_.parallel_for(static_cast<Index>(directions.size()),
                         [&](Index k, int) { sink(static_cast<int>(k), directions[k]); });
+}
+
+// Long vectors are shared among the threads. A piece has sums for each output, so there are few.
+template <class Real>
+auto LocalBatch<Real>::cut_pieces(const Active& active) const -> std::vector<Piece> {
+  constexpr Index kMostPieces = 128;
+  std::vector<Piece> pieces;
+  pieces.reserve(2 * active.size());
+  for (Index slot = 0, n_sums = 0; slot < static_cast<Index>(active.size());) {
+    const RowVectors<Real>& own = batch_rows_.vectors[active[slot]];
+    const int n_outputs = outputs_[active[slot]].n_outputs;
+    const Index step =
+        round_up(std::max(kScoresInTask / n_outputs, 1 + own.n / kMostPieces), simd::kSoftmaxRows);
+    for (const int side : {0, 1}) {
+      const Index end = own.begin(side) + own.size(side);
+      for (Index begin = own.begin(side); begin < end; begin += step, n_sums += n_outputs) {
+        pieces.push_back({slot, active[slot], side, begin, std::min(begin + step, end), n_sums});
+      }
+    }
+    slot += n_outputs;
+  }
+  return pieces;
+}
+
+// Short pieces go to the threads several at a time.
+template <class Real>
+template <class Body>
+void LocalBatch<Real>::for_each_run(const std::vector<Piece>& pieces, Body body) {
+  Index total = 0;
+  for (const Piece& piece : pieces) {
+    total += (piece.end - piece.begin + 64) * outputs_[piece.output].n_outputs;
+  }
+  const auto size = static_cast<Index>(pieces.size());
+  const Index n_tasks = std::min(size, ceil_div(total, kScoresInTask));
+  workers_.parallel_for(n_tasks, [&](Index task, int worker) {
+    for (Index i = size * task / n_tasks; i < size * (task + 1) / n_tasks; ++i) {
+      const Piece& piece = pieces[i];
+      const Output& output = outputs_[piece.output];
+      body(loss_of<Real>(targets_[output.target].loss), piece,
+           Run<Real>{&batch_rows_.vectors[piece.output], output.n_outputs, piece.side, piece.begin,
+                     piece.end, scratch_[worker]});
+    }
+  });
+}
+
+template <class Real>
+std::vector<LossSums> LocalBatch<Real>::evaluate(const Active& active,
+                                                 const std::vector<Trial>& trials) {
+  const std::vector<Piece> pieces = cut_pieces(active);
+  std::vector<LossSums> sums(active.size());
+  if (pieces.empty()) return sums;
+  std::vector<LossSums> parts(pieces.back().first_sum + outputs_[pieces.back().output].n_outputs);
+  for_each_run(pieces, [&](const Loss<Real>& loss, const Piece& piece, const Run<Real>& run) {
+    loss.evaluate(run, &trials[piece.slot], &parts[piece.first_sum]);
+  });
+  for (const Piece& piece : pieces) {
+    for (int k = 0; k < outputs_[piece.output].n_outputs; ++k) {
+      sums[piece.slot + k].merge(parts[piece.first_sum + k]);
+    }
+  }
+  return sums;
+}
+
+template <class Real>
+void LocalBatch<Real>::advance(const Active& active, const std::vector<Move>& moves) {
+  for_each_run(cut_pieces(active),
+               [&](const Loss<Real>& loss, const Piece& piece, const Run<Real>& run) {
+                 loss.advance(run, &moves[piece.slot]);
+               });
 }
 
 template class LocalBatch<float>;

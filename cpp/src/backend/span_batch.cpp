@@ -9,7 +9,7 @@ void SpanBatch<Real>::accumulate(const Active& active, Directions& directions) {
   scratch_.resize(directions.size());
   multiply(active, scratch_);
   this->workers().parallel_for(static_cast<Index>(active.size()), [&](Index slot, int) {
-    const RowVectors<Real>& own = this->vectors(active[slot]);
+    const RowVectors<Real>& own = this->template vectors<Real>(active[slot]);
     Vector& direction = directions[active[slot]];
     direction.resize(2 * own.n);
     direction.head(own.n) = as_array(own.r, own.n).template cast<double>();
@@ -20,14 +20,9 @@ void SpanBatch<Real>::accumulate(const Active& active, Directions& directions) {
 template <class Real>
 void SpanBatch<Real>::project(const Active& active, const Directions& directions) {
   this->workers().parallel_for(static_cast<Index>(active.size()), [&](Index slot, int) {
-    const RowVectors<Real>& own = this->vectors(active[slot]);
+    const RowVectors<Real>& own = this->template vectors<Real>(active[slot]);
     as_array(own.p, own.n) = directions[active[slot]].tail(own.n).template cast<Real>();
   });
-}
-
-template <class Real>
-double SpanBatch<Real>::inner(const VectorView& a, const VectorView& b) const {
-  return a.head(a.size() / 2).dot(b.tail(b.size() / 2));
 }
 
 template <class Real>
@@ -36,7 +31,7 @@ void SpanBatch<Real>::to_features(Directions& directions, const VectorSink& sink
   Active all(directions.size());
   std::iota(all.begin(), all.end(), 0);
   for (const int problem : all) {
-    const RowVectors<Real>& own = this->vectors(problem);
+    const RowVectors<Real>& own = this->template vectors<Real>(problem);
     as_array(own.r, own.n) = directions[problem].head(own.n).template cast<Real>();
   }
   this->passes().accumulate(all, sink);
@@ -69,7 +64,7 @@ void KernelBatch<Real>::to_features(Directions& directions, const VectorSink& si
 template <class Real>
 void KernelBatch<Real>::multiply(const Active& active, Directions& scratch) {
   this->workers().parallel_for(static_cast<Index>(active.size()), [&](Index slot, int) {
-    spread(active[slot], this->vectors(active[slot]).r, scratch[active[slot]]);
+    spread(active[slot], this->template vectors<Real>(active[slot]).r, scratch[active[slot]]);
   });
   this->passes().project(active, scratch);
 }

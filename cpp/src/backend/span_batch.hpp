@@ -14,7 +14,6 @@ class SpanBatch : public LocalBatch<Real> {
 
   void accumulate(const Active& active, Directions& directions) override;
   void project(const Active& active, const Directions& directions) override;
-  double inner(const VectorView& a, const VectorView& b) const override;
   void to_features(Directions& directions, const VectorSink& sink) override;
 
  protected:

@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
+#include "cda/cut_finder.hpp"
 #include "centroda/cda.hpp"
-#include "centroda/operating_point.hpp"
 
 namespace centroda::detail {
 
@@ -29,7 +29,6 @@ inline Line search_angle(Search search, const ScoreAngle& score, int evaluations
 
 // The higher score wins, and of equal scores the smaller turn.
 inline bool beats(const Line& a, const Line& b) {
-  constexpr double kTie = 1e-12;
   if (std::abs(a.point.score - b.point.score) > kTie) return a.point.score > b.point.score;
   return std::abs(a.angle) < std::abs(b.angle) - 1e-9;
 }

@@ -9,7 +9,6 @@
 namespace centroda::detail {
 namespace {
 
-constexpr double kTie = 1e-12;  // scores this close differ only by rounding
 constexpr Index kFewEnoughToSort = 24;
 
 }  // namespace

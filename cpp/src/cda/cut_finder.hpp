@@ -4,11 +4,14 @@
 #include <optional>
 #include <vector>
 
-#include "backend/backend.hpp"
 #include "centroda/operating_point.hpp"
+#include "loss/loss.hpp"
 #include "runtime/buffer.hpp"
+#include "simd/kernels.hpp"
 
 namespace centroda::detail {
+
+constexpr double kTie = 1e-12;  // scores this close differ only by rounding
 
 // Projections with the negatives first. `weights` is null for ones.
 template <class Real>

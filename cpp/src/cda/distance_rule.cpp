@@ -1,39 +1,39 @@
 // The paper's method. Rows near the boundary gain weight, the reweighted centroid basis and the
 // current line span a plane, and the line turns to the angle of the best score in that plane.
 
+#include "cda/distance_rule.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "cda/angle_search.hpp"
 #include "cda/plane.hpp"
-#include "passes/passes.hpp"
+#include "matrix/typed.hpp"
 #include "runtime/random.hpp"
-#include "solver/methods.hpp"
 #include "solver/same_centroid.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 namespace {
 
 bool has_settled(const std::vector<double>& scores, double tol) {
-  constexpr Index kWindow = 10;
-  if (static_cast<Index>(scores.size()) < kWindow) return false;
-  const auto last = as_array(scores).tail(kWindow);
+  if (static_cast<Index>(scores.size()) < threshold::kSettledScores) return false;
+  const auto last = as_array(scores).tail(threshold::kSettledScores);
   return std::sqrt((last - last.mean()).square().mean()) < tol * last.mean();
 }
 
-// r ← r (max d + min d - d) with d = |q - threshold|, and each side back to a sum of ±1. Returns
+// r ← r (max d + min d - d) with d = |q - cut|, and each side back to a sum of ±1. Returns
 // false if a side has no weight left.
 template <class Real>
-bool reweight(const RowVectors<Real>& rows, double threshold) {
+bool reweight(const RowVectors<Real>& rows, double cut) {
   // Weights decay geometrically, and subnormal numbers would slow the pass.
   constexpr Real kNegligible = sizeof(Real) == 4 ? 1e-18 : 1e-150;
   constexpr Index kBlock = 1024;  // summed in Real
   auto distance = as_array(rows.p, rows.n);
-  distance = (as_array(rows.q, rows.n) - static_cast<Real>(threshold)).abs();
+  distance = (as_array(rows.q, rows.n) - static_cast<Real>(cut)).abs();
   // One far row would make every other look near. It counts as the farthest of the others.
-  constexpr Real kFarOut = 25;
-  const Real fence = kFarOut * distance.mean();
+  const Real fence = Real{threshold::kFarFromBoundary} * distance.mean();
   if (distance.maxCoeff() > fence) {
     distance = distance.min((distance > fence).select(Real{0}, distance).maxCoeff());
   }
@@ -54,26 +54,27 @@ bool reweight(const RowVectors<Real>& rows, double threshold) {
 template <class Real>
 class DistanceRule final : public Rule {
  public:
-  DistanceRule(const RuleContext<Real>& context, const CdaOptions& options)
+  DistanceRule(const RuleContext& context, const CdaOptions& options)
       : context_(context),
         options_(options),
-        states_(context.problems.size()),
+        states_(context.outputs.size()),
         scorers_(context.workers.count()) {}
 
   // Each side's r gets a sum of ±1, so that the first direction is CDB0.
   void start(const Active& active) override {
     context_.for_each(active, [&](int problem, int) {
-      const RowVectors<Real>& rows = context_.batch.vectors(problem);
+      const RowVectors<Real>& rows = rows_of(problem);
       as_array(rows.r, rows.size(0)) *= static_cast<Real>(-1 / rows.side_weights[0]);
       as_array(rows.r + rows.begin(1), rows.size(1)) *= static_cast<Real>(1 / rows.side_weights[1]);
     });
   }
 
-  void choose_planes(const Active& active, Directions& directions) override {
+  // The plane is that of the line w and the part u of the centroid basis that is orthogonal to it.
+  void choose_directions(const Active& active, Directions& directions) override {
     context_.for_each(active, [&](int problem, int) {
-      const Batch<Real>& batch = context_.batch;
+      const Batch& batch = context_.batch;
       Vector& u = directions[problem];
-      if (context_.outcomes[problem].rotation() > 0) {
+      if (context_.outcomes[problem].iteration() > 0) {
         // In the span, the length of what is left is known only to about ε of the whole.
         const Vector& w = states_[problem].w;
         const double whole = batch.inner(u, u);
@@ -82,18 +83,20 @@ class DistanceRule final : public Rule {
             batch.vanishes(problem, u)) {
           return context_.outcomes[problem].stop(StopReason::no_direction);
         }
-      } else if (stop_if_centroids_meet(context_, problem, u)) {
+      } else if (stop_if_centroids_meet<Real>(context_, problem, u)) {
         return;
       }
       u /= std::sqrt(batch.inner(u, u));
     });
   }
 
-  void rotate(const Active& active, const Directions& directions) override {
+  // One rotation: turn to the best line in the plane, keep it if it is the best so far, and
+  // reweight.
+  void step(const Active& active, const Directions& directions) override {
     context_.for_each(active, [&](int problem, int worker) {
       Outcome& outcome = context_.outcomes[problem];
       State& state = states_[problem];
-      const int rotation = outcome.rotation();
+      const int rotation = outcome.iteration();
       const Line line = rotation == 0 ? first_line(problem, directions[problem], worker)
                                       : turn(problem, directions[problem], worker);
       outcome.record(line.point.score, line.angle);
@@ -108,7 +111,7 @@ class DistanceRule final : public Rule {
         return outcome.stop(StopReason::converged);
       }
       if (rotation == options_.max_iter) return outcome.stop(StopReason::max_iter);
-      if (!reweight(context_.batch.vectors(problem), line.point.threshold)) {
+      if (!reweight(rows_of(problem), line.point.threshold)) {
         outcome.stop(StopReason::no_direction);
       }
     });
@@ -148,8 +151,6 @@ class DistanceRule final : public Rule {
     });
   }
 
-  static constexpr double kTie = 1e-12;
-
   struct State {
     Vector w;
     double best_score = 0;
@@ -160,6 +161,10 @@ class DistanceRule final : public Rule {
     double plane_angle = 0;
   };
 
+  const RowVectors<Real>& rows_of(int problem) const {
+    return context_.batch.vectors<Real>(problem);
+  }
+
   static bool is_record(const State& state, const Line& line) {
     return line.point.score > state.best_score + kTie;
   }
@@ -167,31 +172,30 @@ class DistanceRule final : public Rule {
   ScoreAngle scorer(int problem, int worker) {
     return [this, problem, worker](double angle, double floor) {
       if (worker == 0) context_.workers.poll();
-      return scorers_[worker].score(context_.batch.vectors(problem), states_[problem].folds, angle,
-                                    floor);
+      return scorers_[worker].score(rows_of(problem), states_[problem].folds, angle, floor);
     };
   }
 
   void keep_projections(int problem) {
-    const RowVectors<Real>& rows = context_.batch.vectors(problem);
+    const RowVectors<Real>& rows = rows_of(problem);
     std::copy_n(rows.p, rows.n, rows.q);
   }
 
   Line first_line(int problem, const Vector& cdb0, int worker) {
     State& state = states_[problem];
     state.w = cdb0;
-    state.folds =
-        PlaneScorer<Real>::deal_folds(context_.batch.vectors(problem), options_.n_folds,
-                                      options_.seed, 2 * context_.problems[problem].column);
+    state.folds = PlaneScorer<Real>::deal_folds(rows_of(problem), options_.n_folds, options_.seed,
+                                                2 * context_.outputs[problem].column);
     keep_projections(problem);
     return {0, scorer(problem, worker)(0, 0).value_or(OperatingPoint{})};
   }
 
   Line turn(int problem, const Vector& u, int worker) {
     State& state = states_[problem];
-    const int rotation = context_.outcomes[problem].rotation();
+    const int rotation = context_.outcomes[problem].iteration();
     const Line line =
-        search_angle(options_.search, scorer(problem, worker), std::min(3 + rotation, 10));
+        search_angle(options_.search, scorer(problem, worker),
+                     std::min(threshold::kFewestAngles + rotation, threshold::kMostAngles));
     // The first plane also holds CDB0, at angle 0.
     if (options_.n_null > 0 && (rotation == 1 || is_record(state, line))) {
       state.plane_from = state.w;
@@ -199,7 +203,7 @@ class DistanceRule final : public Rule {
       state.plane_rotation = rotation;
       state.plane_angle = is_record(state, line) ? line.angle : 0;
     }
-    const RowVectors<Real>& rows = context_.batch.vectors(problem);
+    const RowVectors<Real>& rows = rows_of(problem);
     PlaneScorer<Real>::turn(rows, line.angle, rows.q);
     state.w = std::cos(line.angle * kDegree) * state.w + std::sin(line.angle * kDegree) * u;
     return line;
@@ -209,7 +213,7 @@ class DistanceRule final : public Rule {
     const State& state = states_[problem];
     const ScoreAngle score = scorer(problem, worker);
     const Line found{state.plane_angle, score(state.plane_angle, 0).value_or(OperatingPoint{})};
-    Random random(options_.seed, 2 * context_.problems[problem].column + 1);
+    Random random(options_.seed, 2 * context_.outputs[problem].column + 1);
     std::vector<Line> rivals;  // the random lines that beat the search
     for (int drawn = 0; drawn < options_.n_null; ++drawn) {
       const double angle = 180 * random.uniform() - 90;
@@ -239,7 +243,7 @@ class DistanceRule final : public Rule {
     outcome.summary.angles[state.plane_rotation] = best.angle;
   }
 
-  RuleContext<Real> context_;
+  RuleContext context_;
   CdaOptions options_;
   std::vector<State> states_;
   std::vector<PlaneScorer<Real>> scorers_;
@@ -247,17 +251,14 @@ class DistanceRule final : public Rule {
 
 }  // namespace
 
-// It stops long before it has fitted all that it could, so few rows make its training scores
-// honest.
-template <class Real>
-Method<Real> distance_method(const CdaOptions& options) {
-  return {{LossKind::none, 5, options.n_folds > 1 ? 4 : 0, options.max_iter, 1},
-          [options](const RuleContext<Real>& context) {
-            return std::make_unique<DistanceRule<Real>>(context, options);
-          }};
+Method distance_method(const CdaOptions& options, Scalar scalar) {
+  const auto make_rule = [options, scalar](const RuleContext& context) {
+    return with_real(scalar, [&](auto real) -> std::unique_ptr<Rule> {
+      return std::make_unique<DistanceRule<decltype(real)>>(context, options);
+    });
+  };
+  return {make_rule, [](int) { return 5; }, options.n_folds > 1 ? 4 : 0, options.max_iter,
+          options.tol};
 }
-
-template Method<float> distance_method(const CdaOptions&);
-template Method<double> distance_method(const CdaOptions&);
 
 }  // namespace centroda::detail

@@ -3,89 +3,144 @@
 #include <cstring>
 #include <stdexcept>
 #include <string>
-#include <type_traits>
+#include <tuple>
 #include <utility>
-#include <vector>
 
-#include "centroda/matrix_view.hpp"
+#include "backend/local_backend.hpp"
 
 namespace centroda::detail {
 
-// A request is a sequence of these, each followed by its arguments. Only the last one replies.
+// A request is a sequence of these, each followed by its arguments. Only the last one replies, and
+// only it may have arguments that differ between the shards. Most are methods of Backend or Batch.
 enum class Operation : std::uint8_t {
-  count,
-  measure,
+  set_splits,
+  select,
+  moments,
+  deviations,
+  spaced_rows,
   find_outside,
   leave_out,
-  adopt,
-  give_lengths,
-  take_ranks,
-  rank_alone,
+  share_targets,
+  rank_rows,
+  row_lengths,
+  set_ranks,
+  drawn_rows,
+  sample_losses,
+  log_losses,
   open,
+  // These need an open batch.
   advance,
   project,
   evaluate,
   accumulate,
-  take_row_weights,
+  accumulate_given,  // with the r that the driver holds
   give_projections,
-  score,
 };
 
-// Plain values and arrays of them, in this machine's byte order.
-class Writer {
+// What travels of each type that is more than plain bytes.
+inline auto fields(ClassTotals& v) {
+  return std::tie(v.class_weights, v.class_rows, v.class_squares, v.twin);
+}
+inline auto fields(Code& v) { return std::tie(v.n_classes, v.offsets, v.classes, v.signs); }
+inline auto fields(DenseSample& v) { return std::tie(v.values, v.labels); }
+inline auto fields(Fence& v) { return std::tie(v.centre, v.scale, v.limit); }
+inline auto fields(Lines& v) { return std::tie(v.coef, v.intercept); }
+inline auto fields(LogLosses& v) { return std::tie(v.sums, v.weights); }
+inline auto fields(LossSample& v) { return std::tie(v.labels, v.weights, v.losses); }
+inline auto fields(Moments& v) { return std::tie(v.weight, v.mean, v.variance); }
+inline auto fields(Outside& v) {
+  return std::tie(v.class_rows, v.length, v.length_of_all, v.longest, v.farthest);
+}
+inline auto fields(RowLengths& v) { return std::tie(v.labels, v.lengths); }
+inline auto fields(RowSample& v) { return std::tie(v.ends, v.features, v.values); }
+inline auto fields(Scaling& v) {
+  return std::tie(v.mean, v.scale, v.total_variance, v.far_from_origin);
+}
+inline auto fields(TargetStats& v) {
+  return std::tie(static_cast<ClassTotals&>(v), v.loss, v.code, v.scaling, v.weight_unit,
+                  v.class_factors, v.seed);
+}
+
+// The transport adds these up as it does sums of rows, so that a worker sends one for all its
+// blocks.
+inline std::array<double*, 10> numbers_of(LossSums& v) {
+  return {&v.value, &v.slope,        &v.curvature,    &v.bias_slope, &v.bias_curvature,
+          &v.cross, &v.residuals[0], &v.residuals[1], &v.correct[0], &v.correct[1]};
+}
+
+// Typed values as bytes, in this machine's byte order. One walk over a value both writes and reads.
+class Message {
  public:
-  template <class T>
-  Writer& put(const T& value) {
-    return put(&value, 1);
-  }
-  template <class T>
-  Writer& put(const std::vector<T>& values) {
-    return put(static_cast<Index>(values.size()))
-        .put(values.data(), static_cast<Index>(values.size()));
-  }
-  template <class T>
-  Writer& put(const T* values, Index count) {
-    static_assert(std::is_trivially_copyable_v<T>);
-    if (count > 0) bytes_.append(reinterpret_cast<const char*>(values), count * sizeof(T));
+  Message() = default;
+  explicit Message(std::string received) : bytes_(std::move(received)), reads_(true) {}
+
+  template <class... T>
+  Message& put(const T&... values) {
+    (pass(const_cast<T&>(values)), ...);
     return *this;
   }
-
-  std::string take() { return std::exchange(bytes_, {}); }
-
- private:
-  std::string bytes_;
-};
-
-class Reader {
- public:
-  explicit Reader(const std::string& bytes) : bytes_(bytes) {}
-
-  bool done() const { return position_ == bytes_.size(); }
-
   template <class T>
   T get() {
     T value{};
-    get(&value, 1);
+    pass(value);
+    return value;
+  }
+  // Writes or reads plain values, whose number the other side knows.
+  template <class T>
+  void pass_array(T* values, std::size_t count) {
+    const std::size_t size = count * sizeof(T);
+    if (size == 0) return;
+    if (!reads_) {
+      bytes_.append(reinterpret_cast<const char*>(values), size);
+    } else if (size <= bytes_.size() - position_) {
+      std::memcpy(static_cast<void*>(values), &bytes_[std::exchange(position_, position_ + size)],
+                  size);
+    } else {
+      throw std::runtime_error("A message is cut short. Do all machines run the same centroda?");
+    }
+  }
+
+  bool done() const { return position_ == bytes_.size(); }
+  std::string take() { return std::exchange(bytes_, {}); }
+
+ private:
+  template <class T>
+  T passed(T value) {
+    pass_array(&value, 1);
     return value;
   }
   template <class T>
-  std::vector<T> get_vector() {
-    std::vector<T> values(get<Index>());
-    get(values.data(), static_cast<Index>(values.size()));
-    return values;
+  void pass(T& value) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      pass_array(&value, 1);
+    } else {
+      std::apply([this](auto&... parts) { (this->pass(parts), ...); }, fields(value));
+    }
   }
   template <class T>
-  void get(T* values, Index count) {
-    const std::size_t size = count * sizeof(T);
-    if (size > bytes_.size() - position_) {
-      throw std::runtime_error("A message is cut short. Do all machines run the same centroda?");
+  void pass(std::vector<T>& values) {
+    const std::size_t size = passed(values.size());
+    if (reads_) values.resize(size);
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      pass_array(values.data(), size);
+    } else {
+      for (T& value : values) pass(value);
     }
-    if (size > 0) std::memcpy(static_cast<void*>(values), &bytes_[position_], size);
-    position_ += size;
+  }
+  void pass(std::optional<Code>& code) {
+    if (passed(code.has_value())) pass(code ? *code : code.emplace());
+  }
+  void pass(std::shared_ptr<const Scaling>& scaling) {
+    if (reads_) scaling = std::make_shared<Scaling>();
+    pass(const_cast<Scaling&>(*scaling));
+  }
+  void pass(decltype(Lines::coef)& coef) {
+    if (passed(coef.index()) != coef.index()) coef = std::vector<double>();
+    std::visit([this](auto& values) { this->pass(values); }, coef);
   }
 
- private:
-  const std::string& bytes_;
+  std::string bytes_;
+  bool reads_ = false;
   std::size_t position_ = 0;
 };
 

@@ -1,144 +1,212 @@
-// The near side of the seam, for one target on the rows of many shards.
+// The rows of many shards. Each reading is that of every shard's LocalBackend, merged.
 
 #include <limits>
+#include <map>
+#include <numeric>
 
-#include "distributed/remote_survey.hpp"
-#include "fit/fit_logistic.hpp"
-#include "fit/fit_targets.hpp"
+#include "distributed/remote_batch.hpp"
+#include "fit/stages.hpp"
 #include "prepare/folds.hpp"
 #include "runtime/errors.hpp"
-#include "solver/rule.hpp"
 
 namespace centroda::detail {
 namespace {
 
-template <class Real>
-class RemoteRows final : public Rows<Real> {
+void merge(std::vector<double>& sums, const std::vector<double>& more) {
+  sums.resize(more.size());
+  for (std::size_t i = 0; i < more.size(); ++i) sums[i] += more[i];
+}
+
+template <class T>
+void append(std::vector<T>& values, const std::vector<T>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+class RemoteBackend final : public Backend {
  public:
-  RemoteRows(const Cluster& cluster, const TargetSet& target_set, bool gathered)
-      : cluster_(cluster), target_set_(target_set), outbox_(cluster), gathered_(gathered) {}
-
-  Index n_rows() const override { return cluster_.n_rows; }
-  Index n_features() const override { return cluster_.n_features; }
-  Index rows_held() const override {
-    return gathered_ ? n_rows() : cluster_.most_rows_in_a_process;
+  RemoteBackend(const Cluster& cluster, const std::vector<RowCounts>& splits, const Shape& whole,
+                bool gathers)
+      : outbox_(cluster), starts_(cluster.block_rows.size() + 1), gathers_(gathers) {
+    shape = whole;
+    if (!gathers) shape.rows_held = cluster.most_rows_in_a_process;
+    std::partial_sum(cluster.block_rows.begin(), cluster.block_rows.end(), starts_.begin() + 1);
+    if (splits.empty()) return;
+    outbox_.add(Operation::set_splits, splits.size())
+        .send(Effect::setup, [&](Message& out, auto at) {
+          for (const RowCounts& split : splits)
+            out.put(slice(split.training, at), slice(split.test, at));
+        });
   }
-  bool allows(Space space) const override { return space == Space::features; }
 
-  std::vector<TargetStats> survey(int /*first*/, int /*count*/, Preparation preparation) override {
-    const TargetStats stats = survey_shards(outbox_, cluster_, preparation);
-    const Scaling& scaling = *stats.scaling;
-    const Code& code = *target_set_.codes[0];
-    Writer& out = outbox_.add(Operation::adopt);
-    out.put(scaling.mean)
-        .put(scaling.scale)
-        .put(scaling.total_variance)
-        .put(scaling.far_from_origin);
-    out.put(stats.weight_unit)
-        .put(stats.class_weights)
-        .put(target_set_.seed)
-        .put(code.offsets)
-        .put(code.classes)
-        .put(code.signs);
-    outbox_.send(Effect::setup);
-    return {stats};
+  std::vector<ClassTotals> select(const std::vector<Selection>& selections) override {
+    Targets all(selections.size());
+    std::iota(all.begin(), all.end(), 0);
+    return count(all, outbox_.add(Operation::select, selections).send(Effect::setup));
+  }
+
+  std::vector<ClassTotals> leave_out(const Targets& some, const Fence& fence) override {
+    return count(some, outbox_.add(Operation::leave_out, some, fence).send(Effect::setup));
+  }
+
+  std::vector<Moments> moments(const Targets& some) override {
+    return merge_each<Moments>(outbox_.add(Operation::moments, some).send(Effect::none),
+                               [](Moments& all, const Moments& part, auto...) { all.merge(part); });
+  }
+
+  std::vector<std::vector<double>> deviations(const Targets& some,
+                                              const std::vector<Moments>& moments) override {
+    return merge_each<std::vector<double>>(
+        outbox_.add(Operation::deviations, some, moments).send(Effect::none),
+        [](auto& all, const auto& part, auto...) { merge(all, part); });
+  }
+
+  std::vector<Outside> find_outside(const Targets& some, const Fence& fence) override {
+    return merge_each<Outside>(outbox_.add(Operation::find_outside, some, fence).send(Effect::none),
+                               [&](Outside& all, const Outside& part, auto shard, auto) {
+                                 all.merge(part, starts_[shard]);
+                               });
+  }
+
+  RowSample spaced_rows(int target, Index count, Index total, Index /*first*/) override {
+    const auto first = [&](Message& out, auto shard) { out.put(before_[{target, shard}].rows); };
+    RowSample all;
+    outbox_.add(Operation::spaced_rows, target, count, total);
+    for (const RowSample& part : parts<RowSample>(outbox_.send(Effect::none, first)))
+      all.merge(part);
+    return all;
+  }
+
+  DenseSample drawn_rows(int target, Index count, double /*before*/) override {
+    const auto before = [&](Message& out, auto shard) { out.put(before_[{target, shard}].weight); };
+    DenseSample all;
+    outbox_.add(Operation::drawn_rows, target, count);
+    for (const DenseSample& part : parts<DenseSample>(outbox_.send(Effect::none, before))) {
+      append(all.values, part.values);
+      append(all.labels, part.labels);
+    }
+    return all;
+  }
+
+  void share_targets() override {
+    outbox_.add(Operation::share_targets, targets).send(Effect::setup);
   }
 
   // Ranking here gives the folds of a local fit. Past a bound, each shard ranks its own rows.
-  std::vector<Index> rank_rows(const std::vector<int>& /*targets*/) override {
+  std::vector<Index> rank_rows(const Targets& some) override {
     constexpr Index kMostGathered = 1 << 22;
-    if (n_rows() > kMostGathered) {
-      outbox_.add(Operation::rank_alone);
-      Index most = 0;
-      for (const std::string& message : outbox_.send(Effect::setup).own) {
-        most = std::max(most, Reader(message).get<Index>());
+    if (shape.n_rows > kMostGathered && !some.empty()) {
+      return merge_each<Index>(outbox_.add(Operation::rank_rows, some).send(Effect::setup),
+                               [](Index& most, Index own, auto...) { most = std::max(most, own); });
+    }
+    std::vector<Index> most;
+    for (const int target : some) {
+      RowLengths all;
+      outbox_.add(Operation::row_lengths, target);
+      for (const RowLengths& part : parts<RowLengths>(outbox_.send(Effect::none))) {
+        append(all.labels, part.labels);
+        append(all.lengths, part.lengths);
       }
-      return {most};
+      const std::vector<std::int32_t> ranks = rank_by_length(all.labels, all.lengths);
+      outbox_.add(Operation::set_ranks, target).send(Effect::setup, [&](Message& out, auto shard) {
+        out.put(slice(ranks.data(), shard));
+      });
+      most.push_back(most_ranks(ranks));
     }
-    outbox_.add(Operation::give_lengths);
-    std::vector<std::int32_t> labels;
-    std::vector<double> lengths;
-    std::vector<Index> starts{0};
-    for (const std::string& message : outbox_.send(Effect::none).own) {
-      Reader in(message);
-      const auto size = in.get<Index>();
-      labels.resize(starts.back() + size);
-      lengths.resize(starts.back() + size);
-      in.get(labels.data() + starts.back(), size);
-      in.get(lengths.data() + starts.back(), size);
-      starts.push_back(starts.back() + size);
-    }
-    const std::vector<std::int32_t> ranks = rank_by_length(labels, lengths);
-    std::vector<std::string> own(starts.size() - 1);
-    for (std::size_t shard = 0; shard < own.size(); ++shard) {
-      own[shard] =
-          Writer().put(ranks.data() + starts[shard], starts[shard + 1] - starts[shard]).take();
-    }
-    outbox_.add(Operation::take_ranks);
-    outbox_.send(Effect::setup, std::move(own));
-    return {most_ranks(ranks)};
+    return most;
   }
 
-  std::unique_ptr<Batch<Real>> open(const std::vector<Problem>& problems, Space /*space*/,
-                                    LossKind loss) override {
-    return open_remote_batch<Real>(outbox_, problems, loss, target_set_.stats[0]);
+  std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Space /*space*/) override {
+    outbox_.pending.take();  // what the last batch left unsent
+    return open_remote_batch(outbox_, outputs, gathers_);
   }
 
-  LossSample score(const SampleRequest& request, const CdaModelView& model) override {
-    Writer& out = outbox_.add(Operation::score).put(request.fold).put(request.spacing);
-    out.put(static_cast<const Real*>(model.coef.values), model.coef.n_rows * n_features());
-    out.put(model.intercept, model.coef.n_rows);
-    LossSample sample;
-    for (const std::string& message : outbox_.send(Effect::none).own) {
-      Reader in(message);
-      sample.append(
-          {in.get_vector<std::int32_t>(), in.get_vector<double>(), in.get_vector<double>()});
+  LossSample sample_losses(int target, Fold fold, const std::vector<double>& spacing,
+                           const Lines& lines) override {
+    LossSample all;
+    outbox_.add(Operation::sample_losses, target, fold, spacing, lines);
+    for (const LossSample& part : parts<LossSample>(outbox_.send(Effect::none))) all.merge(part);
+    return all;
+  }
+
+  LogLosses log_losses(int target, const Lines& lines) override {
+    LogLosses all;
+    outbox_.add(Operation::log_losses, target, lines);
+    for (const LogLosses& part : parts<LogLosses>(outbox_.send(Effect::none))) {
+      merge(all.sums, part.sums);
+      merge(all.weights, part.weights);
     }
-    return sample;
+    return all;
   }
 
  private:
-  const Cluster& cluster_;
-  const TargetSet& target_set_;
+  // The rows with weight in the shards before one, and their weight.
+  struct Before {
+    Index rows = 0;
+    double weight = 0;
+  };
+
+  template <class T>
+  std::vector<T> slice(const T* by_row, std::size_t shard) const {
+    return {by_row + starts_[shard], by_row + starts_[shard + 1]};
+  }
+
+  template <class T>
+  static std::vector<T> parts(Reply reply) {
+    std::vector<T> results;
+    results.reserve(reply.own.size());
+    for (std::string& bytes : reply.own) results.push_back(Message(std::move(bytes)).get<T>());
+    return results;
+  }
+
+  // From a list of results from each shard, by add(total, part, shard, place in the list).
+  template <class T, class Add>
+  static std::vector<T> merge_each(Reply reply, Add add) {
+    std::vector<T> totals;
+    for (std::size_t shard = 0; shard < reply.own.size(); ++shard) {
+      const auto own = Message(std::move(reply.own[shard])).get<std::vector<T>>();
+      totals.resize(own.size());
+      for (std::size_t slot = 0; slot < own.size(); ++slot)
+        add(totals[slot], own[slot], shard, slot);
+    }
+    return totals;
+  }
+
+  std::vector<ClassTotals> count(const Targets& some, Reply reply) {
+    return merge_each<ClassTotals>(
+        std::move(reply), [&](ClassTotals& all, const ClassTotals& part, auto shard, auto slot) {
+          before_[{some[slot], shard}] = {static_cast<Index>(as_array(all.class_rows).sum()),
+                                          as_array(all.class_weights).sum()};
+          merge(all.class_weights, part.class_weights);
+          merge(all.class_rows, part.class_rows);
+          merge(all.class_squares, part.class_squares);
+          all.twin = part.twin;
+        });
+  }
+
   Outbox outbox_;
-  bool gathered_;
+  std::vector<Index> starts_;                             // of each shard's rows
+  std::map<std::pair<int, std::size_t>, Before> before_;  // by target and shard
+  bool gathers_;
 };
 
 }  // namespace
 
-CdaFit fit_distributed(const Cluster& cluster, const Target& target, const CdaOptions& options,
-                       const Execution& execution) {
-  check(options);
-  const bool gathered = needs_of(options).loss == LossKind::none;
-  if (gathered && cluster.n_rows >= std::numeric_limits<std::int32_t>::max()) {
-    refuse("Distance weighting gathers every row's projection, and X has ", cluster.n_rows,
+std::vector<LinearFit> fit(const Cluster& cluster, const FitRequest& request,
+                           const Execution& execution) {
+  const Index n_rows =
+      std::accumulate(cluster.block_rows.begin(), cluster.block_rows.end(), Index{});
+  const Shape shape{n_rows, cluster.n_features, n_rows, cluster.scalar, cluster.is_sparse};
+  const Recipe recipe = recipe_for(request, shape);
+  const bool gathers = !recipe.has_loss();
+  if (gathers && n_rows >= std::numeric_limits<std::int32_t>::max()) {
+    refuse("Distance weighting gathers every row's projection, and X has ", n_rows,
            " rows; the limit is 2^31 - 2. Pass weighting=\"margin\".");
   }
-  std::vector<Code> codes{code_of(target, cluster.n_features, cluster.scalar)};
   // Between messages the driver has little to share out, and spinning threads would slow a worker
-  // on the same machine.
-  Workers workers(execution, gathered ? static_cast<double>(cluster.n_rows) : 0);
-  TargetSet target_set;
-  target_set.targets = {target};
-  const auto fit = [&](auto real) {
-    RemoteRows<decltype(real)> rows(cluster, target_set, gathered);
-    return std::move(fit_targets(rows, target_set, std::move(codes), options, workers).front());
-  };
-  return cluster.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
-}
-
-std::vector<LogisticFit> fit_distributed(const Cluster& cluster, const LogisticTarget& target,
-                                         const LogisticPath& path, const LogisticOptions& options,
-                                         const Execution& execution) {
-  check(options, path);
-  check(target, cluster.n_features, cluster.scalar);
-  Workers workers(execution, 0);
-  TargetSet target_set;
-  const auto fit = [&](auto real) {
-    RemoteRows<decltype(real)> rows(cluster, target_set, false);
-    return fit_logistic_targets(rows, target_set, {target}, path, options, workers);
-  };
-  return cluster.scalar == Scalar::float64 ? fit(double{}) : fit(float{});
+  // on the same machine. With one thread, or with one target, only the caller sends messages.
+  Workers workers(execution, gathers ? static_cast<double>(n_rows) : 0);
+  RemoteBackend backend(cluster, request.splits, shape, gathers);
+  return fit({backend, request, recipe, workers});
 }
 
 }  // namespace centroda::detail

@@ -1,89 +1,76 @@
 #include "distributed/remote_batch.hpp"
 
-#include "backend/local_batch.hpp"
+#include "matrix/typed.hpp"
 #include "passes/exact_sums.hpp"
 
 namespace centroda::detail {
 namespace {
 
 template <class Real>
-class RemoteBatch : public Batch<Real>, private Loss {
+class RemoteBatch : public Batch {
  public:
-  RemoteBatch(Outbox& outbox, const Reply& opened)
-      : outbox_(outbox), vectors_(opened.sum.size() / 2) {
-    for (std::size_t k = 0; k < vectors_.size(); ++k) {
-      vectors_[k].side_weights = {opened.sum[2 * k], opened.sum[2 * k + 1]};
+  RemoteBatch(Outbox& outbox, const Reply& opened) : outbox_(outbox), all_(opened.sum.size() / 2) {
+    for (std::size_t k = 0; k < all_.size(); ++k) {
+      all_[k].side_weights = {opened.sum[2 * k], opened.sum[2 * k + 1]};
     }
+    vectors_ = all_.data();
   }
 
   void accumulate(const Active& active, Directions& directions) override {
-    std::vector<std::string> row_weights = prepare_row_weights(active);
-    outbox_.add(Operation::accumulate).put(active);
-    // Row weights that come with the request are needed by no later one.
-    const Effect effect = row_weights.empty() ? Effect::step : Effect::none;
-    const Reply reply = outbox_.send(effect, std::move(row_weights));
-    const Index size = outbox_.n_features();
+    take_sums(outbox_.add(Operation::accumulate, active).send(Effect::step), active, directions);
+  }
+
+  void project(const Active& active, const Directions& directions) override {
+    outbox_.add(Operation::project, active);
+    for (const int output : active) {
+      outbox_.pending.put(std::vector<Real>(directions[output].begin(), directions[output].end()));
+    }
+  }
+
+  std::vector<LossSums> evaluate(const Active& active, const std::vector<Trial>& trials) override {
+    const Reply reply = outbox_.add(Operation::evaluate, active, trials).send(Effect::step);
+    std::vector<LossSums> sums(active.size());
+    std::size_t next = 0;
+    for (LossSums& own : sums) {
+      for (double* number : numbers_of(own)) *number = reply.sum.at(next++);
+    }
+    return sums;
+  }
+
+  void advance(const Active& active, const std::vector<Move>& moves) override {
+    outbox_.add(Operation::advance, active, moves);
+  }
+
+ protected:
+  void take_sums(const Reply& reply, const Active& active, Directions& directions) const {
+    const Index size = outbox_.cluster.n_features;
     for (std::size_t slot = 0; slot < active.size(); ++slot) {
       directions[active[slot]] = as_array(&reply.sum.at(slot * size), size);
     }
   }
-
-  void project(const Active& active, const Directions& directions) override {
-    Writer& out = outbox_.add(Operation::project).put(active);
-    for (const int problem : active) {
-      const Eigen::Matrix<Real, Eigen::Dynamic, 1> rounded =
-          directions[problem].template cast<Real>();
-      out.put(rounded.data(), rounded.size());
-    }
-  }
-
-  double inner(const VectorView& a, const VectorView& b) const override { return a.dot(b); }
-  bool vanishes(int /*problem*/, const Vector& direction) const override {
-    return direction.squaredNorm() <= kRoundingLength<Real>;
-  }
-  void to_features(Directions& directions, const VectorSink& sink) override {
-    for (int k = 0; k < static_cast<int>(directions.size()); ++k) sink(k, directions[k]);
-  }
-
-  const RowVectors<Real>& vectors(int problem) const override { return vectors_[problem]; }
-
-  Loss& loss() override { return *this; }
-
- protected:
-  // What each shard needs before it can accumulate.
-  virtual std::vector<std::string> prepare_row_weights(const Active& /*active*/) { return {}; }
   Outbox& outbox() { return outbox_; }
-  std::vector<RowVectors<Real>>& all_vectors() { return vectors_; }
+  std::vector<RowVectors<Real>>& all_vectors() { return all_; }
 
  private:
-  Numbers evaluate(const Active& active, const Numbers& trials) override {
-    outbox_.add(Operation::evaluate).put(active).put(trials);
-    return outbox_.send(Effect::step).sum;
-  }
-
-  void advance(const Active& active, const Numbers& moves) override {
-    outbox_.add(Operation::advance).put(active).put(moves);
-  }
-
   Outbox& outbox_;
-  std::vector<RowVectors<Real>> vectors_;
+  std::vector<RowVectors<Real>> all_;
 };
 
 // Each side of a problem's vectors holds shard after shard.
 template <class Real>
 class GatheredBatch final : public RemoteBatch<Real> {
  public:
-  GatheredBatch(Outbox& outbox, const Reply& opened)
-      : RemoteBatch<Real>(outbox, opened), n_shards_(opened.own.size()) {
-    std::vector<Reader> shards(opened.own.begin(), opened.own.end());
+  GatheredBatch(Outbox& outbox, const Reply& opened) : RemoteBatch<Real>(outbox, opened) {
+    std::vector<Message> shards(opened.own.begin(), opened.own.end());
+    gathered_.reserve(this->all_vectors().size());
     for (RowVectors<Real>& vectors : this->all_vectors()) {
       Gathered& own = gathered_.emplace_back();
       for (const int side : {0, 1}) {
         vectors.n_negative = vectors.n;
-        for (Reader& shard : shards) {
+        for (Message& shard : shards) {
           own.starts[side].push_back(vectors.n);
           vectors.n += shard.get<Index>();
-          const std::vector<Real> weights = shard.get_vector<Real>();
+          const auto weights = shard.get<std::vector<Real>>();
           own.weights.insert(own.weights.end(), weights.begin(), weights.end());
         }
         own.starts[side].push_back(vectors.n);
@@ -91,74 +78,62 @@ class GatheredBatch final : public RemoteBatch<Real> {
       if (!own.weights.empty()) {
         vectors.side_weights =
             round_for_exact_sums(own.weights.data(), vectors.n_negative, vectors.n);
+        vectors.weights = own.weights.data();
       }
-      own.r = own.weights;
-      own.r.resize(vectors.n, 1);
-      own.p.resize(vectors.n);
-      own.q.resize(vectors.n);
-      vectors.weights = own.weights.empty() ? nullptr : own.weights.data();
-      vectors.r = own.r.data();
-      vectors.p = own.p.data();
-      vectors.q = own.q.data();
+      own.values = own.weights;
+      own.values.resize(3 * vectors.n, 1);
+      vectors.r = own.values.data();
+      vectors.p = vectors.r + vectors.n;
+      vectors.q = vectors.p + vectors.n;
     }
+  }
+
+  // Row weights that come with a request are needed by no later one.
+  void accumulate(const Active& active, Directions& directions) override {
+    const auto own = [&](Message& out, std::size_t shard) {
+      pass_slices(out, active, shard, &RowVectors<Real>::r);
+    };
+    this->take_sums(this->outbox().add(Operation::accumulate_given, active).send(Effect::none, own),
+                    active, directions);
   }
 
   void project(const Active& active, const Directions& directions) override {
     RemoteBatch<Real>::project(active, directions);
-    this->outbox().add(Operation::give_projections).put(active);
-    const Reply reply = this->outbox().send(Effect::none);
-    for (std::size_t shard = 0; shard < n_shards_; ++shard) {
-      Reader in(reply.own.at(shard));
-      for_each_slice(active, shard,
-                     [&](Gathered& own, Index at, Index n) { in.get(own.p.data() + at, n); });
+    Reply reply = this->outbox().add(Operation::give_projections, active).send(Effect::none);
+    for (std::size_t shard = 0; shard < reply.own.size(); ++shard) {
+      Message in(std::move(reply.own[shard]));
+      pass_slices(in, active, shard, &RowVectors<Real>::p);
     }
   }
 
  private:
   struct Gathered {
-    std::vector<Real> weights, r, p, q;
+    std::vector<Real> weights, values;
     BySide<std::vector<Index>> starts;
   };
 
-  template <class Body>
-  void for_each_slice(const Active& active, std::size_t shard, Body body) {
-    for (const int problem : active) {
-      for (const std::vector<Index>& starts : gathered_[problem].starts) {
-        body(gathered_[problem], starts[shard], starts[shard + 1] - starts[shard]);
+  void pass_slices(Message& message, const Active& active, std::size_t shard,
+                   Real* RowVectors<Real>::* vector) {
+    for (const int output : active) {
+      for (const std::vector<Index>& starts : gathered_[output].starts) {
+        message.pass_array(this->all_vectors()[output].*vector + starts[shard],
+                           starts[shard + 1] - starts[shard]);
       }
     }
   }
 
-  std::vector<std::string> prepare_row_weights(const Active& active) override {
-    this->outbox().add(Operation::take_row_weights).put(active);
-    std::vector<std::string> messages;
-    for (std::size_t shard = 0; shard < n_shards_; ++shard) {
-      Writer out;
-      for_each_slice(active, shard,
-                     [&](Gathered& own, Index at, Index n) { out.put(own.r.data() + at, n); });
-      messages.push_back(out.take());
-    }
-    return messages;
-  }
-
-  std::size_t n_shards_;
   std::vector<Gathered> gathered_;
 };
 
 }  // namespace
 
-template <class Real>
-std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
-                                               LossKind loss, const TargetStats& stats) {
-  outbox.add(Operation::open).put(problems).put(loss).put(stats.class_factors);
-  if (loss == LossKind::none)
-    return std::make_unique<GatheredBatch<Real>>(outbox, outbox.send(Effect::open));
-  return std::make_unique<RemoteBatch<Real>>(outbox, outbox.send(Effect::open));
+std::unique_ptr<Batch> open_remote_batch(Outbox& outbox, const std::vector<Output>& outputs,
+                                         bool gathers) {
+  const Reply opened = outbox.add(Operation::open, outputs, gathers).send(Effect::open);
+  return with_real(outbox.cluster.scalar, [&](auto real) -> std::unique_ptr<Batch> {
+    if (gathers) return std::make_unique<GatheredBatch<decltype(real)>>(outbox, opened);
+    return std::make_unique<RemoteBatch<decltype(real)>>(outbox, opened);
+  });
 }
-
-template std::unique_ptr<Batch<float>> open_remote_batch(Outbox&, const std::vector<Problem>&,
-                                                         LossKind, const TargetStats&);
-template std::unique_ptr<Batch<double>> open_remote_batch(Outbox&, const std::vector<Problem>&,
-                                                          LossKind, const TargetStats&);
 
 }  // namespace centroda::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "backend/backend.hpp"
 #include "centroda/detail/distributed.hpp"
 #include "distributed/messages.hpp"
 
@@ -9,23 +8,31 @@ namespace centroda::detail {
 // Operations without a reply wait here, and travel with the next one that has a reply.
 class Outbox {
  public:
-  explicit Outbox(const Cluster& cluster) : cluster_(cluster) {}
+  explicit Outbox(const Cluster& shards) : cluster(shards) {}
 
-  Writer& add(Operation operation) { return pending_.put(operation); }
-  Reply send(Effect effect, std::vector<std::string> own = {}) {
-    return cluster_.exchange({effect, pending_.take(), std::move(own)});
+  template <class... Arguments>
+  Outbox& add(Operation operation, const Arguments&... arguments) {
+    pending.put(operation, arguments...);
+    return *this;
   }
-  Index n_features() const { return cluster_.n_features; }
 
- private:
-  const Cluster& cluster_;
-  Writer pending_;
+  // own(message, shard) writes the last arguments, which differ between the shards.
+  Reply send(Effect effect, const std::function<void(Message&, std::size_t)>& own = {}) {
+    Request request{effect, pending.take(), {}};
+    for (std::size_t shard = 0; own && shard < cluster.block_rows.size(); ++shard) {
+      own(pending, shard);
+      request.own.push_back(pending.take());
+    }
+    return cluster.exchange(request);
+  }
+
+  const Cluster& cluster;
+  Message pending;
 };
 
 // Problems on distant rows. The per-row vectors stay with them, unless there is no loss to
 // work on them there: the operating point needs a problem's projections in one place.
-template <class Real>
-std::unique_ptr<Batch<Real>> open_remote_batch(Outbox& outbox, const std::vector<Problem>& problems,
-                                               LossKind loss, const TargetStats& stats);
+std::unique_ptr<Batch> open_remote_batch(Outbox& outbox, const std::vector<Output>& outputs,
+                                         bool gathers);
 
 }  // namespace centroda::detail

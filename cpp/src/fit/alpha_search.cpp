@@ -1,57 +1,131 @@
-#include "fit/alpha_search.hpp"
+// The one search for alpha. It trains every alpha on the caller's splits, or else without each of
+// a few folds, and a scorer judges each model on the rows that were left out.
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <limits>
 
 #include "fit/calibration.hpp"
+#include "fit/stages.hpp"
+#include "runtime/errors.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
+namespace {
 
-// Values are judged by the class-balanced Brier score of their probabilities on the rows left out.
-// It is smooth, so it is far less noisy than accuracy on small folds. But it would trade hundreds
-// of false alarms for one rare row, so a value that makes far more errors than another is passed
-// over.
-template <class Real>
-std::vector<double> choose_alphas(Trainer<Real>& trainer, int first, int count, Progress progress) {
-  constexpr std::array kAlphas{30.0, 3.0, 0.3, 0.03, 0.003};  // a tie goes to the earlier
-  constexpr int kValues = kAlphas.size(), kFolds = 3;
-  constexpr double kMostErrors = 1.5;
-  constexpr Index kMostRows = 8192;
-  std::vector<PendingModel<Real>> pending_models;
-  for (int target = first; target < first + count; ++target) {
-    for (int fold = 0; fold < kFolds; ++fold) {
-      for (const double alpha : kAlphas) pending_models.push_back({target, {fold, kFolds}, alpha});
-    }
-  }
-  std::vector<std::array<Errors, kValues>> scores(count);
-  Index n_done = 0;
-  trainer.train_each(std::move(pending_models), progress, [&](const PendingModel<Real>& pending) {
-    const Errors own =
-        errors_of(trainer.score(pending, kMostRows), trainer.target_set().stats[pending.target]);
-    Errors& sum = scores[pending.target - first][n_done++ % kValues];
-    sum = {sum.brier + own.brier, sum.rate + own.rate};
-  });
+struct Score {
+  double value = 0;       // higher is better
+  double error_rate = 0;  // 0 from a scorer that does not count errors
+};
 
-  std::vector<double> alphas;
-  alphas.reserve(count);
-  for (const auto& own : scores) {
-    const double fewest = std::min_element(own.begin(), own.end(), [](Errors a, Errors b) {
-                            return a.rate < b.rate;
-                          })->rate;
-    std::array<double, kValues> errors{};
-    std::transform(own.begin(), own.end(), errors.begin(), [&](Errors sum) {
-      return sum.rate <= kMostErrors * fewest ? sum.brier : std::numeric_limits<double>::infinity();
-    });
-    const double least = *std::min_element(errors.begin(), errors.end()) + 1e-9;
-    const auto best =
-        std::find_if(errors.begin(), errors.end(), [=](double e) { return !(e > least); });
-    alphas.push_back(kAlphas[best - errors.begin()]);
-  }
-  return alphas;
+struct Scorer {
+  Score (*score)(Fitting&, Job&);
+  double tie = 0;  // means this close are equal
+};
+
+// CDA's: minus the class-balanced Brier score, which is far less noisy than accuracy on small
+// folds.
+Score brier_score(Fitting& fitting, Job& job) {
+  const Errors errors = errors_of(sample_losses(fitting, job, threshold::kSearchRows),
+                                  fitting.backend.targets[job.target]);
+  return {-errors.brier, errors.rate};
 }
 
-template std::vector<double> choose_alphas(Trainer<float>&, int, int, Progress);
-template std::vector<double> choose_alphas(Trainer<double>&, int, int, Progress);
+// Logistic regression's: minus the mean log-loss, under the class and sample weights.
+Score log_loss_score(Fitting& fitting, Job& job) {
+  const auto [sums, weights] = fitting.backend.log_losses(job.target, job.lines);
+  std::vector<double> factors =
+      fitting.request.tasks[fitting.selected[job.target].task].class_weights;
+  factors.resize(sums.size(), 1);
+  double loss = 0, total = 0;
+  for (std::size_t label = 0; label < sums.size(); ++label) {
+    if (weights[label] == 0) continue;
+    const double factor = fitting.recipe.balances_classes ? 1 / weights[label] : factors[label];
+    loss += factor * sums[label];
+    total += factor * weights[label];
+  }
+  return {-loss / total};
+}
+
+Score callers_score(Fitting& fitting, Job& job) {
+  const auto [task, split] = fitting.selected[job.target];
+  return {fitting.request.scorer(task, split, job.step, finish(fitting, job, {}))};
+}
+
+// The scores of one alpha on one split, which are one for each label of a table.
+struct Tally {
+  Score sum;
+  int count = 0;
+};
+
+// A split that the scorer could never judge is left out, and a tie goes to the larger alpha.
+SearchResult choose(const std::vector<double>& alphas, const Tally* tallies, std::size_t n_splits,
+                    double tie) {
+  SearchResult result;
+  for (const Tally* tally = tallies; tally != tallies + alphas.size() * n_splits; ++tally) {
+    result.scores.push_back(tally->count > 0 ? tally->sum.value / tally->count
+                                             : std::numeric_limits<double>::quiet_NaN());
+  }
+  std::vector<Score> sums(alphas.size());
+  bool any_judged = false;
+  for (std::size_t split = 0; split < n_splits; ++split) {
+    bool judged = false;
+    for (std::size_t step = 0; step < alphas.size(); ++step) {
+      judged |= tallies[step * n_splits + split].count > 0;
+    }
+    for (std::size_t step = 0; judged && step < alphas.size(); ++step) {
+      sums[step].value += result.scores[step * n_splits + split];
+      sums[step].error_rate += tallies[step * n_splits + split].sum.error_rate;
+    }
+    any_judged |= judged;
+  }
+  double fewest = sums[0].error_rate, best = -std::numeric_limits<double>::infinity();
+  for (const Score& sum : sums) fewest = std::min(fewest, sum.error_rate);
+  const auto reaches = [&](const Score& sum, double value) {
+    return sum.error_rate <= threshold::kMostErrors * fewest && sum.value >= value;
+  };
+  for (const Score& sum : sums) best = reaches(sum, best) ? sum.value : best;
+  for (std::size_t step = 0; any_judged && step < alphas.size(); ++step) {
+    result.alpha = alphas[step];
+    if (reaches(sums[step], best - tie)) return result;
+  }
+  refuse(
+      "The scores were NaN, so no alpha can be chosen. Pass a cv whose test rows hold what the "
+      "scorer needs, such as both classes.");
+}
+
+}  // namespace
+
+std::vector<SearchResult> search_alphas(Fitting& fitting, Progress progress) {
+  const FitRequest& request = fitting.request;
+  const std::vector<double>& alphas = fitting.recipe.alphas;
+  const bool on_folds = request.splits.empty();
+  const Scorer scorer = on_folds ? Scorer{brier_score, 1e-9}
+                                 : Scorer{request.scorer ? callers_score : log_loss_score};
+  const std::size_t n_splits = on_folds ? threshold::kSearchFolds : request.splits.size();
+  const std::size_t n_searches = request.is_table ? 1 : request.tasks.size();
+
+  Plan plan{{}, [&](int) { return alphas; }, true};
+  for (int split = on_folds ? -1 : 0; split < static_cast<int>(request.splits.size()); ++split) {
+    for (int task = 0; task < static_cast<int>(request.tasks.size()); ++task) {
+      plan.training_sets.push_back({task, split});
+    }
+  }
+  std::vector<Tally> tallies(n_searches * alphas.size() * n_splits);
+  train(fitting, plan, progress, [&](Job& job) {
+    const auto [task, split] = fitting.selected[job.target];
+    Tally& tally = tallies[(task % n_searches * alphas.size() + job.step) * n_splits +
+                           (on_folds ? job.fold.index : split)];
+    const Score score = scorer.score(fitting, job);
+    if (std::isnan(score.value)) return;
+    tally = {{tally.sum.value + score.value, score.error_rate}, tally.count + 1};
+  });
+
+  std::vector<SearchResult> results;
+  for (std::size_t first = 0; first < tallies.size(); first += alphas.size() * n_splits) {
+    results.push_back(choose(alphas, &tallies[first], n_splits, scorer.tie));
+  }
+  return results;
+}
 
 }  // namespace centroda::detail

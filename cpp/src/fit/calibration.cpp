@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "passes/passes.hpp"
+#include "matrix/arrays.hpp"
 #include "simd/dispatch.hpp"
 
 namespace centroda::detail {
@@ -21,10 +21,10 @@ ArrayXd row_sums(const ArrayXXd& table) {
 }
 
 // softmax(-β cost) for the rows of a sample.
-struct LinkSoftmax {
+struct Probabilities {
   double beta = 1;
   double cross_entropy = 0;
-  ArrayXXd probabilities;
+  ArrayXXd values;
 };
 
 class Calibrator {
@@ -56,7 +56,7 @@ class Calibrator {
   double unit() const { return unit_; }
 
   // With cost = log(1 + bend · excess) / bend, which is the excess itself for a bend of 0.
-  LinkSoftmax fit(double bend, double start) const {
+  Probabilities fit(double bend, double start) const {
     if (bend == 0) return fit_beta(excess_, start);
     return fit_beta((1 + bend * excess_).log() * (1 / bend), start);
   }
@@ -140,7 +140,7 @@ class Calibrator {
   // The cross-entropy is convex in β, and its slope is the targets' mean cost less the softmax's
   // mean cost. The second falls steadily with β, so Newton's method on the logarithms of both, kept
   // inside a bracket, finds where they meet.
-  LinkSoftmax fit_beta(const ArrayXXd& costs, double start) const {
+  Probabilities fit_beta(const ArrayXXd& costs, double start) const {
     const Index n_rows = costs.rows();
     const double wanted = target_cost(costs);
     double low = -7, high = 25, log_beta = std::clamp(std::log(start), low, high), change = 0;
@@ -190,22 +190,21 @@ constexpr double kUsualBeta = 7;
 
 // A far class's loss sums over many problems, so one temperature cannot suit both it and a near
 // rival. The bend is raised while that lowers the cross-entropy.
-Link fit_link(const LossSample& sample, const TargetStats& stats) {
+Calibration calibrate(const LossSample& sample, const TargetStats& stats) {
   constexpr int kMostBends = 10;
   constexpr double kFactor = 3;
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, stats);
   if (!calibrator.has_information()) return {};
-  LinkSoftmax best = calibrator.fit(0, kUsualBeta);
+  Probabilities best = calibrator.fit(0, kUsualBeta);
   double best_bend = 0, bend = best.beta / 9;
   for (int step = 0; step < kMostBends && stats.class_rows.size() > 2; ++step, bend *= kFactor) {
-    LinkSoftmax bent = calibrator.fit(bend, 1.5 * best.beta);
+    Probabilities bent = calibrator.fit(bend, 1.5 * best.beta);
     if (!(bent.cross_entropy < best.cross_entropy - 1e-4)) break;
     best = std::move(bent);
     best_bend = bend;
   }
-  return {calibrator.unit() / best.beta, best_bend / best.beta,
-          calibrator.lean(best.probabilities)};
+  return {calibrator.unit() / best.beta, best_bend / best.beta, calibrator.lean(best.values)};
 }
 
 Errors errors_of(const LossSample& sample, const TargetStats& stats) {
@@ -213,7 +212,7 @@ Errors errors_of(const LossSample& sample, const TargetStats& stats) {
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, stats);
   if (!calibrator.has_information()) return {of_chance, of_chance};
-  return calibrator.errors(calibrator.fit(0, kUsualBeta).probabilities);
+  return calibrator.errors(calibrator.fit(0, kUsualBeta).values);
 }
 
 }  // namespace centroda::detail

@@ -2,18 +2,18 @@
 
 // From the classes' losses to their probabilities. centroda/cda_model.hpp gives the formula.
 
-#include "backend/backend.hpp"
+#include "prepare/labels.hpp"
 
 namespace centroda::detail {
 
-struct Link {
+struct Calibration {
   double temperature = 1, tail = 0;
   std::vector<double> lean;
 };
 
-// The link with the least cross-entropy on the sample, with classes weighted equally. Two classes
-// have no tail, so that their decision function stays linear.
-Link fit_link(const LossSample& sample, const TargetStats& stats);
+// The calibration with the least cross-entropy on the sample, with classes weighted equally. Two
+// classes have no tail, so that their decision function stays linear.
+Calibration calibrate(const LossSample& sample, const TargetStats& stats);
 
 // Of a sample under equal priors.
 struct Errors {

@@ -42,7 +42,7 @@ Affinities<Real>::Affinities(const Rows& rows, Index largest_class, const Scatte
       lengths_(largest_class),
       n_kept_(kept_products(
           largest_class, options,
-          std::min<Index>(workers.memory_budget() / 4, 128 << 20) / Index{sizeof(Real)})),
+          std::min<Index>(workers.budget.offer(Use::scratch), 128 << 20) / Index{sizeof(Real)})),
       kept_(n_kept_),
       scratch_(chunk_rows_ * std::min(largest_class, kPanelRows)) {}
 

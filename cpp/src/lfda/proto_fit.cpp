@@ -109,7 +109,7 @@ LfdProtoModel fit_by_eigenvectors(Analysis& analysis, const LfdProtoOptions& opt
 
 // The settings for a step inside a fit, which keeps the fit's progress and answers cancellation.
 Execution within(detail::Workers& workers) {
-  return {workers.count(), workers.memory_budget(), [&workers](double) {
+  return {workers.count(), workers.budget.left(), [&workers](double) {
             workers.poll();
             return true;
           }};
@@ -234,7 +234,7 @@ LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, con
   if (options.prototypes == Prototypes::local) {
     lfda::check_model_size(x.n_rows, x.n_features, "Use mean prototypes, which keep no rows.");
   }
-  // At unit length a wild row can do no harm, unless it has moved the origin or the scales.
+  // At unit length an outlier can do no harm, unless it has moved the origin or the scales.
   const bool harmless =
       options.normalize == Normalize::length && options.standardize == Standardize::never;
   const lfda::TrainingRows rows(x, labels, options, {options.standardize, !harmless}, execution);

@@ -22,7 +22,7 @@ struct ScoredRows {
 };
 
 // The temperature at which the mean confidence of held-out rows is the accuracy that they suggest,
-// with the classes weighted equally. Unlike the log-loss, neither can be ruled by a few wild rows.
+// with the classes weighted equally. Unlike the log-loss, neither can be ruled by a few outliers.
 double fit_temperature(const ScoredRows& held_out);
 
 // One row a class says nothing of the spread within a class, so this is a guess. `separation` is

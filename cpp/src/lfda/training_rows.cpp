@@ -10,10 +10,6 @@
 namespace centroda::detail::lfda {
 namespace {
 
-Workers workers_to_read(const MatrixView& x, const Execution& execution) {
-  return Workers(execution, static_cast<double>(stored_values(x)));
-}
-
 // From the scales that would even the units out. One feature in a large unit hides all the others,
 // whereas a few in a small one are more often dead, so those must be a tenth of the features.
 std::optional<std::pair<Index, Index>> find_mixed_units(const std::vector<double>& scales) {
@@ -33,34 +29,32 @@ std::optional<std::pair<Index, Index>> find_mixed_units(const std::vector<double
 }  // namespace
 
 Scaling plain_scaling(const MatrixView& x, Standardize standardize, const Execution& execution) {
-  Workers workers = workers_to_read(x, execution);
+  Workers workers(execution, static_cast<double>(stored_values(x)));
   return choose_scaling(Spreads(measure_moments(x, {nullptr}, workers).front(), x.scalar),
                         standardize);
 }
 
-Survey inspect_rows(const MatrixView& x, const Target& target, bool leave_out_wild_rows,
+Survey inspect_rows(const MatrixView& x, const Target& target, bool leave_out_outliers,
                     const Execution& execution, LfdaSummary& summary) {
   // In fewer rows, features of one unit often differ as much by chance.
   constexpr Index kLeastRowsForUnits = 8;
-  Workers workers = workers_to_read(x, execution);
-  const Preparation preparation{Standardize::automatic, leave_out_wild_rows};
-  Survey survey = survey_features(x, &target, 1, preparation, workers).front();
-  summary.wild_rows = survey.wild_rows;
+  Survey found = survey(x, target, {Standardize::automatic, leave_out_outliers}, execution);
+  summary.wild_rows = found.outliers;
   const bool units_are_known =
-      x.n_rows >= kLeastRowsForUnits && (!survey.wild_rows || survey.wild_rows->left_out);
-  summary.mixed_units = units_are_known ? find_mixed_units(survey.scaling->scale) : std::nullopt;
-  return survey;
+      x.n_rows >= kLeastRowsForUnits && (!found.outliers || found.outliers->left_out);
+  summary.mixed_units = units_are_known ? find_mixed_units(found.scaling->scale) : std::nullopt;
+  return found;
 }
 
 TrainingRows::TrainingRows(const MatrixView& x, const std::int32_t* labels,
-                           const ScatterOptions& options, Preparation preparation,
+                           const ScatterOptions& options, SurveyOptions preparation,
                            const Execution& execution)
     : x_(x), labels_(labels) {
   const Classes classes(labels, x.n_rows);
   check_classes(options, classes, x.n_features);
   n_classes_ = classes.count();
   const Survey survey = inspect_rows(x, {labels, static_cast<int>(n_classes_), nullptr},
-                                     preparation.leave_out_wild_rows, execution, summary_);
+                                     preparation.leave_out_outliers, execution, summary_);
   if (survey.weights) keep_rows_with(*survey.weights);
   scaling_ = preparation.standardize == Standardize::automatic
                  ? *survey.scaling

@@ -13,17 +13,17 @@ namespace centroda::detail::lfda {
 // The scaling of rows that have been surveyed already, or need no survey. Not for `automatic`.
 Scaling plain_scaling(const MatrixView& x, Standardize standardize, const Execution& execution);
 
-// Notes the wild rows of X and any mixed units in the summary, and returns the survey that found
+// Notes the outliers of X and any mixed units in the summary, and returns the survey that found
 // them, whose scaling is the automatic one.
-Survey inspect_rows(const MatrixView& x, const Target& target, bool leave_out_wild_rows,
+Survey inspect_rows(const MatrixView& x, const Target& target, bool leave_out_outliers,
                     const Execution& execution, LfdaSummary& summary);
 
-// The rows that a fit learns from: those of X, or a copy without a few wild ones.
+// The rows that a fit learns from: those of X, or a copy without a few outliers.
 class TrainingRows {
  public:
   // Refuses bad labels, and sizes past the limits, before it reads X.
   TrainingRows(const MatrixView& x, const std::int32_t* labels, const ScatterOptions& options,
-               Preparation preparation, const Execution& execution);
+               SurveyOptions preparation, const Execution& execution);
   TrainingRows(const TrainingRows&) = delete;
   TrainingRows& operator=(const TrainingRows&) = delete;
 

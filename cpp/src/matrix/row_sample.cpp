@@ -6,18 +6,18 @@
 
 #include "matrix/cells.hpp"
 #include "matrix/moments.hpp"
+#include "runtime/random.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 namespace {
 
-constexpr double kStretch = 8;
-constexpr Index kLeastValues = 8;
 constexpr double kDeviationsPerMedian = 1.4826;  // 1 / Φ⁻¹(3/4)
 
 // A cheap test that spares most features their medians. In a stretched one, a quarter of the values
 // at least are near the one before, without being equal to it.
 bool may_be_stretched(const double* values, Index n, Index step, double unit) {
-  const double close = 2 * unit / kStretch;
+  const double close = 2 * unit / threshold::kStretch;
   Index near = 0, equal = 0;
   for (Index i = 1; i < n; ++i) {
     const double gap = std::abs(values[i * step] - values[(i - 1) * step]);
@@ -30,17 +30,17 @@ bool may_be_stretched(const double* values, Index n, Index step, double unit) {
 // From a feature's `n` stored values, which are `step` apart.
 void add_if_stretched(Index feature, const double* stored, Index n, Index step, Index n_rows,
                       double unit, std::vector<Bulk>& stretched) {
-  if (n < kLeastValues) return;
+  if (n < threshold::kLeastForMedian) return;
   // Counts and flags may have no two stored values that are near without being equal.
   if (n == n_rows && !may_be_stretched(stored, n, step, unit)) return;
   std::vector<double> column(n_rows);
   for (Index i = 0; i < n; ++i) column[i] = stored[i * step];
   const double centre = median_of(column);
   column.erase(std::remove(column.begin(), column.end(), centre), column.end());
-  if (static_cast<Index>(column.size()) < kLeastValues) return;
+  if (static_cast<Index>(column.size()) < threshold::kLeastForMedian) return;
   for (double& value : column) value = std::abs(value - centre);
   const double reach = kDeviationsPerMedian * median_of(column);
-  if (unit > kStretch * reach) stretched.push_back({feature, centre, reach});
+  if (unit > threshold::kStretch * reach) stretched.push_back({feature, centre, reach});
 }
 
 // Thousands of small fits each take a sample, so this has no branch for a cell.
@@ -61,7 +61,7 @@ void append_dense_row(const MatrixView& x, Index row, RowSample& sample) {
 
 }  // namespace
 
-void RowSample::append(const RowSample& more) {
+void RowSample::merge(const RowSample& more) {
   for (const Index end : more.ends) ends.push_back(static_cast<Index>(values.size()) + end);
   features.insert(features.end(), more.features.begin(), more.features.end());
   values.insert(values.end(), more.values.begin(), more.values.end());
@@ -91,6 +91,21 @@ RowSample take_rows(const MatrixView& x, const double* weights, Index count, Ind
     sample.ends.push_back(static_cast<Index>(sample.values.size()));
   }
   return sample;
+}
+
+std::vector<Index> draw_rows(const double* weights, Index n_rows, Index count, double total,
+                             double before) {
+  Random random(0, 0);
+  std::vector<Index> rows;
+  Index row = 0;
+  double reached = before + weight_of(weights, 0);
+  for (Index i = 0; i < count; ++i) {
+    const double place =
+        (static_cast<double>(i) + random.uniform()) * total / static_cast<double>(count);
+    while (reached <= place && row + 1 < n_rows) reached += weight_of(weights, ++row);
+    if (place >= before && place < reached) rows.push_back(row);
+  }
+  return rows;
 }
 
 std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<double>& units) {

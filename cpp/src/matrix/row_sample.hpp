@@ -1,6 +1,6 @@
 #pragma once
 
-// A few rows of X, whose medians say what is typical however wild the others are.
+// A few rows of X, whose medians say what is typical however far out the others lie.
 
 #include <cstdint>
 #include <vector>
@@ -17,12 +17,18 @@ struct RowSample {
 
   Index n_rows() const { return static_cast<Index>(ends.size()); }
   Index begin(Index row) const { return row == 0 ? 0 : ends[row - 1]; }
-  void append(const RowSample& more);
+  void merge(const RowSample& more);
 };
 
 // `count` rows, evenly spaced among the `total` that have weight. x holds those from `first` on.
 RowSample take_rows(const MatrixView& x, const double* weights, Index count, Index total,
                     Index first = 0);
+
+// Each of `count` equal stretches of the `total` weight gives one row, from a random place in it,
+// so that no period in the order of the rows can bias the sample. These rows follow the weight
+// `before`.
+std::vector<Index> draw_rows(const double* weights, Index n_rows, Index count, double total,
+                             double before);
 
 // A feature's median, and how far from it lie the values that differ from it.
 struct Bulk {
@@ -31,7 +37,7 @@ struct Bulk {
   double reach = 0;  // the standard deviation, if they are normal
 };
 
-// The features whose `units` come from a few far values: those over 8 times their reach.
+// The features whose `units` come from a few far values: those far larger than their reach.
 std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<double>& units);
 
 // The median of the rows' Σ_j ((x_j - centre_j) scale_j)².

@@ -22,7 +22,7 @@ void sum_stripes(const MatrixView& x, const Weightings& weights, Workers& worker
   const Index n_stripes = ceil_div(x.n_rows, stripe_rows);
   const auto n_sets = static_cast<Index>(weights.size());
   const Index wave =
-      std::clamp<Index>(workers.memory_budget() / (64 * x.n_features * n_sets), 1, 64);
+      std::min<Index>(workers.budget.count(Use::scratch, 32 * x.n_features * n_sets), 64);
   constexpr Index kSetsInTask = 64;
   const Index tasks = ceil_div(n_sets, kSetsInTask);
 

@@ -17,6 +17,12 @@ inline bool is_narrow(Scalar scalar) { return scalar >= Scalar::int8; }
 
 [[noreturn]] void refuse_narrow_values();
 
+// Calls body with a zero of the type in which a matrix of this type is trained.
+template <class Body>
+decltype(auto) with_real(Scalar scalar, Body&& body) {
+  return scalar == Scalar::float64 ? body(double{}) : body(float{});
+}
+
 // Calls body with the view's values as a typed pointer. Narrow types are refused.
 template <class Body>
 decltype(auto) with_values(const MatrixView& x, Body&& body) {

@@ -8,15 +8,16 @@
 
 namespace centroda::detail {
 
-UsedColumns::UsedColumns(const MatrixView& x, Workers& workers)
+UsedColumns::UsedColumns(const MatrixView& x, bool keep_all, Workers& workers)
     : view_(x), n_features_(x.n_features), workers_(workers) {
   constexpr Index kManyColumns = 4096;
   const Index bytes = x.n_values * (x.wide_indices ? 8 : 4) + 4 * x.n_features;
-  if (x.layout != Layout::csr || x.n_features < kManyColumns ||
-      bytes > workers.memory_budget() / 4) {
+  if (keep_all || x.layout != Layout::csr || x.n_features < kManyColumns ||
+      bytes > workers.budget.offer(Use::columns)) {
     return;
   }
   with_csr(x, [&](auto csr) { renumber(csr.values, csr.indices, csr.offsets); });
+  if (!columns_.empty()) memory_ = workers.budget.hold(Use::columns, bytes);
 }
 
 template <class In, class I>
@@ -56,11 +57,12 @@ std::vector<T> UsedColumns::spread(const std::vector<T>& rows, T filler) const {
   return wide;
 }
 
-void UsedColumns::restore(Coef& coef, std::vector<double>& scales,
-                          std::optional<WildRows>& wild_rows) const {
-  std::visit([this](auto& values) { values = this->spread(values, {}); }, coef);
-  scales = spread(scales, 1.0);
-  if (wild_rows) wild_rows->feature = columns_[wild_rows->feature];
+void UsedColumns::restore(CdaFit& fit) const {
+  if (columns_.empty()) return;
+  fit.model.n_features = n_features_;
+  std::visit([this](auto& values) { values = this->spread(values, {}); }, fit.model.coef);
+  fit.summary.feature_scales = spread(fit.summary.feature_scales, 1.0);
+  if (auto& outliers = fit.summary.wild_rows) outliers->feature = columns_[outliers->feature];
 }
 
 }  // namespace centroda::detail

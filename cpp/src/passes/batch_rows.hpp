@@ -2,25 +2,18 @@
 
 #include <vector>
 
-#include "backend/backend.hpp"
-#include "centroda/cda.hpp"
+#include "backend/batch.hpp"
 #include "prepare/labels.hpp"
 #include "runtime/buffer.hpp"
 
 namespace centroda::detail {
 
-// The targets of a fit, and what is known of them.
-struct TargetSet {
-  std::vector<Target> targets;
-  std::vector<const Code*> codes;
-  std::vector<TargetStats> stats;  // filled for the targets surveyed last
-  std::uint32_t seed = 0;
-
-  // A target whose code has no problems is one softmax over its classes.
-  bool is_softmax(int target) const { return codes[target]->n_problems() == 0; }
-  Index n_outputs(int target) const {
-    return is_softmax(target) ? codes[target]->n_classes : codes[target]->n_problems();
-  }
+// The outputs of a batch, with all that is known of their targets.
+struct BatchPlan {
+  const std::vector<TargetRows>& rows;
+  const std::vector<TargetStats>& targets;
+  const std::vector<Output>& outputs;
+  Space space;
 };
 
 // Where a group's rows lie in the vectors of one problem that uses them.
@@ -43,8 +36,7 @@ struct RowGroup {
 template <class Real>
 class BatchRows {
  public:
-  BatchRows(const TargetSet& target_set, const std::vector<Problem>& problems, Index n_rows,
-            Space space, Workers& workers);
+  BatchRows(const BatchPlan& plan, Index n_rows, Workers& workers);
 
   std::vector<RowGroup> groups;
   std::vector<RowVectors<Real>> vectors;
@@ -103,10 +95,10 @@ class BatchRows {
     std::vector<std::int32_t> positions;  // only where the part joins the group of all rows
   };
 
-  void form_groups(const TargetSet& target_set, Index n_rows, Workers& workers);
-  void enrol(int problem, const TrainingSet& part, const Code& code, Index column);
-  void allocate_vectors(const TargetSet& target_set, const std::vector<Problem>& problems,
-                        Space space, Workers& workers);
+  void form_groups(const BatchPlan& plan, Index n_rows, Workers& workers);
+  void enrol(int problem, const TrainingSet& part, const std::optional<Code>& code, Index column);
+  void allocate_vectors(const BatchPlan& plan, Workers& workers);
+  void describe_rows(int first, const TargetRows& rows, const TargetStats& stats, Real* storage);
 
   std::vector<TrainingSet> parts_;
   std::vector<std::int32_t> all_rows_;

@@ -8,7 +8,9 @@
 namespace centroda::detail {
 
 CompactRows::CompactRows(const MatrixView& x, const Scaling& scaling, Workers& workers)
-    : stride_(stride_for(x.n_features)), values_(x.n_rows * stride_) {
+    : memory_(workers.budget.hold(Use::copy, bytes_for(x))),
+      stride_(stride_for(x.n_features)),
+      values_(x.n_rows * stride_) {
   with_any_values(x, [&](auto* values) { fill(x, values, scaling, workers); });
 }
 

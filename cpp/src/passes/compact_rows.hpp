@@ -51,6 +51,7 @@ class CompactRows {
   template <class In>
   void fill(const MatrixView& x, const In* values, const Scaling& scaling, Workers& workers);
 
+  Budget::Hold memory_;
   Index stride_;
   Buffer<std::int16_t> values_;
   std::vector<double> origin_, inverse_scale_;

@@ -113,8 +113,8 @@ class CsrPasses final : public Passes<simd::RealFor<In>> {
     Index size = 1;
     for (const LaneGroup& lane_group : lane_groups)
       size = std::max(size, lane_group.lanes() * x_.n_features);
-    const Index affordable = workers_.memory_budget() / 4 / (size * Index{sizeof(Real)});
-    const Index count = std::clamp<Index>(affordable, 1, workers_.count());
+    const Index affordable = workers_.budget.count(Use::scratch, size * Index{sizeof(Real)});
+    const Index count = std::min<Index>(affordable, workers_.count());
     tables_.resize(std::max<std::size_t>(tables_.size(), count));
     for (Index table = 0; table < count; ++table) tables_[table].hold(size);
     return count;

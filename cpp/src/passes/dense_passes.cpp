@@ -48,8 +48,8 @@ class DensePasses final : public Passes<Real> {
     const auto n_active = static_cast<Index>(active.size());
     const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
     const Index stripe_size = n_active * stride_;
-    const Index affordable = workers_.memory_budget() / 8 / (stripe_size * Index{sizeof(Sum)});
-    const Index wave = std::clamp<Index>(affordable, 1, std::min(n_stripes, kStripesAtOnce));
+    const Index affordable = workers_.budget.count(Use::scratch, stripe_size * Index{sizeof(Sum)});
+    const Index wave = std::min({affordable, n_stripes, kStripesAtOnce});
     Sum* partial = storage_.hold(wave * stripe_size);
 
     // Each feature's sum is the same however the features are divided among tasks.

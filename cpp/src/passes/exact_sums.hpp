@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "backend/backend.hpp"
+#include "loss/loss.hpp"
 
 namespace centroda::detail {
 

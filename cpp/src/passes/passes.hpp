@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "backend/backend.hpp"
 #include "passes/batch_rows.hpp"
 #include "simd/kernels.hpp"
 
@@ -35,15 +34,5 @@ std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const Compa
 template <class Real>
 std::unique_ptr<Passes<Real>> make_csr_passes(const MatrixView& x,
                                               const BatchRows<Real>& batch_rows, Workers& workers);
-
-template <class T>
-auto as_array(T* data, Index size) {
-  using Array = Eigen::Array<std::remove_const_t<T>, Eigen::Dynamic, 1>;
-  return Eigen::Map<std::conditional_t<std::is_const_v<T>, const Array, Array>>(data, size);
-}
-
-inline auto as_array(const std::vector<double>& values) {
-  return as_array(values.data(), static_cast<Index>(values.size()));
-}
 
 }  // namespace centroda::detail

@@ -46,14 +46,13 @@ Index most_ranks(const std::vector<std::int32_t>& ranks) {
   return ranks.empty() ? 0 : 1 + *std::max_element(ranks.begin(), ranks.end());
 }
 
-std::vector<std::int32_t> labels_of_part(const Target& target, const TargetStats& stats,
-                                         Index n_rows, Fold fold, bool inside_fold,
-                                         std::uint32_t seed) {
+std::vector<std::int32_t> labels_of_part(const TargetRows& target, Index n_rows, Fold fold,
+                                         bool inside_fold, std::uint32_t seed) {
   std::vector<std::int32_t> labels = labels_in_use(target, n_rows);
   if (!fold.exists()) return labels;
   for (Index row = 0; row < n_rows; ++row) {
     if (labels[row] < 0) continue;
-    const std::int32_t rank = stats.ranks[row];
+    const std::int32_t rank = target.ranks[row];
     bool inside = false;
     if (rank >= 0) {
       // Every round of a class's deal starts at a random fold.

@@ -9,8 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/backend.hpp"
-#include "centroda/cda.hpp"
+#include "backend/targets.hpp"
 
 namespace centroda::detail {
 
@@ -25,8 +24,7 @@ std::vector<std::int32_t> rank_by_length(const std::vector<std::int32_t>& labels
 Index most_ranks(const std::vector<std::int32_t>& ranks);
 
 // labels_in_use, with -1 also on the other side of the fold's boundary, if there is a fold.
-std::vector<std::int32_t> labels_of_part(const Target& target, const TargetStats& stats,
-                                         Index n_rows, Fold fold, bool inside_fold,
-                                         std::uint32_t seed);
+std::vector<std::int32_t> labels_of_part(const TargetRows& target, Index n_rows, Fold fold,
+                                         bool inside_fold, std::uint32_t seed);
 
 }  // namespace centroda::detail

@@ -8,12 +8,12 @@
 
 namespace centroda::detail {
 
-TargetStats count_classes(const Target& target, Index n_rows) {
+ClassTotals count_classes(const Target& target, Index n_rows) {
   if (target.labels == nullptr && n_rows > 0) refuse("labels is null.");
-  TargetStats stats;
-  stats.class_weights.resize(target.n_classes);
-  stats.class_rows.resize(target.n_classes);
-  stats.class_squares.resize(target.n_classes);
+  ClassTotals totals;
+  totals.class_weights.resize(target.n_classes);
+  totals.class_rows.resize(target.n_classes);
+  totals.class_squares.resize(target.n_classes);
   for (Index row = 0; row < n_rows; ++row) {
     const double weight = weight_of(target.weights, row);
     if (!(weight >= 0) || std::isinf(weight)) {
@@ -24,29 +24,27 @@ TargetStats count_classes(const Target& target, Index n_rows) {
     if (label < 0 || label >= target.n_classes) {
       refuse("labels[", row, "]=", label, " must be from 0 to ", target.n_classes - 1, ".");
     }
-    stats.class_weights[label] += weight;
-    stats.class_rows[label] += 1;
-    stats.class_squares[label] += weight * weight;
+    totals.class_weights[label] += weight;
+    totals.class_rows[label] += 1;
+    totals.class_squares[label] += weight * weight;
   }
-  return stats;
+  return totals;
 }
 
-void complete_stats(TargetStats& stats) {
-  double weight = 0, rows = 0;
-  for (std::size_t label = 0; label < stats.class_rows.size(); ++label) {
-    if (stats.class_rows[label] == 0) refuse("Class ", label, " has no row of positive weight.");
-    weight += stats.class_weights[label];
-    rows += stats.class_rows[label];
+void check_classes(const ClassTotals& totals) {
+  double weight = 0;
+  for (std::size_t label = 0; label < totals.class_rows.size(); ++label) {
+    if (totals.class_rows[label] == 0) refuse("Class ", label, " has no row of positive weight.");
+    weight += totals.class_weights[label];
   }
   if (std::isinf(weight)) refuse("The sum of the weights overflows. Scale them down.");
   constexpr double kLeastShare = 1e-30;
-  const auto lightest = std::min_element(stats.class_weights.begin(), stats.class_weights.end());
+  const auto lightest = std::min_element(totals.class_weights.begin(), totals.class_weights.end());
   if (*lightest < kLeastShare * weight) {
-    refuse("Class ", lightest - stats.class_weights.begin(), " has ", *lightest / weight,
+    refuse("Class ", lightest - totals.class_weights.begin(), " has ", *lightest / weight,
            " of the weight, and the least is ", kLeastShare,
            ". Raise its weights, or make them 0.");
   }
-  stats.weight_unit = std::ldexp(1.0, std::ilogb(weight / rows));  // a power of two is exact
 }
 
 Partition partition_by_class(int n_classes, const std::vector<std::int32_t>& labels) {

@@ -5,16 +5,15 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/backend.hpp"
-#include "centroda/cda.hpp"
+#include "backend/targets.hpp"
 
 namespace centroda::detail {
 
 // Checks the labels and weights, and fills in the classes' totals.
-TargetStats count_classes(const Target& target, Index n_rows);
+ClassTotals count_classes(const Target& target, Index n_rows);
 
-// Refuses a class without rows, and sets the unit of weight.
-void complete_stats(TargetStats& stats);
+// Refuses a class without rows, or with a negligible share of the weight.
+void check_classes(const ClassTotals& totals);
 
 // Rows sorted by class: class c has rows[starts[c]] up to rows[starts[c + 1]].
 struct Partition {
@@ -23,6 +22,19 @@ struct Partition {
 };
 
 Partition partition_by_class(int n_classes, const std::vector<std::int32_t>& labels);
+
+// Scored rows, each with the weight that it stands for.
+struct LossSample {
+  std::vector<std::int32_t> labels;
+  std::vector<double> weights;
+  std::vector<double> losses;  // rows by classes
+
+  void merge(const LossSample& more) {
+    labels.insert(labels.end(), more.labels.begin(), more.labels.end());
+    weights.insert(weights.end(), more.weights.begin(), more.weights.end());
+    losses.insert(losses.end(), more.losses.begin(), more.losses.end());
+  }
+};
 
 // Takes rows at even steps of each class's cumulative weight, starting `phase` of a step in, so
 // that a row of weight 2 is as two rows. Returns them, and fills in their labels and weights.

@@ -4,14 +4,13 @@
 #include <cmath>
 
 #include "matrix/cells.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
 std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
                                 Standardize standardize) {
-  constexpr double kFarOut = 30;
-  constexpr Index kLeastRows = 8;
-  if (sample.n_rows() < kLeastRows) return std::nullopt;
+  if (sample.n_rows() < threshold::kLeastForMedian) return std::nullopt;
   Scaling bulk = choose_scaling(spreads.of_bulk(), standardize);
   double total = 0;
   for (std::size_t j = 0; j < bulk.scale.size(); ++j) {
@@ -27,7 +26,8 @@ std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
   const double typical =
       std::max(median_squared_length(sample, bulk.mean, bulk.scale), std::pow(median_of(units), 2));
   if (!(total > 2 * typical)) return std::nullopt;
-  return Fence{std::move(bulk.mean), std::move(bulk.scale), kFarOut * kFarOut * typical};
+  return Fence{std::move(bulk.mean), std::move(bulk.scale),
+               std::pow(threshold::kOutlierDistance, 2) * typical};
 }
 
 void Outside::merge(const Outside& other, Index first_row) {
@@ -37,11 +37,11 @@ void Outside::merge(const Outside& other, Index first_row) {
   length_of_all += other.length_of_all;
   if (other.longest <= longest) return;
   longest = other.longest;
-  wildest = other.wildest;
-  wildest.row += first_row;
+  farthest = other.farthest;
+  farthest.row += first_row;
 }
 
-Outside find_outside(const MatrixView& x, const Target& target, const Fence& fence,
+Outside rows_outside(const MatrixView& x, const Target& target, const Fence& fence,
                      const std::vector<double>& lengths) {
   Outside outside;
   outside.class_rows.resize(target.n_classes);
@@ -50,26 +50,25 @@ Outside find_outside(const MatrixView& x, const Target& target, const Fence& fen
     if (weight == 0) continue;
     outside.length_of_all += weight * lengths[row];
     if (lengths[row] <= fence.limit) continue;
-    outside.class_rows[target.labels ? target.labels[row] : 0] += 1;
+    outside.class_rows[target.labels[row]] += 1;
     outside.length += weight * lengths[row];
     if (lengths[row] <= outside.longest) continue;
     outside.longest = lengths[row];
-    outside.wildest.row = row;
+    outside.farthest.row = row;
   }
   if (outside.longest == 0) return outside;
-  double farthest = -1;
-  for_each_cell(x, outside.wildest.row, [&](Index j, double value) {
+  double most = -1;
+  for_each_cell(x, outside.farthest.row, [&](Index j, double value) {
     const double distance = std::abs(value - fence.centre[j]) * fence.scale[j];
-    if (distance <= farthest) return;
-    farthest = distance;
-    outside.wildest.feature = j;
-    outside.wildest.value = value;
+    if (distance <= most) return;
+    most = distance;
+    outside.farthest.feature = j;
+    outside.farthest.value = value;
   });
   return outside;
 }
 
 std::optional<WildRows> judge(const Outside& outside, const std::vector<double>& class_rows) {
-  constexpr double kFew = 0.05, kFewOfAClass = 1.0 / 3, kWholeClass = 0.9;
   if (!(outside.length > outside.length_of_all / 2)) return std::nullopt;
   double count = 0, n_rows = 0, largest_share = 0;
   bool only_whole_classes = true;  // then being far out is what tells those classes apart
@@ -78,22 +77,14 @@ std::optional<WildRows> judge(const Outside& outside, const std::vector<double>&
     count += outside.class_rows[c];
     n_rows += class_rows[c];
     largest_share = std::max(largest_share, share);
-    only_whole_classes &= share == 0 || share >= kWholeClass;
+    only_whole_classes &= share == 0 || share >= threshold::kWholeClass;
   }
-  if (only_whole_classes && count < kWholeClass * n_rows) return std::nullopt;
-  WildRows wild = outside.wildest;
-  wild.count = static_cast<Index>(count);
-  wild.left_out = count <= std::max(1.0, kFew * n_rows) && largest_share <= kFewOfAClass;
-  return wild;
-}
-
-std::vector<double> weights_inside(const double* weights, const Fence& fence,
-                                   const std::vector<double>& lengths) {
-  std::vector<double> kept(lengths.size());
-  for (Index row = 0; row < static_cast<Index>(kept.size()); ++row) {
-    kept[row] = lengths[row] <= fence.limit ? weight_of(weights, row) : 0;
-  }
-  return kept;
+  if (only_whole_classes && count < threshold::kWholeClass * n_rows) return std::nullopt;
+  WildRows outliers = outside.farthest;
+  outliers.count = static_cast<Index>(count);
+  outliers.left_out = count <= std::max(1.0, threshold::kFewOutliers * n_rows) &&
+                      largest_share <= threshold::kFewOutliersOfAClass;
+  return outliers;
 }
 
 }  // namespace centroda::detail

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "thresholds.hpp"
+
 namespace centroda::detail {
 namespace {
 
@@ -13,11 +15,9 @@ struct CommonUnit {
   bool exists = false;
 };
 
-// The logarithms of the units have a median and a robust standard deviation. Pixels and words vary
-// little, and genes' expression by a factor of 3; that variety is information, and is kept. Units
-// that vary by much more than that were chosen by people.
+// The logarithms of the units have a median and a robust standard deviation. Variety within those
+// is information, and is kept. Units that vary by much more were chosen by people.
 CommonUnit find_common_unit(const std::vector<double>& units) {
-  constexpr double kLeastTolerance = 4, kDeviations = 4, kMostVariety = 5;
   std::vector<double> values;
   std::copy_if(units.begin(), units.end(), std::back_inserter(values),
                [](double unit) { return unit > 0; });
@@ -25,18 +25,18 @@ CommonUnit find_common_unit(const std::vector<double>& units) {
   const double unit = median_of(values);
   for (double& value : values) value = std::max(value / unit, unit / value);
   const double variety = std::pow(median_of(values), 1.4826);
-  return {unit, std::max(kLeastTolerance, std::pow(variety, kDeviations)), variety < kMostVariety};
+  return {unit, std::max(threshold::kLeastUnitRatio, std::pow(variety, threshold::kUnitDeviations)),
+          variety < threshold::kMostUnitVariety};
 }
 
 // (Σ var)² / Σ var² counts the features that hold the variance.
 bool few_features_hold(const std::vector<double>& variance, const std::vector<double>& scale) {
-  constexpr double kFew = 30;
   double total = 0, squares = 0;
   for (std::size_t j = 0; j < scale.size(); ++j) total += variance[j] * scale[j] * scale[j];
   for (std::size_t j = 0; j < scale.size(); ++j) {
     squares += std::pow(variance[j] * scale[j] * scale[j] / total, 2);
   }
-  return kFew * squares > 1;
+  return threshold::kFewFeatures * squares > 1;
 }
 
 // A stretched feature's unit may be anything from its standard deviation up. It gets the one that
@@ -95,7 +95,6 @@ Spreads Spreads::of_bulk() const {
 }
 
 Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
-  constexpr double kFarInDeviations = 32;
   const std::vector<double>& variance = spreads.variance;
   Scaling scaling{spreads.mean, standardize == Standardize::automatic
                                     ? automatic_scale(spreads)
@@ -109,7 +108,7 @@ Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
     offset += std::pow(spreads.mean[j] * scale, 2);
   }
   if (standardize == Standardize::never) scaling.variance = variance;
-  scaling.far_from_origin = offset > kFarInDeviations * kFarInDeviations * scaling.total_variance;
+  scaling.far_from_origin = offset > std::pow(threshold::kFarMean, 2) * scaling.total_variance;
   return scaling;
 }
 

@@ -7,17 +7,15 @@
 #include <Eigen/Eigenvalues>
 #include <array>
 #include <cmath>
+#include <map>
 
-#include "matrix/cells.hpp"
-#include "passes/passes.hpp"
-#include "runtime/random.hpp"
+#include "simd/dispatch.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 namespace {
 
 using simd::kTileRows;
-
-constexpr Index kMostRank = 96, kRowsPerDirection = 20;
 
 // Rows of floats, padded with zeros as the dense loops want them.
 struct Block {
@@ -55,7 +53,7 @@ void for_each_band(Index n, Index size, Workers& workers, Body body) {
   });
 }
 
-// A Bᵀ, where A has at most kMostRank rows.
+// A Bᵀ, where A has at most a tile of rows.
 Block times_transposed(const Block& a, const Block& b, Workers& workers) {
   Block out(a.n_rows, b.n_rows);
   const RowPointers directions = point_at(a[0], a.n_rows, a.stride);
@@ -88,47 +86,22 @@ Block times(const Block& a, const Block& b, Workers& workers) {
   return out;
 }
 
-// Each of `count` equal stretches of the weight gives one row, from a random place in it, so that
-// no period in the order of the rows can bias the sample.
-std::vector<Index> draw_rows(const double* weights, Index n_rows, Index count) {
-  const double total = weights ? as_array(weights, n_rows).sum() : static_cast<double>(n_rows);
-  Random random(0, 0);
-  std::vector<Index> rows;
-  Index row = 0;
-  double reached = weight_of(weights, 0);
-  for (Index i = 0; i < count; ++i) {
-    const double place =
-        (static_cast<double>(i) + random.uniform()) * total / static_cast<double>(count);
-    while (reached <= place && row + 1 < n_rows) reached += weight_of(weights, ++row);
-    if (reached > place) rows.push_back(row);
-  }
-  return rows;
-}
-
-Block take_sample(const MatrixView& x, const Target& target, const Scaling& scaling, Index count,
-                  Workers& workers) {
-  const std::vector<Index> rows = draw_rows(target.weights, x.n_rows, count);
-  Block sample(static_cast<Index>(rows.size()), x.n_features),
-      means(target.n_classes, x.n_features);
-  for_each_band(sample.n_rows, 64, workers, [&](Index first, int size) {
-    for (Index i = first; i < first + size; ++i) {
-      for_each_cell(x, rows[i],
-                    [out = sample[i], mean = scaling.mean.data(), scale = scaling.scale.data()](
-                        Index j, double value) {
-                      out[j] = static_cast<float>((value - mean[j]) * scale[j]);
-                    });
-    }
-  });
-  if (target.labels == nullptr) return sample;
+// A pair of classes out of many varies as the classes do within themselves, so their means are
+// taken off. Two-class targets take the covariance of all rows, which those with one scaling can
+// share.
+Block centred(DenseSample rows, int n_classes, Index width) {
+  Block sample(static_cast<Index>(rows.labels.size()), width), means(n_classes, width);
+  for (Index i = 0; i < sample.n_rows; ++i) std::copy_n(&rows.values[i * width], width, sample[i]);
+  if (n_classes == 2) return sample;
   const auto add = simd::vector_kernels<float>().add;
-  std::vector<float> sizes(target.n_classes);
+  std::vector<float> sizes(n_classes);
   for (Index i = 0; i < sample.n_rows; ++i) {
-    sizes[target.labels[rows[i]]] += 1;
-    add(1, sample[i], x.n_features, means[target.labels[rows[i]]]);
+    sizes[rows.labels[i]] += 1;
+    add(1, sample[i], width, means[rows.labels[i]]);
   }
   for (Index i = 0; i < sample.n_rows; ++i) {
-    const std::int32_t label = target.labels[rows[i]];
-    if (sizes[label] > 1) add(-1 / sizes[label], means[label], x.n_features, sample[i]);
+    const std::int32_t label = rows.labels[i];
+    if (sizes[label] > 1) add(-1 / sizes[label], means[label], width, sample[i]);
   }
   return sample;
 }
@@ -151,25 +124,42 @@ void orthonormalise(Block& a) {
   a.n_rows = kept;
 }
 
-}  // namespace
-
-Index Spectrum::rank_for(Index n_features, double n_rows, double rows_per_problem, double uses) {
-  constexpr double kLeastRank = 16, kProblemsThatAreFree = 4;
-  const double affordable = std::sqrt(std::max(uses, kProblemsThatAreFree * n_rows) / 10);
-  const double rank =
-      std::min({affordable, rows_per_problem / kRowsPerDirection, double{kMostRank}});
-  return rank < kLeastRank ? 0 : std::min(static_cast<Index>(rank), n_features);
+// The directions that cost about three iterations to measure, or 0 if too few would.
+Index rank_for(const TargetStats& stats, Index n_features) {
+  constexpr double kOutputsThatAreFree = 4;  // a pass for fewer waits for memory
+  const double n_rows = as_array(stats.class_rows).sum(), uses = n_rows * stats.outputs_per_row();
+  const double affordable = std::sqrt(std::max(uses, kOutputsThatAreFree * n_rows) / 10);
+  const double known = uses / static_cast<double>(stats.n_outputs()) / threshold::kRowsPerDirection;
+  const auto rank = static_cast<Index>(std::min(affordable, known));
+  if (rank < threshold::kLeastDirections) return 0;
+  return std::min({rank, threshold::kMostDirections, n_features});
 }
 
-std::shared_ptr<const Spectrum> Spectrum::measure(const MatrixView& x, const Target& target,
-                                                  const Scaling& scaling, Index rank,
-                                                  Workers& workers) {
-  const Index count = kRowsPerDirection * rank;
-  if (count * x.n_features * Index{sizeof(float)} > workers.memory_budget() / 8) return nullptr;
-  const Block sample = take_sample(x, target, scaling, count, workers);
-  Block probes(rank, x.n_features);
+}  // namespace
+
+void Spectrum::measure_all(Backend& backend, const Targets& some, Workers& workers) {
+  const Index n_features = backend.shape.n_features, row_bytes = n_features * Index{sizeof(float)};
+  const Index offer = workers.budget.offer(Use::spectra);
+  std::map<const Scaling*, std::shared_ptr<const Spectrum>> of_all_rows;
+  Index kept = 0;
+  for (const int target : some) {
+    TargetStats& stats = backend.targets[target];
+    const Index rank = rank_for(stats, n_features), count = threshold::kRowsPerDirection * rank;
+    if (rank == 0 || stats.spectrum) continue;
+    if (stats.n_classes() == 2) stats.spectrum = of_all_rows[stats.scaling.get()];
+    if (stats.spectrum || std::max(count, kept += rank) * row_bytes > offer) continue;
+    stats.spectrum =
+        measure(backend.drawn_rows(target, count, 0), stats.n_classes(), n_features, rank, workers);
+    if (stats.n_classes() == 2) of_all_rows[stats.scaling.get()] = stats.spectrum;
+  }
+}
+
+std::shared_ptr<const Spectrum> Spectrum::measure(DenseSample rows, int n_classes, Index n_features,
+                                                  Index rank, Workers& workers) {
+  const Block sample = centred(std::move(rows), n_classes, n_features);
+  Block probes(rank, n_features);
   for (Index k = 0; k < rank; ++k)
-    std::copy_n(sample[k * sample.n_rows / rank], x.n_features, probes[k]);
+    std::copy_n(sample[k * sample.n_rows / rank], n_features, probes[k]);
 
   Block basis = times_transposed(probes, sample, workers);
   orthonormalise(basis);
@@ -192,7 +182,8 @@ std::shared_ptr<const Spectrum> Spectrum::measure(const MatrixView& x, const Tar
   }
   Block directions = times(mixture, y, workers);
   spectrum->rest_ = least / static_cast<double>(sample.n_rows);
-  spectrum->n_features_ = x.n_features;
+  spectrum->memory_ = workers.budget.hold(Use::spectra, rank * n_features * Index{sizeof(float)});
+  spectrum->n_features_ = n_features;
   spectrum->stride_ = directions.stride;
   spectrum->directions_ = std::move(directions.values);
   return spectrum;

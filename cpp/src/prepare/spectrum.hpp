@@ -3,8 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "centroda/cda.hpp"
-#include "prepare/scaling.hpp"
+#include "backend/backend.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/workers.hpp"
 
@@ -14,21 +13,19 @@ namespace centroda::detail {
 // C = Σ_i variance_i u_i u_iᵀ in those, and the least of their variances in all others.
 class Spectrum {
  public:
-  // The directions that cost about three rotations to measure, or 0 if too few would. `uses` adds
-  // up the rows of all problems.
-  static Index rank_for(Index n_features, double n_rows, double rows_per_problem, double uses);
-
-  // Rows are centred within the target's classes. Null if they hardly vary, or if the
-  // sample would not fit in the budget.
-  static std::shared_ptr<const Spectrum> measure(const MatrixView& x, const Target& target,
-                                                 const Scaling& scaling, Index rank,
-                                                 Workers& workers);
+  // Gives a spectrum to each of these targets that lacks one, where it pays and fits the budget.
+  static void measure_all(Backend& backend, const Targets& some, Workers& workers);
 
   // v = (λ + curvature · C)⁻¹ v
   template <class Real>
   void solve(double lambda, double curvature, Real* v) const;
 
  private:
+  // Null if the rows hardly vary.
+  static std::shared_ptr<const Spectrum> measure(DenseSample rows, int n_classes, Index n_features,
+                                                 Index rank, Workers& workers);
+
+  Budget::Hold memory_;
   Index n_features_ = 0, stride_ = 0;
   Buffer<float> directions_;
   std::vector<double> variances_;  // falling

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "matrix/distances.hpp"
+#include "backend/local_backend.hpp"
 #include "matrix/typed.hpp"
-#include "prepare/labels.hpp"
 #include "runtime/errors.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -16,80 +16,96 @@ struct Finding {
   std::optional<Fence> fence;
 };
 
-std::vector<Finding> measure(const MatrixView& x, const Weightings& weights,
-                             Standardize standardize, Workers& workers) {
-  const std::vector<Moments> moments = measure_moments(x, weights, workers);
-  const auto deviations = sum_deviations(x, weights, moments, workers);
-  std::vector<Finding> findings(weights.size());
-  workers.parallel_for(static_cast<Index>(weights.size()), [&](Index set, int) {
-    const double* own = weights[set];
-    const Index n_rows = x.n_rows - (own ? std::count(own, own + x.n_rows, 0.0) : 0);
-    const Index count = rows_for_medians(n_rows, x.n_features, x.layout == Layout::csr);
-    const RowSample sample = count > 0 ? take_rows(x, own, count, n_rows) : RowSample{};
-    const Spreads spreads(moments[set], deviations[set], sample, x.scalar);
+// A kernel's columns are centred like features, and all have the scale of its own space.
+Scaling kernel_scaling(const Moments& moments, double variance, Scalar scalar) {
+  Scaling scaling = choose_scaling(Spreads(moments, scalar), Standardize::never);
+  const bool varies = scaling.total_variance > 0 && variance > 0;
+  scaling.total_variance = varies ? variance : 0;
+  scaling.scale.assign(scaling.scale.size(), varies ? 1 / variance : 0);
+  return scaling;
+}
+
+// Wide dense rows are sampled more thinly, to bound the work.
+Index rows_for_medians(Index n_rows, const Shape& shape) {
+  const Index affordable = shape.is_sparse ? n_rows : (1 << 18) / shape.n_features;
+  return std::min(
+      n_rows, std::clamp(affordable, 2 * threshold::kLeastForMedian, threshold::kMostForMedian));
+}
+
+std::vector<Finding> measure(Backend& backend, const Targets& some, Standardize standardize,
+                             Workers& workers) {
+  const Shape& shape = backend.shape;
+  const std::vector<Moments> moments = backend.moments(some);
+  std::vector<std::vector<double>> deviations;
+  if (!shape.is_kernel) deviations = backend.deviations(some, moments);
+  std::vector<Finding> findings(some.size());
+  workers.parallel_for(static_cast<Index>(some.size()), [&](Index set, int) {
+    if (shape.is_kernel) {
+      findings[set].scaling = std::make_shared<const Scaling>(kernel_scaling(
+          moments[set], backend.kernel_variance(some[set], moments[set]), shape.scalar));
+      return;
+    }
+    const auto n_rows = static_cast<Index>(as_array(backend.targets[some[set]].class_rows).sum());
+    RowSample sample;
+    if (n_rows > 0)
+      sample = backend.spaced_rows(some[set], rows_for_medians(n_rows, shape), n_rows, 0);
+    const Spreads spreads(moments[set], deviations[set], sample, shape.scalar);
     findings[set] = {std::make_shared<const Scaling>(choose_scaling(spreads, standardize)),
                      draw_fence(spreads, sample, standardize)};
   });
   return findings;
 }
 
-std::vector<double> rows_by_class(const Target& target, Index n_rows) {
-  std::vector<double> counts(target.n_classes);
-  for (Index row = 0; row < n_rows; ++row) {
-    if (weight_of(target.weights, row) > 0) counts[target.labels ? target.labels[row] : 0] += 1;
+// For targets that have the same weights.
+void handle_outliers(Backend& backend, const Targets& some, const Fence& fence,
+                     SurveyOptions options, Workers& workers) {
+  const std::vector<Outside> outside = backend.find_outside(some, fence);
+  Targets leaving;
+  for (std::size_t slot = 0; slot < some.size(); ++slot) {
+    TargetStats& stats = backend.targets[some[slot]];
+    stats.outliers = judge(outside[slot], stats.class_rows);
+    if (stats.outliers && !options.leave_out_outliers) stats.outliers->left_out = false;
+    if (stats.outliers && stats.outliers->left_out) leaving.push_back(some[slot]);
   }
-  return counts;
+  if (leaving.empty()) return;
+  const std::vector<ClassTotals> totals = backend.leave_out(leaving, fence);
+  for (std::size_t slot = 0; slot < leaving.size(); ++slot) {
+    static_cast<ClassTotals&>(backend.targets[leaving[slot]]) = totals[slot];
+  }
+  const Finding without = measure(backend, {leaving[0]}, options.standardize, workers)[0];
+  for (const int target : leaving) backend.targets[target].scaling = without.scaling;
 }
 
-FeatureScales scales_for(const MatrixView& x, const Target& target, Preparation preparation,
-                         const Execution& execution) {
-  Workers workers(execution, static_cast<double>(stored_values(x)));
-  const Survey survey = survey_features(x, &target, 1, preparation, workers).front();
-  return {survey.scaling->mean, reported_scales(*survey.scaling), survey.scaling->total_variance,
-          survey.wild_rows, survey.weights ? *survey.weights : std::vector<double>{}};
+FeatureScales as_scales(const Survey& found) {
+  return {found.scaling->mean, reported_scales(*found.scaling), found.scaling->total_variance,
+          found.outliers, found.weights ? *found.weights : std::vector<double>{}};
 }
 
 }  // namespace
 
-Index rows_for_medians(Index n_rows, Index n_features, bool sparse) {
-  constexpr Index kLeast = 16, kMost = 63, kMostValues = 1 << 18;
-  return std::min(n_rows, sparse ? kMost : std::clamp(kMostValues / n_features, kLeast, kMost));
+void survey(Backend& backend, const Targets& some, SurveyOptions options, Workers& workers) {
+  if (some.empty()) return;
+  std::map<int, Targets> twins;
+  for (const int target : some) twins[backend.targets[target].twin].push_back(target);
+  Targets firsts;
+  for (const auto& group : twins) firsts.push_back(group.second[0]);
+  const std::vector<Finding> findings = measure(backend, firsts, options.standardize, workers);
+  auto finding = findings.begin();
+  for (const auto& group : twins) {
+    for (const int target : group.second) backend.targets[target].scaling = finding->scaling;
+    if (finding->fence) handle_outliers(backend, group.second, *finding->fence, options, workers);
+    ++finding;
+  }
 }
 
-std::vector<Survey> survey_features(const MatrixView& x, const Target* targets, Index count,
-                                    Preparation preparation, Workers& workers) {
-  std::map<const double*, std::vector<Index>> users;
-  Weightings weights;
-  for (Index target = 0; target < count; ++target) {
-    std::vector<Index>& sharing = users[targets[target].weights];
-    if (sharing.empty()) weights.push_back(targets[target].weights);
-    sharing.push_back(target);
-  }
-  const std::vector<Finding> findings = measure(x, weights, preparation.standardize, workers);
-
-  std::vector<Survey> surveys(count);
-  for (std::size_t set = 0; set < weights.size(); ++set) {
-    const auto& [scaling, fence] = findings[set];
-    for (const Index target : users[weights[set]]) surveys[target].scaling = scaling;
-    if (!fence) continue;
-    const std::vector<double> lengths = squared_lengths(x, fence->centre, fence->scale, workers);
-    Survey without;
-    for (const Index target : users[weights[set]]) {
-      std::optional<WildRows>& wild = surveys[target].wild_rows;
-      wild = judge(find_outside(x, targets[target], *fence, lengths),
-                   rows_by_class(targets[target], x.n_rows));
-      if (wild && !preparation.leave_out_wild_rows) wild->left_out = false;
-      if (!wild || !wild->left_out) continue;
-      if (!without.weights) {
-        without.weights = std::make_shared<const std::vector<double>>(
-            weights_inside(weights[set], *fence, lengths));
-        without.scaling =
-            measure(x, {without.weights->data()}, preparation.standardize, workers)[0].scaling;
-      }
-      surveys[target] = {without.scaling, wild, without.weights};
-    }
-  }
-  return surveys;
+Survey survey(const MatrixView& x, const Target& target, SurveyOptions options,
+              const Execution& execution) {
+  Workers workers(execution, static_cast<double>(stored_values(x)));
+  const FitRequest request{{}, {{target}}};
+  LocalBackend backend(x, request, workers);
+  backend.targets.push_back({backend.select({{}})[0]});
+  survey(backend, {0}, options, workers);
+  return {backend.targets[0].scaling, backend.targets[0].outliers, backend.rows[0].own_weights};
 }
 
 }  // namespace centroda::detail
@@ -99,8 +115,10 @@ namespace centroda {
 FeatureScales feature_scales(const MatrixView& x, const double* weights, Standardize standardize,
                              const Execution& execution) {
   check(x);
-  return detail::scales_for(x, {nullptr, 1, weights},
-                            {standardize, standardize != Standardize::never}, execution);
+  const std::vector<std::int32_t> one_class(x.n_rows);
+  return detail::as_scales(detail::survey(x, {one_class.data(), 1, weights},
+                                          {standardize, standardize != Standardize::never},
+                                          execution));
 }
 
 FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, int n_classes,
@@ -109,9 +127,8 @@ FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, in
   check(x);
   if (n_classes < 1) detail::refuse("n_classes=", n_classes, " must be at least 1.");
   const Target target{labels, n_classes, weights};
-  detail::TargetStats stats = detail::count_classes(target, x.n_rows);
-  detail::complete_stats(stats);
-  return detail::scales_for(x, target, {standardize}, execution);
+  detail::check_classes(detail::count_classes(target, x.n_rows));
+  return detail::as_scales(detail::survey(x, target, {standardize}, execution));
 }
 
 }  // namespace centroda

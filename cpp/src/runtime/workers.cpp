@@ -28,7 +28,9 @@ int thread_count(const Execution& execution, double work) {
 }  // namespace
 
 Workers::Workers(const Execution& execution, double work)
-    : execution_(execution), count_(thread_count(execution, work)) {}
+    : budget(execution.memory_budget),
+      execution_(execution),
+      count_(thread_count(execution, work)) {}
 
 void Workers::parallel_for(Index n_tasks, const std::function<void(Index, int)>& body) {
   if (count_ == 1 || n_tasks <= 1) {

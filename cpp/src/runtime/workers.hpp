@@ -5,6 +5,7 @@
 
 #include "centroda/execution.hpp"
 #include "centroda/matrix_view.hpp"
+#include "runtime/budget.hpp"
 #include "runtime/team.hpp"
 
 namespace centroda::detail {
@@ -12,7 +13,7 @@ namespace centroda::detail {
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
 
-// The threads, progress and cancellation of one call into the library.
+// The threads, memory, progress and cancellation of one call into the library.
 class Workers {
  public:
   // `work` is a rough count of the arithmetic in one parallel loop; a small one is not worth
@@ -20,7 +21,6 @@ class Workers {
   explicit Workers(const Execution& execution, double work = 1e9);
 
   int count() const { return count_; }
-  Index memory_budget() const { return execution_.memory_budget; }
 
   // Runs body(task, worker) for each task in [0, n_tasks), with worker < count(). Tasks start in
   // order, and should take milliseconds: the caller polls between its own. The first exception
@@ -32,6 +32,8 @@ class Workers {
 
   // Repeats the last report, if that was a while ago. For the calling thread only.
   void poll();
+
+  Budget budget;
 
  private:
   Execution execution_;

@@ -94,9 +94,9 @@ struct CompactKernels {
 };
 
 // Sums over rows of one sign, each term times the row's weight. With the margin
-// m = sign (q + step p + shift): r = σ(-m) and h = r (1 - r).
-struct LogisticSums {
-  double loss;     // log(1 + exp(-m))
+// m = sign (q + step p + shift): r is the loss's slope negated, and h its curvature.
+struct MarginSums {
+  double loss;
   double correct;  // 1 where m > 0
   double r, rp;
   double h, hp, hpp;
@@ -126,9 +126,9 @@ struct Range {
 // Loops over per-row vectors. `weights` may be null, for ones.
 template <class Real>
 struct VectorKernels {
-  // Also writes each row's weight times r.
-  LogisticSums (*logistic)(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
-                           Real step, Real shift, Real* r);
+  // For the loss log(1 + exp(-m)). It also writes each row's weight times r.
+  MarginSums (*logistic)(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
+                         Real step, Real shift, Real* r);
   // out = a q + b p; out may be q.
   Range<Real> (*combine)(const Real* q, const Real* p, Real a, Real b, Index n, Real* out);
   // buckets = floor((values - low) * scale), at most `last`
@@ -142,7 +142,9 @@ struct VectorKernels {
   Real (*next_above)(const Real* values, Index n, Real bound);
   // values = exp(values), for values of at most 0
   void (*exp)(Real* values, Index n);
-  // Adds to the sums that loss/softmax_loss.hpp lists, for the rows [begin, end).
+  // At the scores q + step (p + shift) of the rows [begin, end), adds to these sums: the loss, its
+  // first two derivatives by the step, the weight classed rightly, each class's residual
+  // [it is the label] - probability, and each class's variance of that.
   void (*softmax_sums)(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
                        const Real* shifts, Real* scratch, double* sums);
   // q += step (p + shift), and r = weight · residual - share · total, so that r sums to 0. With

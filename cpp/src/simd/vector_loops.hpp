@@ -102,8 +102,8 @@ void add_multiple(Real factor, const Real* values, Index n, Real* out) {
 }
 
 template <class Real>
-LogisticSums logistic_sums(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
-                           Real step, Real shift, Real* r) {
+MarginSums logistic_sums(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
+                         Real step, Real shift, Real* r) {
   constexpr int W = kWidth<Real>, kSums = 7;
   constexpr Index kBlock = 64 * W;  // summed in Real; the blocks add up in double
   const Vec<Real> zero = {}, one = broadcast(Real{1});

@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "solver/metric.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
 // The limited-memory BFGS estimate of an inverse Hessian, under any inner product (Nocedal and
 // Wright, Numerical Optimization, section 7.2). It only shapes directions, so Real is exact enough.
-template <class Real, int kMostPairs>
+template <class Real>
 class Lbfgs {
  public:
   using Array = Eigen::Array<Real, Eigen::Dynamic, 1>;
@@ -21,25 +22,27 @@ class Lbfgs {
     double curvature = 0;
   };
 
+  explicit Lbfgs(int n_outputs)
+      : most_pairs_(n_outputs == 1 ? threshold::kMostPairs : threshold::kFewPairs) {}
+
   // What it holds, in vectors of doubles.
-  static constexpr int kFootprint = (kMostPairs + 1) * static_cast<int>(sizeof(Real)) / 4;
+  int footprint() const { return (most_pairs_ + 1) * static_cast<int>(sizeof(Real)) / 4; }
 
   // Null before the first.
   const Pair* newest() const { return pairs_.empty() ? nullptr : &pairs_.back(); }
-  bool has_begun() const { return next_.change.size() > 0; }
 
   // Turns the gradient, negated, into a direction, with the two-loop recursion. guess(v) multiplies
-  // by the first estimate. The caller then says how far along that direction it has moved.
+  // by the first estimate. Returns the slope along it. The caller then says how far it has moved.
   template <class Guess>
-  void turn(Vector& descent, const Metric& inner, Guess guess) {
-    if (has_begun()) remember(descent, inner);
+  double turn(Vector& descent, const Metric& inner, Guess guess) {
+    if (next_.change.size() > 0) remember(descent, inner);
     Array& v = next_.step;
     v = next_.change = descent.array().cast<Real>();
     const auto add = [&](double factor, const Array& values) {
       simd::vector_kernels<Real>().add(static_cast<Real>(factor), values.data(), v.size(),
                                        v.data());
     };
-    std::array<double, kMostPairs> along;
+    std::array<double, threshold::kMostPairs> along;
     for (std::size_t i = pairs_.size(); i-- > 0;) {
       along[i] = inner(pairs_[i].step.data(), v.data()) / pairs_[i].curvature;
       add(-along[i], pairs_[i].change);
@@ -50,6 +53,7 @@ class Lbfgs {
           pairs_[i].step);
     }
     descent = v.template cast<double>();
+    return -inner(next_.change.data(), v.data());
   }
 
   void moved(double step) { step_ = step; }
@@ -60,19 +64,18 @@ class Lbfgs {
     next_.change -= descent.array().cast<Real>();
     next_.curvature = inner(next_.step.data(), next_.change.data());
     if (!(next_.curvature > 0)) return;
-    // The first steps meet a curvature that soon changes, so they are forgotten early. A descent
-    // that goes on is a hard one, and gains from a longer memory.
-    constexpr int kFewPairs = 8;
-    const int room = std::clamp(++n_seen_ - kFewPairs, kFewPairs, kMostPairs);
+    const int room =
+        std::clamp(++n_seen_ - threshold::kFewPairs, threshold::kFewPairs, most_pairs_);
     if (static_cast<int>(pairs_.size()) == room) {
       std::rotate(pairs_.begin(), pairs_.begin() + 1, pairs_.end());
     } else {
-      pairs_.reserve(kMostPairs);
+      pairs_.reserve(most_pairs_);
       pairs_.emplace_back();
     }
     std::swap(pairs_.back(), next_);
   }
 
+  int most_pairs_;
   std::vector<Pair> pairs_;
   Pair next_;  // the last direction and descent, until they become a pair
   double step_ = 0;

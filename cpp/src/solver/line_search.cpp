@@ -4,53 +4,55 @@
 #include <cmath>
 
 namespace centroda::detail {
-namespace {
 
-constexpr int kMostEvaluations = 50;
-constexpr double kCloseEnough = 0.01;  // what may be left of the line's decrease
+bool LineSearch::take(const LossSums& loss, const Derivatives& penalty) {
+  if (gave_up_) return false;
+  ++n_trials_;
+  // Newton's step, with the shift eliminated.
+  const double by_shift = loss.bias_curvature > 0 ? 1 / loss.bias_curvature : 0;
+  const double centre = loss.cross * by_shift;
+  const double value = loss.value + penalty.value;
+  const double slope = loss.slope + penalty.slope - centre * loss.bias_slope;
+  const double curvature =
+      std::max(loss.curvature - centre * loss.cross, epsilon_ * std::abs(loss.curvature)) +
+      penalty.curvature;
+  const double step_change = -slope / curvature;
+  const double shift_change = -loss.bias_slope * by_shift - centre * step_change;
 
-}  // namespace
-
-bool LineSearch::take(const BySide<simd::LogisticSums>& sums) {
-  const double step = trial_.step, penalty = setting_.penalty;
-  double value = penalty * (setting_.ww + step * (2 * setting_.wd + step)) / 2;
-  double by_step = penalty * (setting_.wd + step), by_shift = 0;
-  double h = 0, hp = 0, hpp = penalty;
-  for (const int side : {0, 1}) {
-    const double share = setting_.shares[side] / setting_.side_weights[side],
-                 sign = side == 0 ? -1 : 1;
-    value += share * sums[side].loss;
-    by_step -= share * sign * sums[side].rp;
-    by_shift -= share * sign * sums[side].r;
-    h += share * sums[side].h;
-    hp += share * sums[side].hp;
-    hpp += share * sums[side].hpp;
-  }
-
-  const bool first = evaluations_++ == 0;
-  if (first) start_ = value;
-  // The step from w = 0 is taken even if it gains less than rounding: any model beats none.
-  const bool from_zero = setting_.ww == 0;
-  if (!first && !(value <= objective_ * (from_zero ? 1 + 8 * setting_.epsilon : 1))) {
-    trial_ = {best_.step + (trial_.step - best_.step) / 4,
-              best_.shift + (trial_.shift - best_.shift) / 4};
-    promised_ /= 4;
-    return promised_ > setting_.epsilon * objective_ && evaluations_ < kMostEvaluations;
+  // Where values differ only by rounding, the slope still tells whether the step gained.
+  const bool at_start = n_trials_ == 1 && trial_.step == 0;
+  if (at_start) slope_at_zero_ = -std::abs(slope);
+  const bool level = std::abs(value - value_) <= 4 * epsilon_ * value_;
+  if (!at_start &&
+      !(level ? slope * std::copysign(1, trial_.step) < -slope_at_zero_ : value < value_)) {
+    retreat(trial_.step + step_change);
+    return true;
   }
   best_ = trial_;
-  best_sums_ = sums;
-  objective_ = value;
+  value_ = value;
+  promised_ = (loss.bias_slope * loss.bias_slope * by_shift - slope * step_change) / 2;
+  const double enough = std::max(threshold::kLineLeftOver * (start_ - value_), epsilon_ * value_);
+  if (!(promised_ > (at_start ? 0 : enough)) || std::isinf(promised_) ||
+      n_trials_ >= threshold::kMostTrials) {
+    return false;
+  }
+  const double room = (too_far_ - trial_.step) / step_change;
+  const double share = room > 0 && room < 1 ? room / 2 : 1;
+  trial_ = {trial_.step + share * step_change, trial_.shift + share * shift_change};
+  return true;
+}
 
-  // Eliminate the shift. What is left of the curvature cannot be less than the penalty.
-  const double centre = hp / h;
-  const double curvature = std::max({hpp - centre * hp, penalty, setting_.epsilon * hpp});
-  const double step_change = -(by_step - centre * by_shift) / curvature;
-  const double shift_change = -by_shift / h - centre * step_change;
-  promised_ = -(by_step * step_change + by_shift * shift_change) / 2;
-  trial_ = {step + step_change, trial_.shift + shift_change};
-  const double negligible = std::max(kCloseEnough * decrease(), setting_.epsilon * objective_);
-  return (promised_ > negligible || (first && from_zero)) && std::isfinite(promised_) &&
-         evaluations_ < kMostEvaluations;
+// Goes back towards the best point: to Newton's step if that lies between them.
+void LineSearch::retreat(double newton_step) {
+  double share = (newton_step - best_.step) / (trial_.step - best_.step);
+  if (!(share > 0 && share < 0.9)) share = 0.25;
+  too_far_ = trial_.step;
+  promised_ *= share;
+  gave_up_ =
+      n_trials_ >= threshold::kMostTrials || (n_trials_ > 2 && !(promised_ > epsilon_ * value_));
+  trial_ = gave_up_ ? best_
+                    : Point{best_.step + share * (trial_.step - best_.step),
+                            best_.shift + share * (trial_.shift - best_.shift)};
 }
 
 }  // namespace centroda::detail

@@ -1,42 +1,47 @@
 #pragma once
 
-#include "loss/logistic_loss.hpp"
+#include <limits>
+
+#include "loss/loss.hpp"
+#include "solver/penalty.hpp"
 
 namespace centroda::detail {
 
-// Damped Newton on the step along a unit direction d and the shift of the bias, for
-//   J = Σ_side share · mean loss of the side + penalty ‖w + step d‖² / 2.
-// The caller evaluates trial() and passes the sums to take(), so that problems can share a pass.
+// Damped Newton's method for the least loss plus penalty along a line. Given the loss's derivatives
+// by one bias, it finds the best shift of that too. The caller evaluates trial() and passes the
+// sums to take(), so that problems can share a pass. The last trial is always the best one.
 class LineSearch {
  public:
-  struct Setting {
-    BySide<double> side_weights{}, shares{};
-    double penalty = 0;
-    double ww = 0, wd = 0;  // ⟨w, w⟩ and ⟨w, d⟩
-    double epsilon = 0;     // the relative precision of the sums
+  struct Point {
+    double step = 0, shift = 0;
   };
 
   LineSearch() = default;
-  explicit LineSearch(const Setting& setting, Trial first = {})
-      : setting_(setting), trial_(first) {}
+  // From the objective's value and slope at 0, and the relative precision of its values.
+  LineSearch(Point first, double value, double slope, double epsilon)
+      : trial_(first),
+        start_(value),
+        slope_at_zero_(slope),
+        value_(value),
+        promised_(-slope * first.step),
+        epsilon_(epsilon) {}
 
-  const Trial& trial() const { return trial_; }
+  const Point& trial() const { return trial_; }
+  double value() const { return value_; }
+
   // Returns whether the search goes on.
-  bool take(const BySide<simd::LogisticSums>& sums);
-
-  const Setting& setting() const { return setting_; }
-  const Trial& best() const { return best_; }
-  const BySide<simd::LogisticSums>& best_sums() const { return best_sums_; }
-  double objective() const { return objective_; }
-  double decrease() const { return start_ - objective_; }
+  bool take(const LossSums& loss, const Derivatives& penalty);
 
  private:
-  Setting setting_;
-  Trial trial_, best_;
-  BySide<simd::LogisticSums> best_sums_{};
-  double start_ = 0, objective_ = 0;
-  double promised_ = 0;  // the decrease that the Newton model expects of trial_
-  int evaluations_ = 0;
+  void retreat(double newton_step);
+
+  Point trial_, best_;
+  double start_ = 0, slope_at_zero_ = 0, value_ = 0;
+  double promised_ = 0;  // the gain that is expected of trial_
+  double epsilon_ = 0;
+  double too_far_ = std::numeric_limits<double>::infinity();  // the last step that failed
+  int n_trials_ = 0;
+  bool gave_up_ = false;
 };
 
 }  // namespace centroda::detail

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "solver/metric.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
-// A bound below the least value of an objective J that curves by at least λ in every direction.
+// A bound below the least value of J, a convex loss plus λ ‖w‖² / 2.
 //
 // At any w with gradient g, J lies above the bowl (J(w) - ‖g‖² / 2λ) + λ ‖· - (w - g / λ)‖² / 2,
 // and so above any average of such bowls. Keeping the average with the highest floor gives a far
@@ -15,45 +17,77 @@ namespace centroda::detail {
 // order method based on optimal quadratic averaging").
 class LowerBound {
  public:
-  double value() const { return floor_; }
+  // The floor, if any biases in the point had the penalty too. To move one costs the loss about as
+  // much as a weight does, so this is the estimate by which a descent stops.
+  double estimate() const { return floor_; }
 
-  // `descent` is the gradient at w, negated.
-  void add(const Vector& w, double objective, const Vector& descent, double curvature,
-           const Metric& inner, Vector& scratch) {
-    const double floor = objective - inner(descent, descent) / (2 * curvature);
+  // `descent` is the gradient at the point, negated, and `penalty` the penalty's value there.
+  void add(const Vector& point, double objective, double penalty, const Vector& descent,
+           double lambda, const Metric& inner, Vector& scratch) {
+    const double floor = objective - inner(descent, descent) / (2 * lambda);
+    const double offset = objective + penalty + inner(descent, point);
     if (centre_.size() == 0) {
-      centre_ = w + descent * (1 / curvature);
-      floor_ = floor;
+      centre_ = point + descent * (1 / lambda);
+      floor_ = floor, offset_ = offset, pull_ = descent.tail(inner.n_biases);
       return;
     }
-    const Vector& apart = scratch = w + descent * (1 / curvature) - centre_;
-    const double rise = curvature * inner(apart, apart);
+    const Vector& apart = scratch = point + descent * (1 / lambda) - centre_;
+    const double rise = lambda * inner(apart, apart);
     if (!(rise > 0)) return;
     const double share = std::clamp(0.5 + (floor - floor_) / rise, 0.0, 1.0);
     floor_ = (1 - share) * floor_ + share * floor + share * (1 - share) * rise / 2;
+    offset_ += share * (offset - offset_);
+    pull_ += share * (descent.tail(inner.n_biases) - pull_);
     simd::vector_kernels<double>().add(share, apart.data(), apart.size(), centre_.data());
   }
 
+  // A true bound, where the gradients may be wrong by a vector of length `error`. The average says
+  //   loss(W, b) >= offset - ⟨G, W⟩ - pull · b,   with G = λ · centre,
+  // so without biases J >= offset - ‖G‖² / 2λ.
+  //
+  // A softmax's pull sums to 0. It flows from classes k that lose e_k to classes j that gain the
+  // shares ω_j of it. A row of class k has a loss above z_j - z_k, so with π_k that class's share
+  // of the loss's weight and μ_k its centroid,
+  //   pull · b <= loss · max(e_k / π_k) + Σ_k e_k ⟨Σ_j ω_j w_j - w_k, μ_k⟩.
+  // The rows' variance of 1 bounds Σ s_k ‖μ_k‖², with s the shares before any class's factor. By
+  // Cauchy and Schwarz the last sum is then at most `reach` times ‖W‖.
+  double certain(double lambda, double error, const Vector& shares, const Vector& plain_shares,
+                 const Metric& inner) const {
+    if (centre_.size() == 0) return 0;
+    double excess = 0, reach = 0;
+    if (pull_.size() > 0) {
+      const Eigen::ArrayXd lost = (pull_.mean() - pull_.array()).max(0);
+      const Eigen::ArrayXd gained = (pull_.array() - pull_.mean()).max(0);
+      const Eigen::ArrayXd terms = lost.square() / plain_shares.array();
+      const double spread = gained.sum() > 0 ? (gained / gained.sum()).square().sum() : 1;
+      excess = (lost / shares.array()).maxCoeff();
+      reach = std::sqrt(terms.maxCoeff() + spread * terms.sum());
+    }
+    const double slope =
+        lambda * std::sqrt(std::abs(inner.of_weights(centre_.data(), centre_.data()))) + reach +
+        error;
+    const double bound = (offset_ - slope * slope / (2 * lambda)) / (1 + excess);
+    return bound > 0 ? bound : 0;
+  }
+
  private:
-  Vector centre_;
-  double floor_ = -std::numeric_limits<double>::infinity();
+  Vector centre_, pull_;
+  double floor_ = -std::numeric_limits<double>::infinity(), offset_ = 0;
 };
 
-// Whether a descent may stop, given its objective at the start and after each rotation.
+// Whether a descent may stop, given its objective at the start and after each iteration.
 //
-// A slow rotation alone proves nothing: under strong common factors the gains may be yet to come.
+// A slow iteration alone proves nothing: under strong common factors the gains may be yet to come.
 // So the bound must also leave little to gain, beside both the objective and all that has been
-// gained. It is usually 5 to 10 times the true distance, but with a tiny penalty it lags far
-// behind; then a long descent that has stayed flat is evidence enough.
+// gained, unless a long descent has stayed flat.
 inline bool has_converged(const std::vector<double>& objectives, double bound, double tol) {
-  constexpr double kSlack = 100;
-  constexpr std::size_t kLong = 30, kWindow = 10;
+  using namespace threshold;
   if (objectives.size() < 3) return false;
   const double now = objectives.back(), gained = objectives.front() - now;
   if (objectives.end()[-2] - now > tol * now) return false;
-  if (now - bound <= tol * std::max(now, kSlack * std::min(now, gained))) return true;
-  return objectives.size() > kLong &&
-         objectives[objectives.size() - 1 - kWindow] - now <= 3 * tol * now;
+  if (now - bound <= tol * std::max(now, kBoundSlack * std::min(now, gained))) return true;
+  return objectives.size() > kLongDescent &&
+         objectives.end()[-1 - kFlatWindow] - now <= kFlatGain * tol * now;
 }
 
 }  // namespace centroda::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/backend.hpp"
+#include "backend/batch.hpp"
 #include "simd/dispatch.hpp"
 
 namespace centroda::detail {

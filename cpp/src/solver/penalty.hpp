@@ -1,26 +1,51 @@
 #pragma once
 
-// The penalty of a problem whose objective is divided by its weight.
-
 #include <algorithm>
 
-#include "passes/passes.hpp"
-#include "solver/methods.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
-// Under a huge penalty the optimum is the first direction shrunk by 1 / λ, and the objective moves
-// by less than its rounding. So the problem is solved at a large one, and shrunk by the rest.
-struct Penalty {
-  double lambda = 0, shrink = 1;
+// ⟨w, w⟩, ⟨w, d⟩ and ⟨d, d⟩, for the weights w and the direction d of a line.
+struct LineProducts {
+  double ww = 0, wd = 0, dd = 0;
 };
 
-// `weight` is in the target's weight_unit.
-template <class Real>
-Penalty penalty_of(const RuleContext<Real>& context, int output, double weight) {
-  constexpr double kLargest = sizeof(Real) == 4 ? 1e2 : 1e8, kLeastShrink = 1e-12;
-  const double lambda = context.alphas[output] / context.stats(output).weight_unit / weight;
-  return {std::min(lambda, kLargest), std::clamp(kLargest / lambda, kLeastShrink, 1.0)};
-}
+// A function of the step, at one step.
+struct Derivatives {
+  double value = 0, slope = 0, curvature = 0;
+};
+
+// λ ‖w‖² / 2, beside a loss whose weights sum to 1. Biases have no penalty.
+//
+// Under a huge λ the optimum is the first direction shrunk by 1 / λ, and the objective moves by
+// less than its rounding. So the problem is solved at a large one, and shrunk by the rest.
+class L2Penalty {
+ public:
+  L2Penalty(double lambda, bool in_floats)
+      : lambda_(std::min(lambda, in_floats ? threshold::kLargestPenaltyOfFloats
+                                           : threshold::kLargestPenaltyOfDoubles)),
+        shrink_(lambda_ < lambda ? std::max(lambda_ / lambda, kLeastShrink) : 1) {}
+
+  // It curves by this much in every direction.
+  double curvature() const { return lambda_; }
+  double shrink() const { return shrink_; }
+  double value(double ww) const { return lambda_ * ww / 2; }
+
+  template <class Weights>
+  auto gradient(const Weights& w) const {
+    return lambda_ * w;
+  }
+
+  Derivatives along(const LineProducts& line, double step) const {
+    return {value(line.ww + step * (2 * line.wd + step * line.dd)),
+            lambda_ * (line.wd + step * line.dd), lambda_ * line.dd};
+  }
+
+ private:
+  static constexpr double kLeastShrink = 1e-12;  // the coefficients must not underflow
+
+  double lambda_, shrink_;
+};
 
 }  // namespace centroda::detail

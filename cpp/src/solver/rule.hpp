@@ -4,9 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "backend/backend.hpp"
-#include "centroda/cda.hpp"
-#include "passes/batch_rows.hpp"
+#include "backend/batch.hpp"
 #include "runtime/workers.hpp"
 
 namespace centroda::detail {
@@ -16,8 +14,10 @@ namespace centroda::detail {
 struct Outcome {
   Vector direction;
   double gain = 1, bias = 0;
-  ProblemSummary summary;
   bool stopped = false;
+  // The rest is in a problem's first output.
+  ProblemSummary summary;
+  double objective = 0, gap = 0;  // under the caller's weights
 
   void record(double score, double angle) {
     summary.scores.push_back(score);
@@ -27,22 +27,20 @@ struct Outcome {
     summary.stop_reason = reason;
     stopped = true;
   }
-  // The rotation that is under way; the first line is number 0.
-  int rotation() const { return static_cast<int>(summary.scores.size()); }
+  // The one that is under way; the first line is number 0.
+  int iteration() const { return static_cast<int>(summary.scores.size()); }
 };
 
-// What a rule works on. The vectors have an entry for each output.
-template <class Real>
+// What a rule works on. The vectors, but for `targets`, have an entry for each output.
 struct RuleContext {
-  Batch<Real>& batch;
-  Space space;
-  const std::vector<Problem>& problems;
+  Batch& batch;
+  const std::vector<Output>& outputs;
   const std::vector<double>& alphas;
   std::vector<Outcome>& outcomes;
-  const TargetSet& target_set;
+  const std::vector<TargetStats>& targets;
   Workers& workers;
 
-  const TargetStats& stats(int output) const { return target_set.stats[problems[output].target]; }
+  const TargetStats& stats(int output) const { return targets[outputs[output].target]; }
 
   // Runs body(output, worker) for the active ones, in parallel.
   template <class Body>
@@ -52,44 +50,34 @@ struct RuleContext {
   }
 };
 
-// The part of a rotation that does not touch X.
+// The part of an iteration that does not touch X.
 class Rule {
  public:
   virtual ~Rule() = default;
 
-  // Sets r for the first centroid basis.
+  // Sets r for the first sum of rows.
   virtual void start(const Active& active) = 0;
-  // Turns each accumulated centroid basis into the direction to project on, or stops.
-  virtual void choose_planes(const Active& active, Directions& directions) = 0;
-  // Moves within the plane, then sets r for the next centroid basis, or stops.
-  virtual void rotate(const Active& active, const Directions& directions) = 0;
+  // Turns each sum of rows into the direction to project on, or stops.
+  virtual void choose_directions(const Active& active, Directions& directions) = 0;
+  // Moves the model, then sets r for the next sum of rows, or stops.
+  virtual void step(const Active& active, const Directions& directions) = 0;
   // Runs once, after every problem has stopped.
   virtual void finish() {}
 };
 
-// What the rest of a fit must know of a rule.
-struct Needs {
-  LossKind loss = LossKind::none;
-  int directions = 0;  // that it holds at once for an output
-  int row_bytes = 0;   // that it holds for each row of an output
-  int max_iter = 0;
-  // The rows that a class needs for each feature before training rows behave like new ones.
-  double rows_per_feature = 0;
-  double tol = 0;  // the share of a penalised objective that may be left
-
-  bool has_penalty() const { return loss != LossKind::none; }
-};
-
-template <class Real>
+// A rule, and what a plan must know of it.
 struct Method {
-  Needs needs;
-  std::function<std::unique_ptr<Rule>(const RuleContext<Real>&)> make_rule;
+  std::function<std::unique_ptr<Rule>(const RuleContext&)> make_rule;
+  // The vectors of doubles that it holds for each output of a problem that has this many.
+  std::function<int(int n_outputs)> directions;
+  int row_bytes = 0;  // that it holds for each row of an output
+  int max_iter = 0;
+  double tol = 0;
 };
 
-// The rule of options.weighting.
-template <class Real>
-Method<Real> method_of(const CdaOptions& options);
-
-inline Needs needs_of(const CdaOptions& options) { return method_of<float>(options).needs; }
+// The one training loop: runs a batch's problems until all have stopped. `report` hears the share
+// of the work that is done.
+void run_lockstep(const RuleContext& context, const Method& method,
+                  const std::function<void(double)>& report);
 
 }  // namespace centroda::detail

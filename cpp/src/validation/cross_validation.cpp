@@ -11,7 +11,7 @@
 #include "matrix/typed.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/workers.hpp"
-#include "validation/learner.hpp"
+#include "validation/rounds.hpp"
 #include "validation/selection.hpp"
 
 namespace centroda::detail {
@@ -61,7 +61,7 @@ void check_study(const Study& study) {
 struct Sizes {
   bool small = false;  // a task takes a fraction of a second, and may copy the rows that it needs
   Index rounds_in_run = 1;
-  Index task_bytes = 0;
+  Index task_bytes = 0, fit_bytes = 0;  // the second is what its copies and rounds leave
 };
 
 Sizes sizes_of(const Study& study, Index budget) {
@@ -75,15 +75,21 @@ Sizes sizes_of(const Study& study, Index budget) {
   }
   const Index values = x.layout == Layout::csr ? x.n_values + width : x.n_rows * width;
   const Index fitting = kMostProducts / (values + 16 * x.n_rows) / n_classes;
+  // Small tasks run side by side, each on an account of its own.
   const Index share = std::min(budget, std::clamp(budget / 32, kLeastBytes, kMostBytes));
 
   Sizes sizes;
-  sizes.small = fitting >= kFewRounds && values * bytes_per_value(x) <= share / 4;
+  const Index copy_bytes = values * bytes_per_value(x);
+  sizes.small = fitting >= kFewRounds && copy_bytes <= Budget(share).offer(Use::columns);
   sizes.task_bytes = sizes.small ? share : budget;
+  Budget account(sizes.task_bytes);
+  const Budget::Hold copies = account.hold(Use::columns, 2 * copy_bytes);
   // A round holds its labels, its weights and its model.
   const Index round_bytes = 12 * x.n_rows + 4 * n_classes * n_classes * width;
-  const Index affordable = std::max<Index>(1, sizes.task_bytes / 4 / round_bytes);
+  const Index affordable = account.count(Use::targets, round_bytes);
   sizes.rounds_in_run = sizes.small ? std::min({kRoundsInCache, fitting, affordable}) : affordable;
+  const Budget::Hold rounds = account.hold(Use::targets, sizes.rounds_in_run * round_bytes);
+  sizes.fit_bytes = account.left();
   return sizes;
 }
 
@@ -132,7 +138,7 @@ Labels labels_of(const Round& round, Indices rows) {
   return labels;
 }
 
-Lesson lesson_of(const Study& study, const Round& round, bool rows_are_copied) {
+TrainingLabels training_labels(const Study& study, const Round& round, bool rows_are_copied) {
   const LabelColumn& column = study.columns[round.column];
   const Indices rows = study.splits[round.split].training;
   if (rows_are_copied) return {column, labels_of(round, rows), {}};
@@ -154,15 +160,15 @@ class TaskRunner {
     const Indices* subset = study_.subsets.empty() ? nullptr : &study_.subsets[view % n_subsets];
     const MatrixView own = features_of(study_.slices[view / n_subsets], subset);
 
-    std::vector<Lesson> lessons;
+    std::vector<TrainingLabels> labelings;
     std::vector<Labels> truths;
     for (const int index : run.rounds) {
       const Round& round = study_.rounds[index];
-      lessons.push_back(lesson_of(study_, round, run.split != nullptr));
+      labelings.push_back(training_labels(study_, round, run.split != nullptr));
       truths.push_back(labels_of(round, study_.splits[round.split].test));
     }
     const MatrixView training = run.split ? rows_.take(own, &run.split->training, nullptr) : own;
-    const std::vector<Learned> learned = learn(study_, training, lessons, execution);
+    const std::vector<RoundModel> fitted = fit_rounds(study_, training, labelings, execution);
 
     Execution scoring = execution;
     if (execution.progress) scoring.progress = [&](double) { return execution.progress(1); };
@@ -170,15 +176,15 @@ class TaskRunner {
     for (Index test = 0; test < n_tests; ++test) {
       const MatrixView x =
           study_.test_slices.empty() ? own : features_of(study_.test_slices[test], subset);
-      for (std::size_t k = 0; k < learned.size(); ++k) {
+      for (std::size_t k = 0; k < fitted.size(); ++k) {
         const Index fit = view * static_cast<Index>(study_.rounds.size()) + run.rounds[k];
         const Indices& rows = study_.splits[study_.rounds[run.rounds[k]].split].test;
         const bool copies = sizes_.small && x.layout != Layout::csr;
-        const Exam exam{copies ? rows_.take(x, &rows, nullptr) : x, copies ? nullptr : &rows,
-                        truths[k]};
+        const TestRows tested{copies ? rows_.take(x, &rows, nullptr) : x, copies ? nullptr : &rows,
+                              truths[k]};
         results_.scores[fit * n_tests + test] =
-            score(study_.metric, learned[k], lessons[k], exam, scoring);
-        results_.doubts[fit] = learned[k].doubts;
+            score(study_.metric, fitted[k], labelings[k], tested, scoring);
+        results_.doubts[fit] = fitted[k].doubts;
       }
     }
   }
@@ -209,7 +215,7 @@ StudyScores cross_validate(const Study& study, const Execution& execution) {
   results.doubts.resize(n_views * study.rounds.size());
   results.scores.resize(results.doubts.size() * std::max<std::size_t>(1, study.test_slices.size()));
 
-  Execution outer = execution, inner{1, std::max<Index>(1, sizes.task_bytes / 2), {}};
+  Execution outer = execution, inner{1, sizes.fit_bytes, {}};
   outer.n_threads =
       static_cast<int>(std::min(n_threads, execution.memory_budget / sizes.task_bytes));
   Workers workers(outer);

@@ -130,9 +130,9 @@ void check_logistic(const Kernels& table, int n, Real sign, bool weighted) {
   if (n > 7) q[n / 2] = 1e4, q[n / 3] = -1e4;
   const auto weights = whole_numbers<Real>(n, 1, weighted ? 5 : 1, 2);
   std::vector<Real> r(n);
-  const LogisticSums found = vector_kernels<Real>(table).logistic(
+  const MarginSums found = vector_kernels<Real>(table).logistic(
       q.data(), p.data(), weighted ? weights.data() : nullptr, n, sign, step, shift, r.data());
-  LogisticSums sums{};
+  MarginSums sums{};
   double worst = 0;
   for (int i = 0; i < n; ++i) {
     const double margin = sign * (q[i] + step * p[i] + shift), weight = weights[i];

@@ -25,13 +25,13 @@ from centroda import (
     LogisticCDAClassifier,
     fit_many,
 )
-from centroda._cda_base import BaseCDA
 from centroda._cli.arrays import SVMLIGHT_LABEL
 from centroda._cli.request import listing
 from centroda._cli.sources import format_of, label_file, read_data
 from centroda._cli.spelling import positions_by, value_of
 from centroda._cli.table_encoding import encode, learn_encoding, takes_sparse
 from centroda._labels import encode_labels
+from centroda._linear.cda_base import BaseCDA
 from centroda._model_file import Contents, write_contents
 
 # Each says for itself whether it takes weights and sparse rows.

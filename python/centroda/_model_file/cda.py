@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from centroda import _core
-from centroda._cda import CDAClassifier
-from centroda._decoding import code_matrix, scales_or_ones
-from centroda._history import STOP_REASONS, History
-from centroda._kernel_cda import KernelCDAClassifier
-from centroda._logistic import LogisticCDAClassifier
+from centroda._kernel.cda import KernelCDAClassifier
+from centroda._linear.cda import CDAClassifier
+from centroda._linear.decoding import code_matrix, scales_or_ones
+from centroda._linear.history import STOP_REASONS, History
+from centroda._linear.logistic import LogisticCDAClassifier
 from centroda._model_file.classes import read_classes
 from centroda._model_file.values import Section, check_indices, check_offsets
 
@@ -32,6 +32,17 @@ def _read_scales(section: Section, model: Any) -> None:
         model.feature_scales_ = scales_or_ones(scales, n_features)
 
 
+def _write_ending(section: Section, model: Any) -> None:
+    """Where the fit ended. Distance weighting has no objective, and older models kept none."""
+    for name in ("alpha", "objective", "gap"):
+        section.put(name, getattr(model, f"{name}_", None), np.float64)
+
+
+def _read_ending(section: Section, model: Any) -> None:
+    for name in ("alpha", "objective", "gap"):
+        setattr(model, f"{name}_", section.scalar(name, "f8") if name in section else None)
+
+
 def _write_decoding(section: Section, model: Any) -> None:
     section.put("intercept", model.intercept_, np.float64)
     section.put("code.offsets", model.code_.indptr, np.int64)
@@ -42,7 +53,7 @@ def _write_decoding(section: Section, model: Any) -> None:
     section.put("tail", getattr(model, "tail_", None), np.float64)
     section.put("lean", getattr(model, "lean_", None), np.float64)
     _write_scales(section, model)
-    section.put("alpha", model.alpha_, np.float64)
+    _write_ending(section, model)
     if hasattr(model, "history_"):
         section.put("history.n_iter", model.n_iter_, np.int64)
         section.put("history.scores", model.history_._scores, np.float64)
@@ -68,7 +79,7 @@ def _read_decoding(section: Section, model: Any) -> int:
     model.tail_ = section.scalar("tail", "f8") if "tail" in section else 0.0
     model.lean_ = section.array("lean", "f8", n_classes) if "lean" in section else None
     _read_scales(section, model)
-    model.alpha_ = section.scalar("alpha", "f8") if "alpha" in section else None
+    _read_ending(section, model)
     if "history.n_iter" in section:
         model.n_iter_ = section.array("history.n_iter", "i8", n_problems)
         scores = section.array("history.scores", "f8", None)
@@ -147,7 +158,7 @@ def _write_logistic(section: Section, model: Any) -> None:
     section.put("coef", model.coef_)
     section.put("intercept", model.intercept_, np.float64)
     section.put("multi_label", 1 if model.multi_label_ else None, np.int64)
-    section.put("alpha", model.alpha_, np.float64)
+    _write_ending(section, model)
     section.put("n_iter", getattr(model, "n_iter_", None), np.int64)
     section.put("alphas", getattr(model, "alphas_", None), np.float64)
     section.put("cv_scores", getattr(model, "cv_scores_", None), np.float64)
@@ -163,7 +174,7 @@ def _read_logistic(section: Section, model: Any) -> None:
     n_outputs = 1 if n_classes == 2 and not model.multi_label_ else n_classes
     model.coef_ = section.array("coef", "f4 f8", n_outputs, model.n_features_in_)
     model.intercept_ = section.array("intercept", "f8", n_outputs)
-    model.alpha_ = section.scalar("alpha", "f8") if "alpha" in section else None
+    _read_ending(section, model)
     if "n_iter" in section:
         model.n_iter_ = section.array("n_iter", "i8", 1)
     if "alphas" in section:

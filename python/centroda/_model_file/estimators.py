@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from centroda._kernel_cda import KernelCDAClassifier
-from centroda._logistic import LogisticCDAClassifier
+from centroda._few_shot.open_set import OpenSetClassifier
+from centroda._kernel.cda import KernelCDAClassifier
+from centroda._linear.logistic import LogisticCDAClassifier
 from centroda._model_file import cda, incremental, lfda, open_set
 from centroda._model_file.classes import label_text
 from centroda._model_file.values import Section
-from centroda._open_set import OpenSetClassifier
 from centroda._parameters import seed
 
 

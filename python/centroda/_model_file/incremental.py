@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from centroda._incremental import (
+from centroda._few_shot.incremental import (
     ClassStatistics,
     FeatureMap,
     IncrementalProtoClassifier,

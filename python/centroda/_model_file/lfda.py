@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from centroda._lfd_proto import LFDProtoClassifier
-from centroda._lfda import LFDA
+from centroda._few_shot.lfda import LFDA
+from centroda._few_shot.proto import LFDProtoClassifier
 from centroda._model_file.classes import read_classes
 from centroda._model_file.values import Section, check_offsets
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from centroda._class_centres import ClassCentres
+from centroda._few_shot.class_centres import ClassCentres
+from centroda._few_shot.open_set import OpenSetClassifier
 from centroda._model_file.values import Section
-from centroda._open_set import OpenSetClassifier
 
 
 def storable_parameters(model: Any) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import zlib
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +13,7 @@ from scipy import sparse
 from centroda import _core
 from centroda._inputs import Matrix, as_matrix
 from centroda._labels import classes_of
-from centroda._targets import Target
+from centroda._linear.targets import Target
 
 
 @dataclass(frozen=True)
@@ -76,12 +75,3 @@ class Block:
     def shard(self, classes: NDArray[Any], n_threads: int) -> _core.Shard:
         """The core's server for these rows."""
         return _core.Shard(self.rows(), self.target(classes), self.summary.position, n_threads)
-
-    def reweighted(self, factors: NDArray[Any]) -> Block:
-        """A block that shares these rows and this summary, with each weight times its factor."""
-        block = copy.copy(self)
-        block._weights = factors.astype(np.float64) * (
-            1 if self._weights is None else self._weights
-        )
-        block._n_bytes = block._weights.nbytes
-        return block

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 import centroda
-from centroda import _core
 from centroda._execution import Execution
-from centroda._targets import Target
+from centroda._linear.targets import Target
 from centroda.dask._cluster import Cluster
 from centroda.dask._estimator import DistributedMixin
 
@@ -30,14 +27,4 @@ class CDAClassifier(DistributedMixin, centroda.CDAClassifier):
     def _train_on_cluster(self, cluster: Cluster, options: Any, settings: Execution) -> None:
         classes = cluster.classes
         coding = self._read_coding(len(classes), cluster.shape[1], cluster.dtype)
-        result = _core.fit_distributed(
-            cluster.exchange,
-            cluster.shape,
-            cluster.most_rows,
-            np.empty((0, 1), cluster.dtype),
-            Target(classes, None, None, coding),
-            options,
-            settings,
-        )
-        self.coef_ = result["coef"]
-        self._adopt(result, classes)
+        self._train([self], cluster, [Target(classes, None, None, coding)], options, settings)

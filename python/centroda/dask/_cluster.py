@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, wait
@@ -36,7 +35,7 @@ class Cluster:
 
     Attributes
     ----------
-    shape, dtype : those of X, as the core reads it
+    shape, dtype, is_sparse : those of X, as the core reads it
     block_rows : the rows of each block
     classes : the sorted labels that have weight
     most_rows : the rows of the worker that had the most at the start
@@ -48,7 +47,11 @@ class Cluster:
         """Compute the data. With `n_threads` 0, each worker uses its own number."""
         self._client = client
         self._n_threads = n_threads
-        self._start_afresh()
+        self._hosts: dict[str, Host] = {}
+        self._host_of: dict[int, Host] = {}
+        self._setup: list[Request] = []
+        self._since_open: list[Request] = []
+        self._served = 0
         persisted = X.name in {f.key[0] for f in futures_of(X)} if hasattr(X, "chunks") else False
         inputs = partitioned(X=X, y=y, sample_weight=sample_weight)
         self._blocks, self._summaries = evaluate(
@@ -58,6 +61,7 @@ class Cluster:
         self.block_rows = [summary.n_rows for summary in self._summaries]
         self.shape = (sum(self.block_rows), X.shape[1])
         self.classes = _classes(self._summaries)
+        self.is_sparse = self._summaries[0].is_sparse
         self.most_rows = max(
             (
                 sum(self._summaries[block].n_rows for block in blocks)
@@ -100,26 +104,14 @@ class Cluster:
             for place, block in enumerate(self._blocks)
         ]
 
-    def gather(
-        self, function: Callable[..., Any], *shared: Any, for_each: Sequence[Any] | None = None
-    ) -> list[Any]:
+    def gather(self, function: Callable[..., Any], *shared: Any) -> list[Any]:
         """The results of `submit`."""
-        futures = self.submit(function, *shared, for_each=for_each)
+        futures = self.submit(function, *shared)
         try:
             with _explained_if_lost(self._blocks):
                 return self._client.gather(futures)
         finally:
             release(futures)
-
-    def derive(self, change: Callable[[Block, Any], Block], for_each: Sequence[Any]) -> Cluster:
-        """A cluster for a fit of its own, whose blocks are these with other weights."""
-        derived = copy.copy(self)
-        derived._start_afresh()
-        derived._blocks = self.submit(change, for_each=for_each)
-        return derived
-
-    def await_blocks(self) -> None:
-        self.gather(_summary)
 
     def close(self) -> None:
         wait([host.finish() for host in self._hosts.values()], timeout=_CLOSING_SECONDS)
@@ -127,18 +119,12 @@ class Cluster:
             host.close()
         release(self._blocks)
 
-    def _start_afresh(self) -> None:
-        self._hosts: dict[str, Host] = {}
-        self._host_of: dict[int, Host] = {}
-        self._setup: list[Request] = []
-        self._since_open: list[Request] = []
-        self._served = 0
-
     def _keep(self, request: Request, effect: str) -> None:
         """Remember the requests that bring a new shard to the state of the others."""
         self._served += 1
         if effect == "setup":
             self._setup.append(request)
+            self._since_open = []
         elif effect == "open":
             self._since_open = [request]
         elif effect == "step":

@@ -84,7 +84,7 @@ class DistributedMixin(_Local):
         return model
 
     def _train_on_cluster(self, cluster: Cluster, options: Any, settings: Execution) -> None:
-        """Run the core's fit through `cluster.exchange`, and keep the result."""
+        """Train as on local rows, with the cluster for X."""
         raise NotImplementedError
 
     def _by_blocks(self, method: str, X: Any) -> Any:

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import dask
+import dask.array as da
 import numpy as np
 
 import centroda
 from centroda._execution import Execution
 from centroda._labels import as_labels
-from centroda._logistic_path import is_label_table, table_accuracy
-from centroda._targets import Target
+from centroda._linear.label_tables import is_label_table, table_accuracy
+from centroda._linear.targets import Request, Target
+from centroda.dask._block import Block
 from centroda.dask._cluster import Cluster
 from centroda.dask._estimator import DistributedMixin
 from centroda.dask._evaluation import gather_vectors
-from centroda.dask._graphs import partitioned
-from centroda.dask._logistic_rows import HeldOutRows, RemoteRows
+from centroda.dask._graphs import partitioned, unique_name
+
+
+class HeldOutRows(da.Array):
+    """Rows for a scorer, which needs its predictions at once."""
 
 
 class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
@@ -26,8 +32,8 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
     blocks, dense or CSR. `n_jobs` is the threads of each worker, by default its Dask thread count.
 
     A search for `alpha` brings the labels, weights and groups to the client, so its splits are
-    those of a local fit. It trains them one after another. A scorer is given the held-out rows as a
-    Dask array, on which the model's methods return NumPy arrays.
+    those of a local fit. A scorer is given the held-out rows as a Dask array, on
+    which the model's methods return NumPy arrays.
 
     The fitted model is an ordinary one, and holds nothing of the cluster. Given a Dask collection,
     its prediction methods return lazy Dask arrays; other input is handled locally.
@@ -75,15 +81,37 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
     def _train_on_cluster(
         self, cluster: Cluster, options: Any, settings: Execution, groups: Any = None
     ) -> None:
-        rows = RemoteRows(cluster)
         task = Target(cluster.classes, None, None, None, self._class_weights(cluster.classes))
-        if self._searches():
-            task, groups = rows.with_labels(task), _local_groups(groups)
-        self._train_on_rows([self], rows, [task], options, settings, groups)
+        self._train([self], cluster, [task], options, settings, groups)
+
+    def _with_search(
+        self, request: Request, X: Any, task: Any, groups: Any, take: Any = None
+    ) -> Request:
+        """A splitter is shown the labels, which come from the workers, and zeros for X."""
+        if isinstance(X, Cluster):
+            parts = X.gather(Block.target, task.classes)
+            weights = None if parts[0].weights is None else np.hstack([p.weights for p in parts])
+            task = task._replace(labels=np.hstack([p.labels for p in parts]), weights=weights)
+            groups, take = _local_groups(groups), partial(_held_out, X)
+            X = np.broadcast_to(np.zeros((), X.dtype), X.shape)
+        return super()._with_search(request, X, task, groups, take)
 
     def _by_blocks(self, method: str, X: Any) -> Any:
         result = super()._by_blocks(method, X)
         return result.compute() if isinstance(X, HeldOutRows) else result
+
+
+def _held_out(cluster: Cluster, rows: Any) -> HeldOutRows:
+    """`rows` rise."""
+    starts, name = np.cumsum([0, *cluster.block_rows[:-1]]), unique_name("held-out")
+    parts = np.split(rows, np.searchsorted(rows, starts[1:]))
+    blocks = cluster.submit(_take, for_each=list(map(np.subtract, parts, starts)))
+    graph = {(name, place, 0): block for place, block in enumerate(blocks)}
+    return HeldOutRows(graph, name, (tuple(map(len, parts)), cluster.shape[1:]), cluster.dtype)
+
+
+def _take(block: Block, rows: Any) -> Any:
+    return block.rows()[rows]
 
 
 def _local_groups(groups: Any) -> Any:

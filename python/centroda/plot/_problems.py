@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from centroda._cda_base import BaseCDA
 from centroda._labels import read_labels
-from centroda._logistic import LogisticCDAClassifier
-from centroda._logistic_path import read_indicator
+from centroda._linear.cda_base import BaseCDA
+from centroda._linear.label_tables import read_indicator
+from centroda._linear.logistic import LogisticCDAClassifier
 from centroda.plot._names import LEGEND_WIDTH, short_names
 
 

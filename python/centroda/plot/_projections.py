@@ -10,8 +10,8 @@ from sklearn.utils import assert_all_finite
 
 from centroda import _core
 from centroda._inputs import Matrix, read_matrix
-from centroda._kernels import row_blocks
-from centroda._logistic import LogisticCDAClassifier
+from centroda._kernel.functions import row_blocks
+from centroda._linear.logistic import LogisticCDAClassifier
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside
 from centroda.plot._problems import (
     check_cda,

@@ -12,10 +12,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from centroda import gda
-from centroda._cda import CDAClassifier
 from centroda._inputs import read_matrix, read_weights
 from centroda._labels import read_labels
-from centroda._logistic import LogisticCDAClassifier
+from centroda._linear.cda import CDAClassifier
+from centroda._linear.logistic import LogisticCDAClassifier
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside, name_axes
 from centroda.plot._problems import (
     check_cda,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from centroda._logistic import LogisticCDAClassifier
+from centroda._linear.logistic import LogisticCDAClassifier
 from centroda.plot._axes import axes_or_new, legend_beside
 from centroda.plot._problems import check_cda, has_logistic_pairs, problem_index, problem_name
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from centroda._cross_validation.result import ManyScores, best_of
 from centroda._parameters import integer, number
+from centroda._validation.result import ManyScores, best_of
 from centroda.plot._axes import axes_or_new, legend_beside
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from centroda._linear_weights import linear_weights
-from centroda._logistic import LogisticCDAClassifier
+from centroda._linear.logistic import LogisticCDAClassifier
+from centroda._linear.weights import linear_weights
 from centroda._parameters import integer
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new
 from centroda.plot._names import TICK_WIDTH, short_names

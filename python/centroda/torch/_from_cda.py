@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 from torch import nn
 
 from centroda import _core
-from centroda._decoding import decoding_of
-from centroda._logistic import LogisticCDAClassifier
+from centroda._linear.decoding import decoding_of
+from centroda._linear.logistic import LogisticCDAClassifier
 
 from ._forward import Device
 

@@ -7,20 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "centroda/cda.hpp"
-#include "centroda/logistic.hpp"
+#include "centroda/detail/fit.hpp"
 
 namespace centroda::detail {
-
-// Numbers that the caller owns.
-struct Indices {
-  const std::int32_t* values = nullptr;
-  Index size = 0;
-
-  const std::int32_t* begin() const { return values; }
-  const std::int32_t* end() const { return values + size; }
-  std::int32_t operator[](Index place) const { return values[place]; }
-};
 
 // Both may hold a row more than once, and in any order.
 struct Split {
@@ -57,7 +46,7 @@ struct Study {
 };
 
 // What a fit would have warned of, as bits.
-enum Doubt : std::uint8_t { kWildRows = 1, kUnfinished = 2, kSameCentroid = 4 };
+enum Doubt : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4 };
 
 struct StudyScores {
   std::vector<double> scores;        // slices by subsets by rounds by test slices

@@ -8,14 +8,12 @@
 #include <string>
 #include <vector>
 
-#include "centroda/cda.hpp"
-#include "centroda/export.hpp"
-#include "centroda/logistic.hpp"
+#include "centroda/detail/fit.hpp"
 
 namespace centroda::detail {
 
 // What a request does to a shard. A lost shard is rebuilt by serving a new one every `setup`, then
-// the last `open` and each `step` since.
+// any `open` since the last of those, and each `step` since that.
 enum class Effect { setup, open, step, none };
 
 struct Request {
@@ -38,29 +36,23 @@ class Shard {
 
   CENTRODA_EXPORT Reply serve(const std::string& shared, const std::string& own);
 
-  class Server;
-
  private:
+  class Server;
   std::unique_ptr<Server> server_;
 };
 
 struct Cluster {
   // Has every shard serve the request, and gathers the replies.
   std::function<Reply(const Request&)> exchange;
-  Index n_rows = 0, n_features = 0;
+  std::vector<Index> block_rows;
+  Index n_features = 0;
   Index most_rows_in_a_process = 0;
   Scalar scalar = Scalar::float64;
+  bool is_sparse = false;
 };
 
-// As fit_cda. Only the target's n_classes and coding are read.
-CENTRODA_EXPORT CdaFit fit_distributed(const Cluster& cluster, const Target& target,
-                                       const CdaOptions& options, const Execution& execution);
-
-// As fit_many_logistic, for one target, whose labels and weights are not read.
-CENTRODA_EXPORT std::vector<LogisticFit> fit_distributed(const Cluster& cluster,
-                                                         const LogisticTarget& target,
-                                                         const LogisticPath& path,
-                                                         const LogisticOptions& options,
-                                                         const Execution& execution);
+// As on local rows, for one task, whose labels and weights are the shards'.
+CENTRODA_EXPORT std::vector<LinearFit> fit(const Cluster& cluster, const FitRequest& request,
+                                           const Execution& execution);
 
 }  // namespace centroda::detail

@@ -1,0 +1,179 @@
+// The fit of every linear model, on local rows or on a cluster.
+
+#include <limits>
+
+#include "module.hpp"
+
+namespace centroda::bindings {
+namespace {
+
+using namespace pybind11::literals;
+
+py::object array_or_none(std::vector<double> values) {
+  if (values.empty()) return py::none();
+  return to_array(std::move(values));
+}
+
+// The model's and the summary's arrays, by name.
+py::dict to_dict(detail::LinearFit fit) {
+  CdaModel& model = fit.model;
+  CdaSummary& summary = fit.summary;
+  std::vector<double> scores, angles, p_values;
+  std::vector<std::int64_t> n_iter;
+  std::vector<std::int8_t> stop_reasons;
+  for (const ProblemSummary& problem : summary.problems) {
+    scores.insert(scores.end(), problem.scores.begin(), problem.scores.end());
+    angles.insert(angles.end(), problem.angles.begin(), problem.angles.end());
+    n_iter.push_back(static_cast<std::int64_t>(problem.scores.size()));
+    stop_reasons.push_back(static_cast<std::int8_t>(problem.stop_reason));
+    p_values.push_back(problem.p_value.value_or(std::numeric_limits<double>::quiet_NaN()));
+  }
+  py::dict result;
+  const auto put = [&](const char* name, auto& values) {
+    result[name] = to_array(std::move(values));
+  };
+  const auto n_outputs = static_cast<Index>(model.intercept.size());
+  std::visit(
+      [&](auto& all) { result["coef"] = to_array(std::move(all), {n_outputs, model.n_features}); },
+      model.coef);
+  put("intercept", model.intercept);
+  put("scores", scores);
+  put("n_iter", n_iter);
+  put("stop_reasons", stop_reasons);
+  result["feature_scales"] = array_or_none(std::move(summary.feature_scales));
+  result["outliers"] = summary.wild_rows;
+  result["penalty_swamps_weights"] = summary.penalty_swamps_weights;
+  result["alpha"] = summary.alpha;
+  result["objective"] = summary.objective;
+  result["gap"] = summary.gap;
+  result["alphas"] = array_or_none(std::move(fit.alphas));
+  result["search_scores"] = array_or_none(std::move(fit.search_scores));
+  if (model.code.n_classes == 0) return result;
+
+  result["code"] =
+      py::make_tuple(to_array(std::move(model.code.signs)), to_array(std::move(model.code.classes)),
+                     to_array(std::move(model.code.offsets)));
+  result["temperature"] = model.temperature;
+  result["tail"] = model.tail;
+  result["lean"] = array_or_none(std::move(model.lean));
+  result["class_costs_cancelled"] = summary.class_costs_cancelled;
+  put("class_shares", summary.class_shares);
+  put("angles", angles);
+  put("p_values", p_values);
+  return result;
+}
+
+// From a centroda._linear.targets.Request.
+detail::FitRequest to_request(const py::handle& given, Index n_rows) {
+  detail::FitRequest request{given.attr("options").cast<decltype(request.options)>()};
+  request.alphas = given.attr("alphas").cast<std::vector<double>>();
+  request.is_table = given.attr("is_table").cast<bool>();
+  request.is_kernel = given.attr("is_kernel").cast<bool>();
+  for (const py::handle target : given.attr("targets")) {
+    detail::Task& task = request.tasks.emplace_back(detail::Task{
+        to_target(target, n_rows), target.attr("class_weights").cast<std::vector<double>>()});
+    if (request.is_table) task.positives = to_indices(target.attr("positives"));
+    if (const py::object start = target.attr("start"); !start.is_none()) {
+      task.start = to_model(start[py::int_(0)], start[py::int_(1)]);
+    }
+  }
+  for (const py::handle split : given.attr("splits")) {
+    request.splits.push_back({data_of<std::uint32_t>(split.attr("training"), n_rows, "A split"),
+                              data_of<std::uint32_t>(split.attr("test"), n_rows, "A split")});
+  }
+  if (given.attr("scorer").is_none()) return request;
+  request.scorer = [given](int task, int split, int step, detail::LinearFit fit) {
+    const py::gil_scoped_acquire gil;
+    return given.attr("scorer")(task, split, step, to_dict(std::move(fit))).cast<double>();
+  };
+  return request;
+}
+
+py::list fit(const py::handle& x, const py::handle& given, const py::handle& settings) {
+  const detail::FitRequest request = to_request(given, x.attr("shape")[py::int_(0)].cast<Index>());
+  const auto on = [&](const auto& rows) {
+    return without_gil(settings,
+                       [&](auto& execution) { return detail::fit(rows, request, execution); });
+  };
+  py::list results;
+  for (auto& one : py::hasattr(x, "exchange") ? on(to_cluster(x)) : on(Matrix(x).view())) {
+    results.append(to_dict(std::move(one)));
+  }
+  return results;
+}
+
+// `target` may be None.
+py::tuple find_feature_scales(const py::handle& x, const py::handle& weights,
+                              Standardize standardize, const py::handle& settings,
+                              const py::handle& target) {
+  const Matrix matrix(x);
+  const MatrixView& rows = matrix.view();
+  const auto* given = optional_data_of<double>(weights, rows.n_rows, "weights");
+  const Target classes = target.is_none() ? Target{} : to_target(target, rows.n_rows);
+  FeatureScales scales = without_gil(settings, [&](const Execution& execution) {
+    if (classes.labels == nullptr) return feature_scales(rows, given, standardize, execution);
+    return feature_scales(rows, classes.labels, classes.n_classes, given, standardize, execution);
+  });
+  return py::make_tuple(to_array(std::move(scales.mean)), to_array(std::move(scales.scale)),
+                        scales.total_variance, scales.wild_rows,
+                        array_or_none(std::move(scales.weights)));
+}
+
+}  // namespace
+
+std::variant<Coding, Code> to_coding(const py::handle& coding) {
+  if (coding.is_none()) return Coding::one_vs_one;
+  if (!py::isinstance<py::str>(coding)) return to_code(coding);
+  return coding.cast<std::string>() == "ovr" ? Coding::one_vs_rest : Coding::one_vs_one;
+}
+
+Target to_target(const py::handle& target, Index n_rows) {
+  return {optional_data_of<std::int32_t>(target.attr("labels"), n_rows, "labels"),
+          static_cast<int>(py::len(target.attr("classes"))),
+          optional_data_of<double>(target.attr("weights"), n_rows, "weights"),
+          to_coding(target.attr("coding"))};
+}
+
+detail::Indices to_indices(const py::handle& array) {
+  const Index size = array.attr("size").cast<Index>();
+  return {data_of<std::int32_t>(array, size, "A list of indices"), size};
+}
+
+void bind_fit(py::module_& module) {
+  py::class_<WildRows>(module, "Outliers")
+      .def_readonly("count", &WildRows::count)
+      .def_readonly("row", &WildRows::row)
+      .def_readonly("feature", &WildRows::feature)
+      .def_readonly("value", &WildRows::value)
+      .def_readonly("left_out", &WildRows::left_out);
+  py::class_<CdaOptions>(module, "CdaOptions")
+      .def(py::init([](bool margin, int max_iter, double tol, Standardize standardize,
+                       std::uint32_t seed, std::optional<double> alpha, bool bayes, int n_folds,
+                       int n_null) {
+        const Weighting weighting = margin ? Weighting::margin : Weighting::distance;
+        const Search search = bayes ? Search::bayes : Search::fibonacci;
+        return CdaOptions{weighting, max_iter, tol,     standardize, seed,
+                          alpha,     search,   n_folds, n_null};
+      }))
+      .def("without_standardizing",
+           [](CdaOptions options) {
+             options.standardize = Standardize::never;
+             options.leave_out_wild_rows = false;
+             return options;
+           })
+      .def_readonly("standardize", &CdaOptions::standardize)
+      .def_readonly("seed", &CdaOptions::seed);
+  py::class_<LogisticOptions>(module, "LogisticOptions")
+      .def(py::init<double, std::optional<double>, bool, Standardize, int, double>());
+  module.def("fit", &fit);
+  module.def("feature_scales", &find_feature_scales, "x"_a, "weights"_a, "standardize"_a,
+             "execution"_a, "target"_a = py::none());
+  module.def("check_model",
+             [](int n_classes, const py::handle& coding, Index n_features, bool wide) {
+               const Target target{nullptr, n_classes, nullptr, to_coding(coding)};
+               check_model_size(target, n_features, wide ? Scalar::float64 : Scalar::float32);
+               if (const Code* code = std::get_if<Code>(&target.coding)) check(*code);
+             });
+}
+
+}  // namespace centroda::bindings

@@ -1,0 +1,66 @@
+#pragma once
+
+// The one way to fit a linear model, which the public functions and Python's estimators all take.
+// Like all of centroda::detail, this may change in any release.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "centroda/cda.hpp"
+#include "centroda/logistic.hpp"
+
+namespace centroda::detail {
+
+// Numbers that the caller owns.
+struct Indices {
+  const std::int32_t* values = nullptr;
+  Index size = 0;
+
+  const std::int32_t* begin() const { return values; }
+  const std::int32_t* end() const { return values + size; }
+  std::int32_t operator[](Index place) const { return values[place]; }
+};
+
+// What one model is to learn.
+struct Task {
+  Target target;
+  std::vector<double> class_weights = {};  // logistic regression's factors, or empty for ones
+  std::optional<LogisticModelView> start = {};
+  Indices positives = {};  // in a table, the rows of class 1, in place of target.labels
+};
+
+// How often each row is trained on, and how often it is scored.
+struct RowCounts {
+  const std::uint32_t *training = nullptr, *test = nullptr;
+};
+
+// What CDA reports covers logistic regression too, whose models have no code and no calibration.
+struct LinearFit : CdaFit {
+  std::vector<double> alphas = {}, search_scores = {};  // after a search: alphas by splits
+};
+
+struct FitRequest {
+  std::variant<CdaOptions, LogisticOptions> options;
+  std::vector<Task> tasks = {};
+  // From large to small, or empty for the options' own. Each gets a model, unless they are
+  // searched.
+  std::vector<double> alphas = {};
+  // With these, or with a CdaOptions that has no alpha, alpha is searched.
+  std::vector<RowCounts> splits = {};
+  // Replaces the held-out log-loss as the score of a split's model. NaN is no score.
+  std::function<double(int task, int split, int step, LinearFit)> scorer = {};
+  bool is_table = false;  // the tasks are labels, which share one alpha and may be constant
+  bool is_kernel = false;
+  bool calibrates = true;  // otherwise a CDA model keeps a temperature of 1, no tail and no lean
+};
+
+// The fits by task, and within a task by alpha.
+CENTRODA_EXPORT std::vector<LinearFit> fit(const MatrixView& x, const FitRequest& request,
+                                           const Execution& execution);
+
+LogisticFit as_logistic(LinearFit fit);
+
+}  // namespace centroda::detail

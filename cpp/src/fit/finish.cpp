@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "fit/calibration.hpp"
+#include "fit/stages.hpp"
+#include "thresholds.hpp"
+
+namespace centroda::detail {
+namespace {
+
+// The classes' mean weights differ by more than their spread within the classes explains, and not
+// merely so as to balance the classes.
+bool holds_class_costs(const TargetStats& stats) {
+  using threshold::kLeastCostRatio;
+  const auto totals = as_array(stats.class_weights), rows = as_array(stats.class_rows);
+  if (totals.maxCoeff() < kLeastCostRatio * totals.minCoeff()) return false;
+  const Eigen::ArrayXd means = totals / rows;
+  const double within = (as_array(stats.class_squares) / means.square() - rows).sum() / rows.sum();
+  return means.maxCoeff() >
+         (kLeastCostRatio + threshold::kCostDeviations * std::sqrt(std::max(within, 0.0))) *
+             means.minCoeff();
+}
+
+// Weights count as rows, so small ones strengthen the penalty.
+bool is_swamped(const TargetStats& stats, double alpha) {
+  const double total = as_array(stats.class_weights).sum();
+  return total < threshold::kSmallWeight * as_array(stats.class_rows).sum() &&
+         alpha / (2 * total / stats.n_classes()) > threshold::kSwampingPenalty;
+}
+
+}  // namespace
+
+// Every sampled row meets every problem, which would cost a model of many classes more than its
+// training did.
+LossSample sample_losses(Fitting& fitting, const Job& job, Index most_rows) {
+  constexpr Index kMostScores = 1 << 27, kMostLosses = 1 << 22;
+  const TargetStats& stats = fitting.backend.targets[job.target];
+  const Index n_classes = stats.n_classes();
+  const Index n_rows =
+      std::min({most_rows, kMostScores / stats.n_outputs(), kMostLosses / n_classes});
+  const auto rows_per_class = static_cast<double>(std::max<Index>(1, n_rows / n_classes));
+  const Index class_step = ceil_div(n_classes * n_classes, kMostLosses);
+  const double share = job.fold.exists() ? 1.0 / job.fold.count : 1.0;
+
+  std::vector<double> spacing(n_classes, std::numeric_limits<double>::infinity());
+  for (Index label = 0; label < n_classes; label += class_step) {
+    const double weight = share * stats.class_weights[label];
+    const bool few = std::max(weight, share * stats.class_rows[label]) <= rows_per_class;
+    spacing[label] = few ? 0 : weight / rows_per_class;
+  }
+  return fitting.backend.sample_losses(job.target, job.fold, spacing, job.lines);
+}
+
+LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
+  const TargetStats& stats = fitting.backend.targets[job.target];
+  const Recipe& recipe = fitting.recipe;
+  LinearFit fit;
+  CdaModel& model = fit.model;
+  CdaSummary& summary = fit.summary;
+  model.n_features = fitting.backend.shape.n_features;
+  model.coef = std::move(job.lines.coef);
+  model.intercept = std::move(job.lines.intercept);
+  summary.problems = std::move(job.problems);
+  if (recipe.has_loss()) {
+    summary.objective = job.objective;
+    summary.gap = job.gap;
+    if (!recipe.C) summary.alpha = job.alpha;
+  }
+  if (!stats.scaling) return fit;
+  summary.feature_scales = stats.scaling->reported;
+  summary.wild_rows = stats.outliers;
+  summary.penalty_swamps_weights = summary.alpha && is_swamped(stats, job.alpha);
+  if (!recipe.has_code || !stats.code) return fit;
+
+  Calibration calibration = calibrate(sample, stats);
+  model.code = *stats.code;
+  model.temperature = calibration.temperature;
+  model.tail = calibration.tail;
+  model.lean = std::move(calibration.lean);
+  model.priors.assign(stats.n_classes(), 1.0 / stats.n_classes());
+  const double total = as_array(stats.class_weights).sum();
+  for (const double weight : stats.class_weights) summary.class_shares.push_back(weight / total);
+  summary.class_costs_cancelled = holds_class_costs(stats);
+  return fit;
+}
+
+}  // namespace centroda::detail

@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <utility>
+
+#include "fit/stages.hpp"
+#include "thresholds.hpp"
+
+namespace centroda::detail {
+namespace {
+
+// Along a path a round has one alpha, and starts from the models of the last. Otherwise one round
+// has them all.
+std::vector<Job> jobs_of_round(const Fitting& fitting, const Plan& plan,
+                               const std::vector<std::vector<Fold>>& folds, int round,
+                               const std::vector<Lines>& last) {
+  const Recipe& recipe = fitting.recipe;
+  std::vector<Job> jobs;
+  for (int target = 0; target < static_cast<int>(folds.size()); ++target) {
+    const int task = fitting.selected[target].task;
+    const std::vector<double> alphas = plan.alphas(task);
+    const Scaling* scaling = fitting.backend.targets[target].scaling.get();
+    for (const Fold fold : folds[target]) {
+      for (int step = 0; step < static_cast<int>(alphas.size()); ++step) {
+        if (recipe.follows_path && step != round) continue;
+        Job& job = jobs.emplace_back(Job{target, fold, step, alphas[step]});
+        if (recipe.C && scaling && scaling->total_variance > 0) {
+          job.alpha = 1 / (*recipe.C * scaling->total_variance);
+        }
+        if (!plan.is_search) job.start = fitting.request.tasks[task].start;
+        job.start_is_binding = job.start && round == 0;
+        if (round > 0) job.start = last[target].view(fitting.backend.shape.n_features);
+      }
+    }
+  }
+  return jobs;
+}
+
+}  // namespace
+
+// Targets go in waves, since each may have weights, moments and ranks of its own.
+void train(Fitting& fitting, const Plan& plan, Progress progress, const JobSink& done) {
+  const std::vector<Selection>& sets = plan.training_sets;
+  Budget& budget = fitting.workers.budget;
+  const Index bytes = target_bytes(fitting, plan);
+  const auto n_sets = static_cast<Index>(sets.size());
+  const Index wave = std::min(n_sets, budget.count(Use::targets, bytes));
+  const Budget::Hold memory = budget.hold(Use::targets, wave * bytes);
+  const std::size_t n_rounds = fitting.recipe.follows_path ? plan.alphas(0).size() : 1;
+
+  for (Index first = 0; first < n_sets; first += wave) {
+    const Index end = std::min(first + wave, n_sets);
+    prepare(fitting, {sets.begin() + first, sets.begin() + end});
+    const std::vector<std::vector<Fold>> folds = plan_folds(fitting, plan);
+    std::vector<Lines> last(folds.size());
+    for (std::size_t round = 0; round < n_rounds; ++round) {
+      std::vector<Job> jobs = jobs_of_round(fitting, plan, folds, static_cast<int>(round), last);
+      prepare_passes(fitting, jobs);
+      solve(fitting, std::move(jobs),
+            progress.part(first, end, n_sets).part(round, round + 1, n_rounds), [&](Job& job) {
+              if (round + 1 < n_rounds) last[job.target] = job.lines;
+              done(job);
+            });
+    }
+  }
+}
+
+std::vector<LinearFit> fit(Fitting fitting) {
+  const Recipe& recipe = fitting.recipe;
+  const auto n_tasks = static_cast<int>(fitting.request.tasks.size());
+  if (n_tasks == 0) return {};
+  const double searching = recipe.searches ? 0.9 : 0;  // of the time
+  std::vector<SearchResult> found;
+  if (recipe.searches) found = search_alphas(fitting, {0, searching});
+
+  Plan plan;
+  for (int task = 0; task < n_tasks; ++task) plan.training_sets.push_back({task});
+  plan.alphas = [&](int task) {
+    return found.empty() ? recipe.alphas : std::vector{found[task % found.size()].alpha};
+  };
+  const std::size_t n_alphas = plan.alphas(0).size();
+  std::vector<LinearFit> fits(n_tasks * n_alphas);
+  LossSample sample;  // from a model's folds, which come just before it, or else from its own rows
+  bool has_scales = false;  // a table reports them once
+  train(fitting, plan, {searching, 1}, [&](Job& job) {
+    if (recipe.calibrates && (job.fold.exists() || sample.labels.empty())) {
+      sample.merge(sample_losses(fitting, job, threshold::kCalibrationRows));
+    }
+    if (job.fold.exists()) return;
+    LinearFit& fit = fits[fitting.selected[job.target].task * n_alphas + job.step];
+    fit = finish(fitting, job, std::exchange(sample, {}));
+    if (has_scales) fit.summary.feature_scales = std::vector<double>();
+    has_scales |= fitting.request.is_table && !fit.summary.feature_scales.empty();
+  });
+  for (std::size_t task = 0; task < found.size(); ++task) {
+    fits[task].alphas = recipe.alphas;
+    fits[task].search_scores = std::move(found[task].scores);
+  }
+  fitting.workers.report(1);
+  return fits;
+}
+
+}  // namespace centroda::detail

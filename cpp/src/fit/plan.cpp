@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <limits>
+
+#include "fit/stages.hpp"
+#include "thresholds.hpp"
+
+namespace centroda::detail {
+namespace {
+
+// A model does better on its training rows than on new ones, unless the classes have many rows for
+// each feature. Small classes count most, so their sizes are averaged harmonically.
+bool training_rows_mislead(const TargetStats& stats, double rows_per_feature) {
+  const auto n_features = (as_array(stats.scaling->scale) > 0).count();
+  const double rows = 1 / as_array(stats.class_rows).inverse().mean();
+  return rows < rows_per_feature * static_cast<double>(n_features);
+}
+
+// Where the same few rows recur, new rows will be those too, and none are held out.
+std::vector<Fold> calibration_folds(const TargetStats& stats, Index most_ranks) {
+  const auto rows = as_array(stats.class_rows);
+  if (rows.maxCoeff() >= threshold::kManyCopies * static_cast<double>(most_ranks)) return {};
+  const auto count = static_cast<int>(std::min<Index>(threshold::kCalibrationFolds, most_ranks));
+  std::vector<Fold> folds;
+  for (int index = 0; index < count && index * (rows.sum() / count) < threshold::kEnoughHeldOutRows;
+       ++index) {
+    folds.push_back({index, count});
+  }
+  return folds;
+}
+
+// What the problem at a job's column takes; infinity if the space is not allowed.
+double problem_bytes(const Fitting& fitting, const Job& job, Index column, Space space) {
+  constexpr double kBookkeeping = 1024, kBytesPerClass = 96;
+  const Shape& shape = fitting.backend.shape;
+  const bool in_span = space == Space::span;
+  if (in_span ? !shape.allows_span : shape.is_kernel)
+    return std::numeric_limits<double>::infinity();
+  const TargetStats& stats = fitting.backend.targets[job.target];
+  const int n_outputs = stats.outputs_per_problem();
+  double rows = 0, n_groups = 1, row_vectors = 2 + in_span + 3.0 / n_outputs;
+  if (const std::optional<Code>& code = stats.code) {
+    const Index begin = code->offsets[column], end = code->offsets[column + 1];
+    for (Index entry = begin; entry < end; ++entry) rows += stats.class_rows[code->classes[entry]];
+    n_groups = static_cast<double>(end - begin), row_vectors = 4;
+  } else {
+    rows = as_array(stats.class_rows).sum();
+  }
+  rows *= static_cast<double>(shape.rows_held) / static_cast<double>(shape.n_rows);
+  const auto width = static_cast<double>(shape.n_features);
+  const auto real = static_cast<double>(shape.real_bytes());
+  const Method& method = fitting.recipe.method;
+  const double directions = method.directions(n_outputs);
+  return n_outputs * (kBookkeeping + kBytesPerClass * n_groups + width * real +
+                      rows * (row_vectors * real + method.row_bytes) +
+                      8 * (in_span ? directions * 2 * rows + 2 * width : directions * width));
+}
+
+}  // namespace
+
+// Its statistics, its ranks or labels, a split's weights, and the last model of a path.
+Index target_bytes(const Fitting& fitting, const Plan& plan) {
+  const Shape& shape = fitting.backend.shape;
+  int n_classes = 2;
+  for (const Task& task : fitting.request.tasks)
+    n_classes = std::max(n_classes, task.target.n_classes);
+  const bool keeps_model = fitting.recipe.follows_path && plan.alphas(0).size() > 1;
+  return 2048 + (64 + (keeps_model ? n_classes * shape.real_bytes() : 0)) * shape.n_features +
+         (plan.training_sets[0].split < 0 ? 4 : 12) * shape.rows_held;
+}
+
+std::vector<std::vector<Fold>> plan_folds(Fitting& fitting, const Plan& plan) {
+  std::vector<TargetStats>& targets = fitting.backend.targets;
+  const Recipe& recipe = fitting.recipe;
+  Targets folded, unranked;
+  for (int target = 0; target < static_cast<int>(targets.size()); ++target) {
+    if (plan.is_search ? fitting.selected[target].split < 0
+                       : recipe.calibrates &&
+                             training_rows_mislead(targets[target], recipe.rows_per_feature)) {
+      folded.push_back(target);
+      if (targets[target].most_ranks < 0) unranked.push_back(target);
+    }
+  }
+  const std::vector<Index> most = fitting.backend.rank_rows(unranked);
+  for (std::size_t slot = 0; slot < most.size(); ++slot)
+    targets[unranked[slot]].most_ranks = most[slot];
+
+  std::vector<std::vector<Fold>> folds(targets.size(), {Fold{}});
+  for (const int target : folded) {
+    std::vector<Fold>& own = folds[target];
+    own.clear();
+    if (plan.is_search) {
+      for (int index = 0; index < threshold::kSearchFolds; ++index) {
+        own.push_back({index, threshold::kSearchFolds});
+      }
+    } else {
+      own = calibration_folds(targets[target], targets[target].most_ranks);
+      own.emplace_back();
+    }
+  }
+  return folds;
+}
+
+// A batch takes problems until the budget is spent, in whichever space makes it smaller.
+std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end) {
+  constexpr double kWorthOfAStart = 3;  // it saves up to two thirds of the iterations
+  const auto room = static_cast<double>(fitting.workers.budget.offer(Use::batch));
+  const auto row_lists = static_cast<double>(8 * fitting.backend.shape.rows_held);
+  std::vector<JobBatch> batches;
+  double in_features = 0, in_span = 0;
+  for (Job* job = begin; job != end; ++job) {
+    const TargetStats& stats = fitting.backend.targets[job->target];
+    const int n_outputs = stats.outputs_per_problem();
+    const double handicap = job->start_is_binding ? std::numeric_limits<double>::infinity()
+                            : job->start          ? kWorthOfAStart
+                                                  : 1;
+    for (Index column = 0; stats.scaling && column < stats.n_outputs(); column += n_outputs) {
+      const double features = problem_bytes(fitting, *job, column, Space::features);
+      const double span = handicap * problem_bytes(fitting, *job, column, Space::span);
+      const Output* last = batches.empty() ? nullptr : &batches.back().outputs.back();
+      double lists = last && last->target == job->target && last->fold == job->fold ? 0 : row_lists;
+      if (!last || std::min(in_features + features, in_span + span) + lists > room) {
+        batches.emplace_back();
+        in_features = in_span = 0, lists = row_lists;
+      }
+      in_features += features + lists, in_span += span + lists;
+      JobBatch& batch = batches.back();
+      batch.space = in_span < in_features ? Space::span : Space::features;
+      batch.bytes = std::min(in_features, in_span);
+      for (int k = 0; k < n_outputs; ++k) {
+        batch.outputs.push_back({job->target, job->fold, column + k, n_outputs});
+        batch.jobs.push_back(job);
+      }
+    }
+  }
+  return batches;
+}
+
+}  // namespace centroda::detail

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "fit/stages.hpp"
+#include "prepare/spectrum.hpp"
+#include "thresholds.hpp"
+
+namespace centroda::detail {
+namespace {
+
+Code code_of(const Target& target) {
+  if (const Code* code = std::get_if<Code>(&target.coding)) return *code;
+  return std::get<Coding>(target.coding) == Coding::one_vs_one
+             ? Code::one_vs_one(target.n_classes)
+             : Code::one_vs_rest(target.n_classes);
+}
+
+void weigh_classes(TargetStats& stats, const Task& task, bool balanced) {
+  const auto weights = as_array(stats.class_weights);
+  // A power of two is exact.
+  stats.weight_unit = std::ldexp(1.0, std::ilogb(weights.sum() / as_array(stats.class_rows).sum()));
+  stats.class_factors = task.class_weights;
+  stats.class_factors.resize(weights.size(), 1);
+  if (balanced) as_array(stats.class_factors.data(), weights.size()) *= weights.mean() / weights;
+}
+
+}  // namespace
+
+void prepare(Fitting& fitting, std::vector<Selection> selections) {
+  if (selections == fitting.selected) return;
+  Backend& backend = fitting.backend;
+  const Recipe& recipe = fitting.recipe;
+  fitting.selected = std::move(selections);
+  const auto task_of = [&](int target) -> const Task& {
+    return fitting.request.tasks[fitting.selected[target].task];
+  };
+
+  backend.targets.clear();
+  Targets varied;
+  for (ClassTotals& totals : backend.select(fitting.selected)) {
+    const auto target = static_cast<int>(backend.targets.size());
+    TargetStats& stats = backend.targets.emplace_back(TargetStats{std::move(totals)});
+    stats.loss = stats.n_classes() == 2 ? recipe.two_class_loss : recipe.many_class_loss;
+    if (!joins_classes(stats.loss)) stats.code = code_of(task_of(target).target);
+    stats.seed = recipe.seed;
+    if (fitting.request.is_table && as_array(stats.class_rows).minCoeff() == 0) continue;
+    check_classes(stats);
+    varied.push_back(target);
+  }
+
+  survey(backend, varied, recipe.survey, fitting.workers);
+  std::map<std::shared_ptr<const Scaling>, std::shared_ptr<const Scaling>> normalised_of;
+  for (const int target : varied) {
+    TargetStats& stats = backend.targets[target];
+    weigh_classes(stats, task_of(target), recipe.balances_classes);
+    if (backend.shape.is_kernel) continue;
+    std::shared_ptr<const Scaling>& shared = normalised_of[stats.scaling];
+    if (!shared) shared = std::make_shared<const Scaling>(normalised(*stats.scaling));
+    stats.scaling = shared;
+  }
+  backend.share_targets();
+}
+
+// Noise of variance ε in the projections raises a penalised objective J by about h ε ‖w‖² / 2,
+// where h <= 1/4 is the logistic loss's curvature. Since λ ‖w‖² / 2 <= J, that is at most a share
+// ε / 4λ of it.
+void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs) {
+  Backend& backend = fitting.backend;
+  const Shape& shape = backend.shape;
+  const Method& method = fitting.recipe.method;
+  if (method.max_iter < threshold::kIterationsWorthPreparing || shape.is_kernel ||
+      shape.is_sparse || shape.n_rows * shape.n_features < threshold::kValuesWorthPreparing) {
+    return;
+  }
+  double noise = threshold::kMostRoundingNoise;
+  Targets some;
+  for (const Job& job : jobs) {
+    const TargetStats& stats = backend.targets[job.target];
+    if (!stats.scaling) continue;
+    if (some.empty() || some.back() != job.target) some.push_back(job.target);
+    if (!fitting.recipe.has_loss()) continue;
+    const double lambda = job.alpha / as_array(stats.class_weights).sum();
+    noise = std::min(noise, method.tol < threshold::kLeastTolOfACopy ? 0 : 4 * lambda * method.tol);
+  }
+  if (some.empty()) return;
+  backend.allow_copy(some, noise);
+  if (fitting.recipe.has_loss()) Spectrum::measure_all(backend, some, fitting.workers);
+}
+
+}  // namespace centroda::detail

@@ -1,0 +1,161 @@
+#include "fit/recipe.hpp"
+
+#include <cmath>
+#include <iomanip>
+
+#include "cda/distance_rule.hpp"
+#include "matrix/typed.hpp"
+#include "runtime/errors.hpp"
+#include "solver/solver.hpp"
+#include "thresholds.hpp"
+
+namespace centroda::detail {
+namespace {
+
+void check_positive(const char* name, double value) {
+  if (!(value > 0) || std::isinf(value)) refuse(name, "=", value, " must be positive and finite.");
+}
+
+template <class Number>
+void check_at_least(const char* name, Number value, int least) {
+  if (!(value >= least)) refuse(name, "=", value, " must be at least ", least, ".");
+}
+
+void check_size(int n_classes, double n_problems, double n_entries, Index n_features, Scalar scalar,
+                const char* advice) {
+  constexpr double kGiB = 1 << 30, kLimit = 8;
+  constexpr double kSummaryBytes = 256, kEntryBytes = 16;  // with their copies while training
+  const double coef_bytes = static_cast<double>(n_features) * (scalar == Scalar::float64 ? 8 : 4);
+  const double size = (n_problems * (coef_bytes + kSummaryBytes) + n_entries * kEntryBytes) / kGiB;
+  if (size > kLimit) {
+    refuse("A model of ", n_classes, " classes, ", static_cast<Index>(n_problems), " problems and ",
+           n_features, " features would take ", std::fixed, std::setprecision(1), size,
+           " GiB, and the limit is 8 GiB. ", advice);
+  }
+}
+
+Recipe recipe_of(const CdaOptions& options, const FitRequest& request, Scalar scalar) {
+  check_at_least("n_folds", options.n_folds, 1);
+  check_at_least("n_null", options.n_null, 0);
+  Recipe recipe;
+  recipe.survey = {options.standardize, options.leave_out_wild_rows};
+  recipe.alphas = {options.alpha.value_or(1)};
+  recipe.has_code = true;
+  recipe.calibrates = request.calibrates;
+  recipe.seed = options.seed;
+  if (options.weighting == Weighting::distance) {
+    recipe.method = distance_method(options, scalar);
+    recipe.rows_per_feature = threshold::kRowsPerFeatureOfDistance;
+    return recipe;
+  }
+  recipe.two_class_loss = recipe.many_class_loss = LossKind::logistic;
+  recipe.method = lbfgs_method({options.max_iter, options.tol}, scalar);
+  recipe.rows_per_feature = threshold::kRowsPerFeatureOfALoss;
+  recipe.searches = !options.alpha;
+  if (recipe.searches) recipe.alphas.assign(threshold::kAlphas.begin(), threshold::kAlphas.end());
+  return recipe;
+}
+
+Recipe recipe_of(const LogisticOptions& options, const FitRequest& request, Scalar scalar) {
+  check_positive("alpha", options.alpha);
+  if (options.C) check_positive("C", *options.C);
+  if (options.C && !request.alphas.empty())
+    refuse("C replaces alpha, so a path cannot have alphas too.");
+  Recipe recipe;
+  const bool as_given = options.C && options.standardize == Standardize::automatic;
+  recipe.survey = {as_given ? Standardize::never : options.standardize, !options.C};
+  recipe.two_class_loss = LossKind::logistic;
+  recipe.many_class_loss = LossKind::softmax;
+  recipe.method = lbfgs_method(
+      {options.max_iter, options.tol, false, recipe.survey.standardize == Standardize::never},
+      scalar);
+  recipe.searches = !request.splits.empty();
+  recipe.alphas = {options.alpha};
+  if (recipe.searches) recipe.alphas.assign(threshold::kAlphas.begin(), threshold::kAlphas.end());
+  if (!request.alphas.empty()) recipe.alphas = request.alphas;
+  recipe.C = options.C;
+  recipe.follows_path = true;
+  recipe.balances_classes = options.balanced;
+  return recipe;
+}
+
+void check_start(const LogisticModelView& start, Index n_outputs, Index n_features) {
+  centroda::check(start.coef);
+  if (start.coef.layout != Layout::row_major || start.coef.n_rows != n_outputs ||
+      start.coef.n_features != n_features || start.intercept == nullptr) {
+    refuse("The model to start from must have a row-major coef of ", n_outputs, " by ", n_features,
+           ".");
+  }
+  const bool finite = with_values(start.coef, [&](auto* values) {
+    return std::all_of(values, values + n_outputs * n_features,
+                       [](double value) { return std::isfinite(value); });
+  });
+  if (!finite || !as_array(start.intercept, n_outputs).allFinite()) {
+    refuse("The model to start from holds NaN or infinity.");
+  }
+}
+
+void check_task(const Task& task, const Recipe& recipe, const Shape& shape) {
+  const int n_classes = task.target.n_classes, n_outputs = n_classes == 2 ? 1 : n_classes;
+  check_at_least("n_classes", n_classes, 2);
+  if (recipe.has_code) {
+    check_model_size(task.target, shape.n_features, shape.scalar);
+  } else {
+    check_size(n_classes, n_outputs, 0, shape.n_features, shape.scalar, "Use fewer features.");
+  }
+  if (const Code* code = std::get_if<Code>(&task.target.coding)) {
+    if (code->n_classes != n_classes) {
+      refuse("The code has ", code->n_classes, " rows, but there are ", n_classes, " classes.");
+    }
+    centroda::check(*code);
+  }
+  const auto n_weights = static_cast<Index>(task.class_weights.size());
+  if (n_weights != 0 && n_weights != n_classes) {
+    refuse("class_weights has ", n_weights, " values, but there are ", n_classes, " classes.");
+  }
+  for (const double weight : task.class_weights) check_positive("class_weights", weight);
+  if (task.start) check_start(*task.start, n_outputs, shape.n_features);
+}
+
+}  // namespace
+
+Recipe recipe_for(const FitRequest& request, const Shape& shape) {
+  Recipe recipe =
+      std::visit([&](const auto& options) { return recipe_of(options, request, shape.scalar); },
+                 request.options);
+  check_at_least("max_iter", recipe.method.max_iter, 0);
+  check_at_least("tol", recipe.method.tol, 0);
+  for (const double alpha : recipe.alphas) check_positive("alpha", alpha);
+  const bool several = request.tasks.size() > 1 && !request.is_table;
+  for (const Task& task : request.tasks) {
+    try {
+      if (task.target.n_classes > shape.n_rows && !request.is_table) {
+        refuse("n_classes=", task.target.n_classes, " is more than the ", shape.n_rows,
+               " rows of X.");
+      }
+      check_task(task, recipe, shape);
+      if (several) check_classes(count_classes(task.target, shape.n_rows));
+    } catch (const std::invalid_argument& error) {
+      if (!several) throw;
+      refuse("Target ", &task - request.tasks.data(), ": ", error.what());
+    }
+  }
+  return recipe;
+}
+
+}  // namespace centroda::detail
+
+void centroda::check_model_size(const Target& target, Index n_features, Scalar scalar) {
+  const double n_classes = target.n_classes;
+  double n_problems = n_classes, n_entries = n_classes * n_classes;
+  const char* advice = n_classes > 2 ? "Use fewer features or classes." : "Use fewer features.";
+  if (const Code* code = std::get_if<Code>(&target.coding)) {
+    n_problems = static_cast<double>(code->n_problems());
+    n_entries = static_cast<double>(code->classes.size());
+    if (n_problems > n_classes) advice = "Use a code with fewer columns, such as coding=\"ovr\".";
+  } else if (std::get<Coding>(target.coding) == Coding::one_vs_one) {
+    n_problems = n_classes * (n_classes - 1) / 2;
+    if (n_classes > 3) advice = "Pass coding=\"ovr\" for one problem a class.";
+  }
+  detail::check_size(target.n_classes, n_problems, n_entries, n_features, scalar, advice);
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "prepare/survey.hpp"
+#include "solver/rule.hpp"
+
+namespace centroda::detail {
+
+// What an estimator's options mean for the stages of a fit. No stage reads the options themselves.
+struct Recipe {
+  SurveyOptions survey;
+  LossKind two_class_loss = LossKind::none, many_class_loss = LossKind::none;
+  Method method;
+  std::vector<double> alphas;  // from large to small
+  std::optional<double> C;     // replaces them
+  bool searches = false;       // for the best of the alphas; otherwise each gets a model
+  bool follows_path = false;   // each alpha starts from the model of the last
+  bool balances_classes = false;
+  bool has_code = false;  // its models are CDA's, which decode their problems
+  bool calibrates = false;
+  // The rows that a class needs for each feature before training rows behave like new ones.
+  double rows_per_feature = 0;
+  std::uint32_t seed = 0;
+
+  bool has_loss() const { return two_class_loss != LossKind::none; }
+};
+
+// Refuses a request that is wrong, or whose models would be too large, before any row is read.
+Recipe recipe_for(const FitRequest& request, const Shape& shape);
+
+}  // namespace centroda::detail

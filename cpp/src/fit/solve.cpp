@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+
+#include "fit/stages.hpp"
+#include "matrix/typed.hpp"
+#include "runtime/errors.hpp"
+#include "thresholds.hpp"
+
+namespace centroda::detail {
+namespace {
+
+// A model of zeros, which is already that of a constant label. It is filled in pieces, since
+// touching gigabytes takes long enough for a Ctrl-C.
+void allocate(Fitting& fitting, Job& job) {
+  const TargetStats& stats = fitting.backend.targets[job.target];
+  const Index n_outputs = stats.n_outputs(), size = n_outputs * fitting.backend.shape.n_features;
+  with_real(fitting.backend.shape.scalar, [&](auto real) {
+    auto& coef = job.lines.coef.emplace<std::vector<decltype(real)>>();
+    coef.reserve(size);
+    prefer_huge_pages(coef.data(), size * Index{sizeof real});
+    for (Index done = 0; done < size; fitting.workers.poll()) {
+      coef.resize(done = std::min(size, done + (1 << 22)));
+    }
+  });
+  job.lines.intercept.resize(n_outputs);
+  if (!job.fold.exists()) job.problems.resize(n_outputs / stats.outputs_per_problem());
+  if (stats.scaling) return;
+  job.lines.intercept[0] = (stats.class_rows[1] > 0 ? 1 : -1) * threshold::kCertainLogOdds;
+  job.problems[0].stop_reason = StopReason::converged;
+}
+
+// From the caller's units. A feature that is now constant passes its weight to the bias.
+void load(const LogisticModelView& start, Index column, const Scaling& scaling, Outcome& outcome) {
+  const Index width = start.coef.n_features;
+  Vector& direction = outcome.direction;
+  direction.resize(width);
+  with_values(start.coef,
+              [&](auto* all) { std::copy_n(all + column * width, width, direction.data()); });
+  outcome.bias = start.intercept[column] + (direction.array() * as_array(scaling.mean)).sum();
+  direction = (as_array(scaling.scale) > 0).select(direction.array() / as_array(scaling.scale), 0);
+}
+
+// Into the caller's units. The intercept uses the rounded coefficients, so that a large mean
+// cancels exactly.
+template <class Real>
+void store(const Vector& features, const Outcome& outcome, const Scaling& scaling, Real* out,
+           double& intercept) {
+  auto coef = as_array(out, features.size());
+  coef = (outcome.gain * features.array() * as_array(scaling.scale)).template cast<Real>();
+  intercept = outcome.bias - (coef.template cast<double>() * as_array(scaling.mean)).sum();
+  if (!std::isfinite(intercept)) {
+    refuse("The values of X are so large or so small that the model overflows. ",
+           rescaling_advice(scalar_of<Real>()));
+  }
+}
+
+void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
+  Workers& workers = fitting.workers;
+  const Budget::Hold memory = workers.budget.hold(Use::batch, static_cast<Index>(plan.bytes));
+  const std::unique_ptr<Batch> batch = fitting.backend.open(plan.outputs, plan.space);
+  const auto n_outputs = static_cast<int>(plan.outputs.size());
+  std::vector<Outcome> outcomes(n_outputs);
+  std::vector<double> alphas(n_outputs);
+  const RuleContext context{*batch, plan.outputs, alphas, outcomes, fitting.backend.targets,
+                            workers};
+  for (int k = 0; k < n_outputs; ++k) {
+    const Job& job = *plan.jobs[k];
+    alphas[k] = job.alpha;
+    if (!job.start || plan.space != Space::features) continue;
+    load(*job.start, plan.outputs[k].column, *context.stats(k).scaling, outcomes[k]);
+  }
+  run_lockstep(context, fitting.recipe.method,
+               [&](double share) { workers.report(progress.at(share)); });
+
+  Directions directions(n_outputs);
+  for (int k = 0; k < n_outputs; ++k) {
+    Job& job = *plan.jobs[k];
+    directions[k].swap(outcomes[k].direction);
+    job.objective += outcomes[k].objective;
+    job.gap += outcomes[k].gap;
+    const auto column = static_cast<std::size_t>(plan.outputs[k].column);
+    if (column < job.problems.size()) job.problems[column] = std::move(outcomes[k].summary);
+  }
+  batch->to_features(directions, [&](int k, Vector& features) {
+    const Index column = plan.outputs[k].column;
+    Lines& lines = plan.jobs[k]->lines;
+    std::visit(
+        [&](auto& coef) {
+          store(features, outcomes[k], *context.stats(k).scaling, &coef[column * features.size()],
+                lines.intercept[column]);
+        },
+        lines.coef);
+  });
+}
+
+}  // namespace
+
+void solve(Fitting& fitting, std::vector<Job> jobs, Progress progress, const JobSink& done) {
+  const Shape& shape = fitting.backend.shape;
+  Budget& budget = fitting.workers.budget;
+  for (std::size_t begin = 0, end = 0; begin < jobs.size(); begin = end) {
+    Index bytes = 0;
+    for (; end < jobs.size(); ++end) {
+      const Index more = fitting.backend.targets[jobs[end].target].n_outputs() * shape.n_features *
+                         shape.real_bytes();
+      if (end > begin && bytes + more > budget.offer(Use::models)) break;
+      allocate(fitting, jobs[end]);
+      bytes += more;
+    }
+    const Budget::Hold memory = budget.hold(Use::models, bytes);
+    const std::vector<JobBatch> batches = plan_batches(fitting, &jobs[begin], jobs.data() + end);
+    for (std::size_t index = 0; index < batches.size(); ++index) {
+      solve_batch(fitting, batches[index],
+                  progress.part(begin, end, jobs.size()).part(index, index + 1, batches.size()));
+    }
+    for (std::size_t index = begin; index < end; ++index) {
+      Job job = std::move(jobs[index]);
+      done(job);
+      fitting.workers.poll();
+    }
+  }
+}
+
+}  // namespace centroda::detail

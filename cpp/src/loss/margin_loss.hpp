@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+
+#include "loss/loss.hpp"
+#include "simd/kernels.hpp"
+#include "simd/score.hpp"
+
+namespace centroda::detail {
+
+// A falling function of the margin, which is a row's score times the sign of its side. With r the
+// slope negated, the gradient is Σ weight · sign · r · x. At the best bias both sides have the same
+// mass Σ weight · r, so the gradient is that mass times the difference of two weighted centroids.
+template <class Real>
+class MarginLoss : public Loss<Real> {
+ public:
+  // For n rows of one sign. It also writes each row's weight times r.
+  virtual simd::MarginSums sum_rows(const Real* q, const Real* p, const Real* weights, Index n,
+                                    Real sign, Real step, Real shift, Real* r) const = 0;
+
+  void evaluate(const Run<Real>& run, const Trial* trial, LossSums* sums) const final {
+    const RowVectors<Real>& own = *run.outputs;
+    const double sign = run.side == 0 ? -1 : 1, factor = trial->factors[run.side];
+    const simd::MarginSums part = sum_rows(
+        own.q + run.begin, own.p + run.begin, own.weights ? own.weights + run.begin : nullptr,
+        run.end - run.begin, static_cast<Real>(sign), static_cast<Real>(trial->step),
+        offset_of(*trial), own.r + run.begin);
+    *sums = {factor * part.loss,      -factor * sign * part.rp, factor * part.hpp,
+             -factor * sign * part.r, factor * part.h,          factor * part.hp};
+    sums->residuals[run.side] = part.r;
+    sums->correct[run.side] = part.correct;
+  }
+
+  // Each side's r gets a sum of ±1. From w = 0 the next direction is therefore CDB0.
+  void advance(const Run<Real>& run, const Move* move) const final {
+    const RowVectors<Real>& own = *run.outputs;
+    const Index n = run.end - run.begin;
+    as_array(own.q + run.begin, n) +=
+        as_array(own.p + run.begin, n) * static_cast<Real>(move->to.step) + offset_of(move->to);
+    as_array(own.r + run.begin, n) *=
+        static_cast<Real>((run.side == 0 ? -1 : 1) / move->totals[run.side]);
+  }
+
+  // The masses are never quite equal. A loss that is at least 0 also lies above any fraction of a
+  // tangent, so the heavier side's are scaled down until the bias drops out.
+  Tangent tangent(const LossSums& sums, BySide<double> factors) const final {
+    const auto [light, heavy] =
+        std::minmax({factors[0] * sums.residuals[0], factors[1] * sums.residuals[1]});
+    return {light, light > 0 ? light / heavy : 0};
+  }
+
+  double score(const LossSums& sums, BySide<double> weights) const final {
+    return simd::performance_score(std::min(sums.correct[1], weights[1]),
+                                   std::min(sums.correct[0], weights[0]), weights[1], weights[0]);
+  }
+
+ private:
+  static Real offset_of(const Trial& trial) {
+    return static_cast<Real>(trial.step * trial.drift + trial.shift);
+  }
+};
+
+}  // namespace centroda::detail

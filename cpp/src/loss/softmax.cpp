@@ -1,0 +1,80 @@
+// The loss log Σ_k exp(z_k) - z_label of a problem with an output z_k for each class. Class k's
+// gradient is Σ weight · (probability_k - [k is the label]) · x, a difference of two weighted
+// centroids, so it takes the same two passes as a problem with two sides.
+
+#include "loss/loss.hpp"
+#include "runtime/workers.hpp"
+#include "simd/dispatch.hpp"
+
+namespace centroda::detail {
+namespace {
+
+template <class Real>
+class SoftmaxLoss final : public Loss<Real> {
+  Vector biases_at_zero(const Vector& shares) const override { return shares.array().log(); }
+
+  void evaluate(const Run<Real>& run, const Trial* trials, LossSums* sums) const override {
+    const int n = run.n_outputs;
+    Real* drifts = scratch_of(run);
+    for (int k = 0; k < n; ++k) drifts[k] = static_cast<Real>(trials[k].drift);
+    std::vector<double> totals(simd::kSoftmaxSums + 2 * n);
+    simd::vector_kernels<Real>().softmax_sums(rows_of(run), run.begin, padded(run.end),
+                                              static_cast<Real>(trials->step), drifts,
+                                              drifts + padded(2 * n), totals.data());
+    const double factor = trials->factors[1], *residuals = &totals[simd::kSoftmaxSums];
+    sums[0] = {factor * totals[0], factor * totals[1], factor * totals[2]};
+    sums[0].correct[1] = totals[3];
+    for (int k = 0; k < n; ++k) {
+      sums[k].residuals[1] = residuals[k];
+      sums[k].bias_slope = -factor * residuals[k];
+      sums[k].bias_curvature = factor * residuals[n + k];
+    }
+  }
+
+  void advance(const Run<Real>& run, const Move* moves) const override {
+    const int n = run.n_outputs;
+    Real *drifts = scratch_of(run), *totals = drifts + n;
+    for (int k = 0; k < n; ++k) {
+      drifts[k] = static_cast<Real>(moves[k].to.drift);
+      totals[k] = static_cast<Real>(moves[k].totals[1]);
+    }
+    simd::vector_kernels<Real>().softmax_advance(rows_of(run), run.begin, padded(run.end),
+                                                 static_cast<Real>(moves->to.step), drifts, totals,
+                                                 moves->wants_curvatures, drifts + padded(2 * n));
+  }
+
+  Tangent tangent(const LossSums& /*sums*/, BySide<double> factors) const override {
+    return {factors[1], 1};
+  }
+
+  // The weighted accuracy.
+  double score(const LossSums& sums, BySide<double> weights) const override {
+    return sums.correct[1] / weights[1];
+  }
+
+  static Index padded(Index n) { return round_up(n, simd::kPadding); }
+
+  // Two numbers for each class, and then a block of scores.
+  static Real* scratch_of(const Run<Real>& run) {
+    return run.scratch.hold(padded(2 * run.n_outputs) + Index{simd::kSoftmaxRows} * run.n_outputs);
+  }
+
+  static simd::SoftmaxRows<Real> rows_of(const Run<Real>& run) {
+    const RowVectors<Real>& first = run.outputs[0];
+    return {first.q,      first.p,       first.r,      run.outputs[1].q - first.q,
+            first.labels, first.weights, first.shares, run.n_outputs};
+  }
+};
+
+}  // namespace
+
+template <class Real>
+const Loss<Real>& softmax_loss() {
+  static const SoftmaxLoss<Real> loss;
+  return loss;
+}
+
+template const Loss<float>& softmax_loss();
+template const Loss<double>& softmax_loss();
+
+}  // namespace centroda::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+// Every number that steers what a linear fit finds, or what it warns of, with the reason for it.
+// Numbers that only cut work into pieces stay beside their loops, and runtime/budget.hpp divides
+// the memory. `python -m bench.cda.accuracy` measures a change to any of these.
+
+#include <array>
+#include <cstdint>
+
+namespace centroda::detail::threshold {
+
+// Units (prepare/scaling.cpp)
+
+// A unit is foreign if it is this many robust deviations from the median unit, on a logarithmic
+// scale. A normal variable is that far out once in 16,000 features.
+constexpr double kUnitDeviations = 4;
+// It must also be off by this factor. That keeps a 0/1 flag, of unit 0.4, among features of unit 1.
+constexpr double kLeastUnitRatio = 4;
+// Units that typically differ by this factor have no common size. Genes, whose variety is
+// information, differ by about 3, and pixels and words by less.
+constexpr double kMostUnitVariety = 5;
+// If fewer features hold the variance, X is taken for a table and all of it is rescaled.
+constexpr double kFewFeatures = 30;
+// A unit this many times the spread of the bulk comes from a few far values. Exponential and
+// log-normal features, at about 2 and 3, stay below it.
+constexpr double kStretch = 8;
+// A mean this many deviations from 0 costs 5 of float32's 24 bits, so it is subtracted first.
+constexpr double kFarMean = 32;
+
+// Outliers (prepare/outliers.cpp)
+
+// An outlier lies this many times as far out as the median row, so it has the variance of 900 rows.
+constexpr double kOutlierDistance = 30;
+// Outliers are left out if they are at most these shares of the rows and of each class.
+constexpr double kFewOutliers = 0.05, kFewOutliersOfAClass = 1.0 / 3;
+// Where this share of a class is far out, being far out is what marks the class.
+constexpr double kWholeClass = 0.9;
+// The rows that give the medians. The median of n normal values errs by 1.25 / √n deviations: 0.44
+// at the least and 0.16 at the most, both small beside the factors above.
+constexpr std::int64_t kLeastForMedian = 8, kMostForMedian = 63;
+
+// Weights (fit/finish.cpp)
+
+// Classes' mean weights are costs if they differ by this ratio, beyond this many deviations of the
+// weights within a class.
+constexpr double kLeastCostRatio = 1.25, kCostDeviations = 4;
+// Weights are too small if they average under this share of a row, and leave a pair of classes a
+// stronger penalty than 100 rows have at the default alpha.
+constexpr double kSmallWeight = 0.1, kSwampingPenalty = 0.03 / 100;
+// The log odds of a label that every row has. 1 - σ(30) is 1e-13, and exported models stay finite.
+constexpr double kCertainLogOdds = 30;
+
+// The compact copy and the spectrum (fit/prepare.cpp, prepare/spectrum.cpp)
+
+// Each costs about three iterations to make, so it cannot pay in fewer than these, nor on a matrix
+// that stays in the cache.
+constexpr int kIterationsWorthPreparing = 5;
+constexpr std::int64_t kValuesWorthPreparing = 1 << 20;
+// Rounding may add this variance to a projection whose own is up to 1. It moves a cut by 3e-5.
+constexpr double kMostRoundingNoise = 1e-9;
+// A smaller tol than this asks for digits that 16 bits do not hold.
+constexpr double kLeastTolOfACopy = 1e-5;
+// From n rows, each of r variances is known to about 2 √(r / n): under a half at this many rows for
+// each direction, which is enough for a preconditioner.
+constexpr std::int64_t kRowsPerDirection = 20;
+// Measuring r directions costs 40 r² M products, so the most cost one pass over 370,000 rows.
+constexpr std::int64_t kLeastDirections = 16, kMostDirections = 96;
+// If most variances are this far below the largest, so few directions cannot describe them.
+constexpr double kMixedVariances = 1e3;
+
+// The solver (solver/)
+
+// The first steps meet a curvature that soon changes, so L-BFGS starts with few pairs, within the 3
+// to 20 that Nocedal and Wright advise. A descent that goes on is a hard one, and gets up to the
+// most. A softmax does not, since each pair is two copies of all its coefficients.
+constexpr int kFewPairs = 8, kMostPairs = 24;
+// A line search may leave this share of its line's gain, which the next iteration mostly takes.
+constexpr double kLineLeftOver = 0.01;
+// Each trial that overshoots cuts the step to about a quarter, and 4^-40 is 1e-24.
+constexpr int kMostTrials = 40;
+// A descent ends after more iterations than this in a row have gained only rounding.
+constexpr int kMostIdleIterations = 5;
+// The lower bound may be this many times tol away. It is usually 5 to 10 times too far, so the
+// default tol of logistic regression leaves the objective within about 0.5% of its least.
+constexpr double kBoundSlack = 100;
+// Under a tiny penalty the bound lags far behind. A descent of this many iterations then also ends
+// if a window of them gained less than this many times tol.
+constexpr int kLongDescent = 30, kFlatWindow = 10;
+constexpr double kFlatGain = 3;
+// A penalty λ leaves about 1 / λ of the objective to gain. Past these, the types would keep under 5
+// and 8 digits of that gain.
+constexpr double kLargestPenaltyOfFloats = 1e2, kLargestPenaltyOfDoubles = 1e8;
+
+// Distance weighting (cda/distance_rule.cpp)
+
+// The scores whose variation ends the rotations, and the angles that a rotation tries, which grow
+// from the fewest by one in each. Ten golden sections narrow 180° to 2.4°.
+constexpr int kSettledScores = 10, kFewestAngles = 3, kMostAngles = 10;
+// A row this many times the mean distance from the boundary would leave the others' weights within
+// 4% of each other, so it counts as the farthest of them.
+constexpr double kFarFromBoundary = 25;
+
+// The search for alpha (fit/alpha_search.cpp)
+
+// The default, with one factor of 10 below it and three above. Noisy data wants the larger values.
+inline constexpr std::array kAlphas{30.0, 3.0, 0.3, 0.03, 0.003};
+// CDA's folds, and the rows that are scored in each. They give a Brier score to about 0.005.
+constexpr int kSearchFolds = 3;
+constexpr std::int64_t kSearchRows = 8192;
+// A class-balanced score would trade hundreds of false alarms for one rare row, so a value that
+// makes this many times the errors of another is passed over. This rule was the best of four on
+// the benchmarks' suite.
+constexpr double kMostErrors = 1.5;
+
+// Calibration (fit/plan.cpp, fit/calibration.cpp)
+
+// Up to 2 rows for each feature, or 1 in each of two classes, a line separates random labels
+// (Cover, 1965). So training rows mislead until a class has several times that many. Distance
+// weighting stops long before it has fitted all that it could.
+constexpr double kRowsPerFeatureOfALoss = 4, kRowsPerFeatureOfDistance = 1;
+// Without a fifth of its rows a model is nearly as good as the real one. Folds are held out until
+// they have enough rows, which give an error rate to 0.03 at worst.
+constexpr int kCalibrationFolds = 5;
+constexpr double kEnoughHeldOutRows = 250;
+// The most rows that are scored, for two numbers to fit.
+constexpr std::int64_t kCalibrationRows = 2048;
+// Where each distinct row occurs this often, a new row is an unseen one with a chance near e^-6.
+constexpr double kManyCopies = 6;
+
+}  // namespace centroda::detail::threshold

@@ -1,0 +1,1 @@
+"""LFDA and the classifiers that learn from few rows."""

@@ -1,0 +1,111 @@
+"""How far a row is from every class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.utils import assert_all_finite
+
+from centroda import _core
+from centroda._execution import quiet_execution
+from centroda._inputs import Matrix
+from centroda._linear.targets import Target
+
+Frame = tuple[NDArray[np.float64], NDArray[np.float64]]
+
+_BLOCK_VALUES = 2**20
+_MOST_STRETCH = 2.0
+
+
+class ClassCentres(NamedTuple):
+    """A point for each class, among the rows (x - origin) * scales."""
+
+    origin: NDArray[np.float64]
+    scales: NDArray[np.float64]
+    points: NDArray[np.float64]
+
+    def distances(self, X: Matrix, rows: NDArray[np.intp] | None = None) -> NDArray[np.float64]:
+        """From each of these rows, or all, to the nearest point."""
+        rows = np.arange(X.shape[0]) if rows is None else rows
+        points = self.points + self.origin * self.scales if sparse.issparse(X) else self.points
+        blocks = _blocks(X, rows, self.origin, self.scales, len(points))
+        return np.concatenate([euclidean_distances(part, points).min(axis=1) for _, part in blocks])
+
+
+def find_frame(
+    X: Matrix, labels: NDArray[np.int32], weights: NDArray[np.float64]
+) -> tuple[Frame, NDArray[np.float64]]:
+    """An origin and scales that even out mixed units, and give a mean squared length of 1.
+
+    Also the weights, with 0 for a few outliers, which would drag their class's centre away.
+    """
+    present = np.unique(labels[weights > 0])
+    target = Target(present, np.searchsorted(present, labels).astype(np.int32), weights, "ovr")
+    origin, scales, variance, _, tame_weights = _core.feature_scales(
+        X, weights, _core.Standardize.automatic, quiet_execution(None), target
+    )
+    frame = origin, scales / np.sqrt(variance or 1.0)
+    return frame, weights if tame_weights is None else tame_weights
+
+
+def find_centres(
+    X: Matrix, labels: NDArray[np.int32], weights: NDArray[np.float64], frame: Frame
+) -> ClassCentres:
+    """The class means, each moved outwards to the typical distance of its rows from the origin.
+
+    Averaging shortens a mean, so in many dimensions a bland row near the origin can be closer to
+    it than the class's own rows are. Moving it makes the distance one of direction, as a cosine is,
+    without letting through rows that are far out in the right direction.
+    """
+    rows = np.flatnonzero(weights)
+    origin, scales = frame
+    totals = np.bincount(labels[rows], weights[rows])
+    means, squares = np.zeros((len(totals), X.shape[1])), np.zeros(len(totals))
+    offset = origin * scales
+    for part, block in _blocks(X, rows, origin, scales, 0):
+        shares = weights[part] / totals[labels[part]]
+        members = sparse.csr_array(
+            (shares, (labels[part], np.arange(len(part)))), shape=(len(totals), len(part))
+        )
+        if sparse.issparse(block):
+            means += (members @ block).toarray() - np.outer(members.sum(axis=1), offset)
+            lengths = block.multiply(block).sum(axis=1) - 2 * (block @ offset) + offset @ offset
+        else:
+            means += members @ block
+            lengths = np.einsum("ij,ij->i", block, block)
+        squares += members @ lengths
+    means, radii = means[totals > 0], np.sqrt(squares[totals > 0].clip(0))
+    lengths = np.maximum(np.linalg.norm(means, axis=1), radii / _MOST_STRETCH)
+    stretches = np.divide(radii, lengths, out=np.ones_like(radii), where=lengths > 0)
+    return ClassCentres(origin, scales, means * stretches[:, None])
+
+
+def _blocks(
+    X: Matrix,
+    rows: NDArray[np.intp],
+    origin: NDArray[np.float64],
+    scales: NDArray[np.float64],
+    results_per_row: int,
+) -> Iterator[tuple[NDArray[np.intp], Matrix]]:
+    """Some of the rows at a time, scaled and in float64. Sparse ones are not centred."""
+    is_sparse = sparse.issparse(X)
+    if is_sparse:
+        _core.check_matrix(X)
+    width = X.nnz // X.shape[0] if is_sparse else X.shape[1]
+    step = max(1, _BLOCK_VALUES // (width + results_per_row + 1))
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        block = X[part]
+        assert_all_finite(block, input_name="X")
+        if is_sparse:
+            block = sparse.csr_array(block, dtype=np.float64)
+            block.data *= scales[block.indices]
+            block.sum_duplicates()
+            yield part, block
+        else:
+            yield part, (block - origin) * scales

@@ -1,0 +1,1 @@
+"""CDA on kernel values, exact or from landmarks."""

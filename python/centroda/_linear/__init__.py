@@ -1,0 +1,1 @@
+"""CDA and logistic regression, which share one fit in the core."""

@@ -1,0 +1,484 @@
+"""Multinomial logistic regression by CDA's two passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_expit, log_softmax
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from centroda import _core, _warnings
+from centroda import _parameters as parameters
+from centroda._execution import Execution, execution, quiet_execution
+from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
+from centroda._labels import encode_labels, read_labels
+from centroda._linear.decoding import read_attribute, scales_or_ones
+from centroda._linear.export import as_sklearn
+from centroda._linear.history import STOP_REASONS
+from centroda._linear.label_tables import (
+    LabelTable,
+    Task,
+    Weights,
+    is_label_table,
+    read_indicator,
+    table_accuracy,
+)
+from centroda._linear.scorers import check_scorer, core_scorer
+from centroda._linear.splits import make_splits, read_cv
+from centroda._linear.targets import Request, Target
+from centroda._scoring import AccuracyMixin
+from centroda._tensors import from_tensor, widened
+
+
+class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
+    """Logistic regression that keeps scikit-learn's linear contract, trained by CDA's two passes.
+
+    `coef_` has a row for each class, and `decision_function(X)` is `X @ coef_.T + intercept_`.
+    A fit minimises the weighted sum of the rows' log-losses plus an L2 penalty on the coefficients.
+    A table of 0 and 1 as y gives a multi-label model. Dense and CSR rows are read in place.
+
+    Parameters
+    ----------
+    alpha : float, "auto" or list of floats, default=0.03
+        The strength of the penalty, relative to the total variance of the features, so that one
+        value suits data of any scale. The best of a list is found by cross-validation; "auto" is
+        the list 30, 3, 0.3, 0.03 and 0.003.
+    C : float, optional
+        Replaces `alpha` and turns automatic scaling off, which gives the model of scikit-learn's
+        `LogisticRegression(C=C)`.
+    class_weight : None, "balanced" or dict, default=None
+        "balanced" gives every class the same total weight. A dict gives positive factors by class,
+        and 1 to a class that it lacks. Each label of a multi-label model has the classes 0 and 1.
+    standardize : "auto" or bool, default="auto"
+        True divides each feature by its standard deviation, and False leaves the sizes alone.
+        "auto" rescales features only if their units differ. `coef_` is always in the units of X.
+    cv : int, splitter or iterable of splits, optional
+        How a list of alphas is tried. A number gives shuffled, stratified folds that keep any
+        groups whole. None is 5.
+    scoring : str or callable, optional
+        A scorer of scikit-learn, which chooses among the alphas. None is minus the log-loss, under
+        the class and sample weights.
+    max_iter : int, default=1000
+        The most iterations. Reaching it raises `ConvergenceWarning`.
+    tol : float, default=3e-4
+        A fit stops when an iteration gains less than this share of the objective, and a bound shows
+        that the optimum is within 100 times it.
+    warm_start : bool, default=False
+        Whether a fit starts from the last one's coefficients. The classes and the number of
+        features must be the same.
+    n_jobs : int, optional
+        The number of threads. None uses the cores that the process may use. The model does not
+        depend on it.
+    random_state : int or NumPy generator, optional
+        Seeds the folds when `cv` is a number; nothing else is random. None is a fixed seed.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels. For a multi-label model, the numbers of the columns of y.
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weights of each class, of the second of two, or of each label. They are float64 for
+        float64 X, and otherwise float32.
+    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
+        The constant term of each row of `coef_`. It is not penalised.
+    multi_label_ : bool
+        Whether y was a table of labels.
+    alpha_ : float or None
+        The penalty used; None if `C` was given.
+    alphas_ : ndarray of shape (n_alphas,)
+        The values tried, from large to small. Only after cross-validation.
+    cv_scores_ : ndarray of shape (n_alphas, n_splits)
+        The score of each on each split. Only after cross-validation.
+    feature_scales_ : ndarray of shape (n_features,)
+        What `standardize` multiplied each feature by.
+    n_iter_ : ndarray of shape (1,)
+        The iterations of the fit to all rows; for a multi-label model, those of its slowest label.
+    objective_ : float
+        What the fit minimises, at its end: Σ weight · log-loss + λ ‖W‖² / 2, where λ is 1 / `C`, or
+        `alpha` times the total variance. For a multi-label model, the sum over the labels.
+    gap_ : float
+        An upper bound on how far `objective_` is above its least value.
+    training_scores_ : list of ndarray
+        The score on the training rows after each iteration: one array, or one for each label. It
+        is the performance score of two classes or of a label, and the weighted accuracy of more.
+    n_features_in_ : int
+        The number of features of X.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if X had column names.
+
+    See Also
+    --------
+    CDAClassifier : A line for each pair of classes, with classes weighted equally.
+    fit_many : A model for each column of labels, in one batch.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from centroda import LogisticCDAClassifier
+    >>> model = LogisticCDAClassifier().fit(*load_wine(return_X_y=True))
+    >>> model.coef_.shape
+    (3, 13)
+    """
+
+    classes_: NDArray[Any]
+    coef_: NDArray[Any]
+    intercept_: NDArray[np.float64]
+    multi_label_: bool
+    _reads_narrow_rows = True
+
+    def __init__(
+        self,
+        *,
+        alpha: float | str | Sequence[float] = 0.03,
+        C: float | None = None,
+        class_weight: Any = None,
+        standardize: bool | str = "auto",
+        cv: Any = None,
+        scoring: Any = None,
+        max_iter: int = 1000,
+        tol: float = 3e-4,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.C = C
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.cv = cv
+        self.scoring = scoring
+        self.max_iter = max_iter
+        self.tol = tol
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> LogisticCDAClassifier:
+        """Train on the rows of X. A fit that fails or is interrupted changes nothing.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            Finite numbers.
+        y : array of shape (n_rows,), or array or sparse matrix of shape (n_rows, n_labels)
+            Class labels, or 0 and 1 for a multi-label model.
+        sample_weight : array of shape (n_rows,), optional
+            A weight of 2 is as two copies of the row, and 0 drops it.
+        groups : array of shape (n_rows,), optional
+            The group of each row, for `cv`. It is read only if `alpha` is searched.
+
+        Returns
+        -------
+        self : LogisticCDAClassifier
+            The fitted model.
+        """
+        with unchanged_on_failure(self):
+            options = self._options()
+            X, y = read_matrix(self, X, reset=True, narrow=True), from_tensor(y, "y")
+            weights = read_weights(sample_weight, X.shape[0])
+            task: Task
+            if is_label_table(y):
+                table = read_indicator(y, X.shape[0], weights)
+                task = LabelTable(table, weights, self._class_weights(np.arange(2)))
+            else:
+                task = self._read_target(X, read_labels(y, X.shape[0]), weights)
+            with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
+                self._train([self], X, [task], options, settings, groups)
+        return self
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Compute `X @ coef_.T + intercept_`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or (n_rows,) for two classes
+            For two classes, and for each label of a multi-label model, these are log odds.
+        """
+        scores = self._apply(_core.logistic_scores, X)
+        return scores[:, 0] if scores.shape[1] == 1 and not self.multi_label_ else scores
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict each row's likeliest class, or the labels that it more likely has than not.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,), or (n_rows, n_labels) for a multi-label model
+            Values of `classes_`, or a dense table of 0 and 1.
+        """
+        places = self._apply(_core.logistic_predict, X)
+        return places.astype(int) if self.multi_label_ else self.classes_[places[:, 0]]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Estimate the probability of each class or label.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`. A row sums to 1, unless the model is multi-label.
+        """
+        return self._apply(_core.logistic_proba, X)
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        """Compute the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            It is finite even where a probability rounds to 0.
+        """
+        scores = self._apply(_core.logistic_scores, X)
+        if self.multi_label_:
+            return log_expit(scores)
+        return log_expit(scores * [-1, 1]) if scores.shape[1] == 1 else log_softmax(scores, axis=1)
+
+    def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Measure the accuracy. A row of a multi-label model is right if all its labels are.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix of shape (n_rows, n_features)
+            The rows to classify.
+        y : array of shape (n_rows,), or array or sparse matrix of shape (n_rows, n_labels)
+            Their true labels.
+        sample_weight : array of shape (n_rows,), optional
+            What each row counts for.
+
+        Returns
+        -------
+        float
+            The share of the rows, or of their weight, that `predict` gets right.
+        """
+        check_is_fitted(self)
+        if not self.multi_label_:
+            return super().score(X, y, sample_weight)
+        return table_accuracy(self.predict(X), y, sample_weight)
+
+    def to_sklearn(self) -> Any:
+        """Make an equal, fitted `LogisticRegression`, for tools that know only scikit-learn.
+
+        Of the arguments, only `C` and `class_weight` carry over, so fitting the result again gives
+        the same model only if `C` was set.
+
+        Returns
+        -------
+        LogisticRegression or OneVsRestClassifier
+            The second, with a `LogisticRegression` for each label, if there are several labels.
+
+        Examples
+        --------
+        >>> from centroda import LogisticCDAClassifier
+        >>> model = LogisticCDAClassifier().fit([[0], [1], [4], [5]], ["a", "a", "b", "b"])
+        >>> model.to_sklearn().predict([[4.5]]).tolist()
+        ['b']
+        """
+        check_is_fitted(self)
+        return as_sklearn(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "intercept_" in vars(self)
+
+    def _options(self) -> _core.LogisticOptions:
+        alphas, C = self._alphas(), None
+        if self.C is not None:
+            C = parameters.number("C", self.C, allow_zero=False, otherwise=" or None")
+            if self._searches():
+                raise ValueError(
+                    f"C={self.C!r} replaces alpha, so alpha={self.alpha!r} cannot be searched. "
+                    "Pass one of them."
+                )
+        if self.class_weight is not None and not isinstance(self.class_weight, Mapping):
+            parameters.choice("class_weight", self.class_weight, ("balanced",), ", None or a dict")
+        parameters.choice("warm_start", self.warm_start, (True, False))
+        read_cv(self.cv)
+        check_scorer(self.scoring)
+        if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
+            parameters.seed(self.random_state)
+        return _core.LogisticOptions(
+            alphas[0] if alphas else 1,
+            C,
+            isinstance(self.class_weight, str),
+            parameters.standardize_mode(self.standardize),
+            parameters.integer("max_iter", self.max_iter, 0),
+            parameters.number("tol", self.tol, allow_zero=True),
+        )
+
+    def _searches(self) -> bool:
+        return not isinstance(self.alpha, Real)
+
+    def _alphas(self) -> Sequence[float]:
+        """From large to small; none for the core's own list."""
+        if isinstance(self.alpha, str) and self.alpha == "auto":
+            return []
+        is_list = not isinstance(self.alpha, Real) and np.ndim(self.alpha) == 1
+        values: Any = self.alpha if is_list and np.size(self.alpha) else [self.alpha]
+        otherwise = ", a list of them or 'auto'"
+        checked = {
+            parameters.number("alpha", v, allow_zero=False, otherwise=otherwise) for v in values
+        }
+        return sorted(checked, reverse=True)
+
+    def _class_weights(self, classes: NDArray[Any]) -> Sequence[float]:
+        """As in scikit-learn, a class that the dict lacks has weight 1, unless a key is unknown."""
+        given = self.class_weight
+        if not isinstance(given, Mapping):
+            return ()
+        if len(given) > sum(label in given for label in classes) < len(classes):
+            raise ValueError(
+                f"class_weight has the keys {list(given)[:10]}, "
+                f"but the classes are {classes.tolist()[:10]}."
+            )
+        hint = ". To drop a class, give its rows a sample_weight of 0"
+        return [
+            parameters.number(
+                f"class_weight[{label}]", given.get(label, 1), allow_zero=False, otherwise=hint
+            )
+            for label in classes
+        ]
+
+    def _read_target(self, X: Matrix, labels: NDArray[Any], weights: Weights) -> Target:
+        classes, encoded = encode_labels(labels, weights)
+        return Target(classes, encoded, weights, None, self._class_weights(classes))
+
+    def _train(
+        self,
+        models: Sequence[Any],
+        X: Any,
+        tasks: Sequence[Any],
+        options: _core.LogisticOptions,
+        settings: Execution,
+        groups: Any = None,
+    ) -> None:
+        """Fit each of `models`, which have this estimator's arguments, to its task."""
+        if self._searches() and len(tasks) > 1:  # the splits depend on the labels
+            for place, (model, task) in enumerate(zip(models, tasks, strict=True)):
+                part = settings.part(place / len(tasks), (place + 1) / len(tasks))
+                model._train([model], X, [task], options, part)
+            return
+        is_table = isinstance(tasks[0], LabelTable)
+        request = Request(options, self._targets(tasks, is_table), is_table=is_table)
+        if self._searches():
+            request = models[0]._with_search(request, X, tasks[0], groups)
+        results = _core.fit(X, request, settings)
+        for place, (model, task) in enumerate(zip(models, tasks, strict=True)):
+            model._adopt(results if is_table else [results[place]], task.classes, is_table)
+
+    def _targets(self, tasks: Sequence[Any], is_table: bool) -> Sequence[Target]:
+        """With their starts."""
+        targets = tasks[0].targets() if is_table else tasks
+        if not (self.warm_start and self.__sklearn_is_fitted__()):
+            return targets
+        same = self.multi_label_ == is_table and np.array_equal(self.classes_, tasks[0].classes)
+        if not same or np.shape(self.coef_)[-1] != self.n_features_in_:
+            raise ValueError(
+                "warm_start=True needs the classes and the features of the last fit. Pass "
+                "warm_start=False to start afresh."
+            )
+        starts = zip(*(np.split(part, len(targets)) for part in self._lines()), strict=True)
+        return [own._replace(start=start) for own, start in zip(targets, starts, strict=True)]
+
+    def _with_search(
+        self, request: Request, X: Any, task: Task, groups: Any, take: Any = None
+    ) -> Request:
+        """`take` gives rows of X by their numbers, where X itself cannot."""
+        splits = make_splits(self.cv, X, task, groups, self.random_state)
+        if self.scoring is not None:
+            take = take or (lambda rows: widened(X[rows]))
+            request = request._replace(scorer=core_scorer(self, take, task, splits))
+        return request._replace(alphas=self._alphas(), splits=splits)
+
+    def _adopt(self, results: list[dict[str, Any]], classes: NDArray[Any], is_table: bool) -> None:
+        """From the core's one result, or from one for each label."""
+
+        def each(name: str) -> list[Any]:
+            return [result[name] for result in results]
+
+        def first(name: str) -> Any:
+            return next((value for value in each(name) if value is not None), None)
+
+        self.classes_, self.multi_label_ = classes, is_table
+        self.coef_ = np.concatenate(each("coef")) if is_table else first("coef")
+        self.intercept_ = np.concatenate(each("intercept"))
+        self.feature_scales_ = scales_or_ones(first("feature_scales"), self.n_features_in_)
+        self.training_scores_ = each("scores")
+        self.n_iter_ = np.array([max(1, *map(len, self.training_scores_))])
+        self.alpha_ = first("alpha")
+        self.objective_, self.gap_ = sum(each("objective")), sum(each("gap"))
+        if (alphas := first("alphas")) is not None:
+            self.alphas_, self.cv_scores_ = alphas, first("search_scores").reshape(len(alphas), -1)
+        else:
+            for name in ("alphas_", "cv_scores_"):
+                self.__dict__.pop(name, None)
+
+        _warnings.warn_of_outliers(first("outliers"), getattr(self, "feature_names_in_", None))
+        if any(each("penalty_swamps_weights")):
+            _warnings.warn_of_small_weights()
+        if any(STOP_REASONS[reasons[0]] == "max_iter" for reasons in each("stop_reasons")):
+            _warnings.warn_of_max_iter(1, 1, self.max_iter)
+        if is_table:
+            constant = np.flatnonzero(np.equal(each("objective"), 0))  # these had nothing to fit
+            _warn_of_constant_labels(constant[self.intercept_[constant] < 0], "no row", "never")
+            _warn_of_constant_labels(constant[self.intercept_[constant] > 0], "every row", "always")
+
+    def _lines(self) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        n_classes = len(self.classes_)
+        n_outputs = 1 if n_classes == 2 and not self.multi_label_ else n_classes
+        return (
+            read_attribute("coef_", self.coef_, (n_outputs, self.n_features_in_)),
+            read_attribute("intercept_", self.intercept_, (n_outputs,), np.float64),
+        )
+
+    def _apply(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X = read_matrix(self, X, reset=False, narrow=True)
+        values = function(X, *self._lines(), self.multi_label_, quiet_execution(self.n_jobs))
+        return values.reshape(X.shape[0], -1)
+
+
+def _warn_of_constant_labels(labels: NDArray[np.intp], rows: str, when: str) -> None:
+    if len(labels):
+        which = "1 label is" if len(labels) == 1 else f"{len(labels):,} labels are"
+        columns = ", ".join(map(str, labels[:10])) + ", ..." * (len(labels) > 10)
+        _warnings.warn(f"{which} in {rows} of y, and so {when} predicted. Columns: {columns}.")

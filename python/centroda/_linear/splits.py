@@ -1,0 +1,87 @@
+"""The splits on which logistic regression's penalty is chosen."""
+
+from __future__ import annotations
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import model_selection
+
+from centroda._linear.label_tables import LabelTable, Task
+from centroda._linear.targets import Split
+from centroda._parameters import integer, seed
+
+_DEFAULT_FOLDS = 5
+
+
+def read_cv(cv: Any) -> Any:
+    """A number of folds, a splitter or an iterable of splits."""
+    if cv is None:
+        return _DEFAULT_FOLDS
+    if not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__")):
+        return cv
+    return integer("cv", cv, 2, ", None, a splitter or a list of splits")
+
+
+def make_splits(cv: Any, X: Any, task: Task, groups: Any, random_state: Any) -> list[Split]:
+    """Without the rows of weight 0. A class that a split would not train on joins its training."""
+    n_rows = X.shape[0]
+    if groups is not None and np.shape(groups) != (n_rows,):
+        raise ValueError(
+            f"groups has shape {np.shape(groups)}, but X has {n_rows} rows. "
+            "Pass one group for each row."
+        )
+    rows = np.arange(n_rows)
+    used = np.ones(n_rows, bool) if task.weights is None else task.weights > 0
+    if isinstance(cv := read_cv(cv), Integral):
+        pairs = _shuffled_folds(int(cv), task, groups, rows[used], random_state)
+    else:
+        y = task.indicator.tocsr() if isinstance(task, LabelTable) else task.classes[task.labels]
+        pairs = model_selection.check_cv(cv).split(X, y, groups)
+
+    splits = []
+    for pair in pairs:
+        train, test = (part[used[part]] for part in (_rows_named(rows, p) for p in pair))
+        if not isinstance(task, LabelTable) and len(train):
+            untrained = np.bincount(task.labels[train], minlength=len(task.classes)) == 0
+            train = np.concatenate([train, rows[used & untrained[task.labels]]])
+            test = test[~untrained[task.labels[test]]]
+        if len(train) and len(test):
+            splits.append(
+                Split(*(np.bincount(part, minlength=n_rows).astype("u4") for part in (train, test)))
+            )
+    if not splits:
+        raise ValueError(
+            "No split of cv has rows both to train and to test on. Pass a number for alpha."
+        )
+    return splits
+
+
+def _rows_named(rows: NDArray[np.intp], part: Any) -> NDArray[np.intp]:
+    """`part` holds numbers of rows, or is a mask."""
+    try:
+        return rows[np.asarray(part)] if len(part) else rows[:0]
+    except IndexError as error:
+        raise ValueError(f"A split of cv does not fit the {len(rows)} rows of X: {error}") from None
+
+
+def _shuffled_folds(
+    n_folds: int, task: Task, groups: Any, rows: NDArray[np.intp], random_state: Any
+) -> list[Any]:
+    """They are stratified and keep groups whole. Small data gets fewer."""
+    labels = np.zeros(len(rows), int) if isinstance(task, LabelTable) else task.labels[rows]
+    n_folds = min(n_folds, np.bincount(labels).max())
+    kind = model_selection.StratifiedKFold
+    if groups is not None:
+        groups, kind = np.asarray(groups)[rows], model_selection.StratifiedGroupKFold
+        n_folds = min(n_folds, len(np.unique(groups)))
+    if n_folds < 2:
+        return []
+    with warnings.catch_warnings():
+        # Rare classes are dealt with above, and the labels are known to be classes.
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
+        splitter = kind(n_folds, shuffle=True, random_state=seed(random_state))
+        return [(rows[train], rows[test]) for train, test in splitter.split(labels, labels, groups)]
