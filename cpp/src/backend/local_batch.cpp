@@ -43,14 +43,14 @@ void LocalBatch<Real>::to_features(Directions& directions, const VectorSink& sin
 // Long vectors are shared among the threads. A piece has sums for each output, so there are few.
 template <class Real>
 auto LocalBatch<Real>::cut_pieces(const Active& active) const -> std::vector<Piece> {
-  constexpr Index kMostPieces = 128;
+  constexpr Index kMostPieces = 128, kLeastRows = 512;  // fewer rows defeat the prefetcher
   std::vector<Piece> pieces;
   pieces.reserve(2 * active.size());
   for (Index slot = 0, n_sums = 0; slot < static_cast<Index>(active.size());) {
     const RowVectors<Real>& own = batch_rows_.vectors[active[slot]];
     const int n_outputs = outputs_[active[slot]].n_outputs;
-    const Index step =
-        round_up(std::max(kScoresInTask / n_outputs, 1 + own.n / kMostPieces), simd::kSoftmaxRows);
+    const Index step = round_up(
+        std::max({kScoresInTask / n_outputs, own.n / kMostPieces, kLeastRows}), simd::kSoftmaxRows);
     for (const int side : {0, 1}) {
       const Index end = own.begin(side) + own.size(side);
       for (Index begin = own.begin(side); begin < end; begin += step, n_sums += n_outputs) {

@@ -17,19 +17,28 @@ namespace {
 
 using simd::kTileRows;
 
-// Rows of floats, padded with zeros as the dense loops want them.
+// Rows of floats, padded with zeros as the dense loops want their directions and sums.
 struct Block {
   Index n_rows = 0, width = 0, stride = 0;
   Buffer<float> values;
+  float* first;
 
   Block(Index rows, Index columns)
       : n_rows(rows),
         width(columns),
         stride(round_up(columns, simd::kPadding)),
-        values(rows * stride) {
+        values(rows * stride),
+        first(values.data()) {
     std::fill_n(values.data(), rows * stride, 0);
   }
-  float* operator[](Index row) const { return values.data() + row * stride; }
+  // The caller's rows, which may only be the right side of a product.
+  Block(std::vector<float>& rows, Index columns)
+      : n_rows(static_cast<Index>(rows.size()) / columns),
+        width(columns),
+        stride(columns),
+        first(rows.data()) {}
+
+  float* operator[](Index row) const { return first + row * stride; }
   auto matrix() const {
     using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
     return Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(values.data(), n_rows, width, stride);
@@ -89,10 +98,10 @@ Block times(const Block& a, const Block& b, Workers& workers) {
 // A pair of classes out of many varies as the classes do within themselves, so their means are
 // taken off. Two-class targets take the covariance of all rows, which those with one scaling can
 // share.
-Block centred(DenseSample rows, int n_classes, Index width) {
-  Block sample(static_cast<Index>(rows.labels.size()), width), means(n_classes, width);
-  for (Index i = 0; i < sample.n_rows; ++i) std::copy_n(&rows.values[i * width], width, sample[i]);
+Block centred(DenseSample& rows, int n_classes, Index width) {
+  Block sample(rows.values, width);
   if (n_classes == 2) return sample;
+  const Block means(n_classes, width);
   const auto add = simd::vector_kernels<float>().add;
   std::vector<float> sizes(n_classes);
   for (Index i = 0; i < sample.n_rows; ++i) {
@@ -156,7 +165,7 @@ void Spectrum::measure_all(Backend& backend, const Targets& some, Workers& worke
 
 std::shared_ptr<const Spectrum> Spectrum::measure(DenseSample rows, int n_classes, Index n_features,
                                                   Index rank, Workers& workers) {
-  const Block sample = centred(std::move(rows), n_classes, n_features);
+  const Block sample = centred(rows, n_classes, n_features);
   Block probes(rank, n_features);
   for (Index k = 0; k < rank; ++k)
     std::copy_n(sample[k * sample.n_rows / rank], n_features, probes[k]);

@@ -43,8 +43,9 @@ class Descent {
     biases_at_zero_ = loss_.biases_at_zero(shares_);
   }
 
-  int n_outputs() const { return n_outputs_; }
   bool is_warm() const { return outcome(0).direction.size() > 0 && penalty_.shrink() == 1; }
+
+  bool needs_centroids() const { return n_outputs_ > 1; }  // for the lower bound
 
   // The trial that is under way. The very first sets the best biases at w = 0.
   Trial trial(int k) const {
@@ -68,9 +69,26 @@ class Descent {
 
   Move move(int k) const { return {trial(k), sums_[k].residuals}; }
 
+  // At w = 0 a class's sum of rows is its weight times its centroid, less a vector that all share.
+  // The centroids average to 0 under the shares that the classes have before their factors.
+  void take_centroids(const Directions& sums) {
+    const Index width = sums[first_].size();
+    const double total = as_array(stats_.class_weights).sum();
+    const auto apart = [&](int k) { return sums[first_ + k] * (1 / (shares_[k] * weight_)); };
+    Vector common = Vector::Zero(width);
+    for (int k = 0; k < n_outputs_; ++k) common += stats_.class_weights[k] / total * apart(k);
+    centroids_.resize(width * n_outputs_);
+    for (int k = 0; k < n_outputs_; ++k) {
+      centroids_.segment(k * width, width) = (apart(k) - common).template cast<Real>();
+    }
+  }
+
   // The first line runs from w = 0 through the start, so that its length suits the new penalty.
+  // `directions` come with the sums of rows at w = 0, if it needs the centroids.
   void open_warm_line(Directions& directions) {
+    if (needs_centroids()) take_centroids(directions);
     begin_at_zero(outcome(0).direction.size());
+    line_.resize(point_.size());
     for (int k = 0; k < n_outputs_; ++k) {
       block(line_, k) = std::exchange(outcome(k).direction, {});
       if (inner_.n_biases > 0) line_[inner_.n_weights() + k] = outcome(k).bias - biases_at_zero_[k];
@@ -81,12 +99,11 @@ class Descent {
     search_ = LineSearch({1, shift}, objectives_[0], -objectives_[0], kEpsilon);
   }
 
-  // The preconditioner's centres cost a pass, so they are renewed ever more rarely; in the span
-  // they would cost two.
+  // Several outputs need the preconditioner's centres. They cost a pass, so they are renewed ever
+  // more rarely; in the span they would cost two.
   bool wants_centres() const {
     const int count = outcome(0).iteration() + 2;
-    return n_outputs_ > 1 && inner_.space == Space::features && count > 2 &&
-           (count & (count - 1)) == 0;
+    return inner_.space == Space::features && count > 2 && (count & (count - 1)) == 0;
   }
   Move move_for_centres(int k) const { return {{}, {0, sums_[k].bias_curvature * weight_}, true}; }
   void take_centres(const Directions& sums) {
@@ -102,20 +119,22 @@ class Descent {
   void choose_direction(Directions& directions, Scratch& scratch) {
     const bool is_first = point_.size() == 0;
     if (is_first) begin_at_zero(directions[first_].size());
+    if (is_first && needs_centroids()) take_centroids(directions);
+    const bool is_blind = is_first && n_outputs_ == 1 &&
+                          stop_if_centroids_meet<Real>(context_, first_, directions[first_]);
     const Tangent tangent = loss_.tangent(sums_[0], factors_);
+    if (n_outputs_ == 1) line_.swap(directions[first_]);
+    line_.resize(point_.size());
     for (int k = 0; k < n_outputs_; ++k) {
-      block(line_, k) =
-          tangent.scale * directions[first_ + k] - penalty_.gradient(block(point_, k));
+      const Vector& sum = n_outputs_ == 1 ? line_ : directions[first_ + k];
+      block(line_, k) = tangent.scale * sum - penalty_.gradient(block(point_, k));
       if (inner_.n_biases > 0) line_[inner_.n_weights() + k] = -sums_[k].bias_slope;
     }
     const double lambda = penalty_.curvature();
     const double penalty = penalty_.along(products_, search_.trial().step).value;
     bound_.add(point_, tangent.share * (objectives_.back() - penalty) + penalty, penalty, line_,
                lambda, inner_, scratch.apart);
-    if (is_first && n_outputs_ == 1 &&
-        stop_if_centroids_meet<Real>(context_, first_, directions[first_])) {
-      return stop(StopReason::same_centroid);
-    }
+    if (is_blind) return stop(StopReason::same_centroid);
     if (is_near_optimum()) return stop(StopReason::converged);
 
     const double slope = lbfgs_.turn(line_, inner_, [&](Real* v) {
@@ -132,12 +151,13 @@ class Descent {
   }
 
   // Moves to where the line search ended, and stops if that is the end.
-  void take_step() {
+  void take_step(const Directions& directions) {
     const auto [step, shift] = search_.trial();
     const int iteration = outcome(0).iteration();
     const double before = objectives_.back();
     lbfgs_.moved(step);
-    simd::vector_kernels<double>().add(step, line_.data(), line_.size(), point_.data());
+    const Vector& line = n_outputs_ == 1 ? directions[first_] : line_;
+    simd::vector_kernels<double>().add(step, line.data(), line.size(), point_.data());
     shift_ += shift;
     outcome(0).record(loss_.score(sums_[0], side_weights_), degrees_turned(step));
     objectives_.push_back(search_.value());
@@ -169,14 +189,15 @@ class Descent {
     inner_ = {context_.batch.space, width, n_outputs_, n_outputs_ > 1 ? n_outputs_ : 0};
     point_.setZero(inner_.size());
     point_.tail(inner_.n_biases) = biases_at_zero_.head(inner_.n_biases);
-    line_.resize(point_.size());
   }
 
+  // A single output's line is lent to `directions`, since thousands of copies would tell.
   void open_line(Directions& directions) {
-    for (int k = 0; k < n_outputs_; ++k) directions[first_ + k] = block(line_, k);
     products_ = {inner_.of_weights(point_.data(), point_.data()),
                  inner_.of_weights(point_.data(), line_.data()),
                  inner_.of_weights(line_.data(), line_.data())};
+    if (n_outputs_ == 1) return line_.swap(directions[first_]);
+    for (int k = 0; k < n_outputs_; ++k) directions[first_ + k] = block(line_, k);
   }
 
   void update_curvatures() {
@@ -214,10 +235,8 @@ class Descent {
   // blurs the objective.
   void report_objective() {
     const double now = objectives_.back(), blur = 8 * kEpsilon + std::sqrt(context_.batch.noise);
-    const Vector plain_shares =
-        as_array(stats_.class_weights) / as_array(stats_.class_weights).sum();
     const double least = bound_.certain(penalty_.curvature(), 2 * blur * std::sqrt(now), shares_,
-                                        plain_shares, inner_);
+                                        centroids_.data(), inner_);
     const double objective = now + (1 - penalty_.shrink()) * (objectives_[0] - now);
     const double total = weight_ * stats_.weight_unit;
     outcome(0).objective = total * objective;
@@ -235,11 +254,12 @@ class Descent {
     lbfgs_ = Lbfgs<Real>(n_outputs_);
     bound_ = {};
     for (int k = 0; k < n_outputs_; ++k) {
-      outcome(k).direction = block(point_, k);
+      if (n_outputs_ > 1) outcome(k).direction = block(point_, k);
       outcome(k).gain = penalty_.shrink();
       outcome(k).bias = biases[k];
       outcome(k).stop(reason);
     }
+    if (n_outputs_ == 1) outcome(0).direction.swap(point_);
   }
 
   const RuleContext& context_;
@@ -258,6 +278,7 @@ class Descent {
   LineProducts products_;
   std::vector<LossSums> sums_;  // at the last trial
   Eigen::ArrayXd curvatures_;
+  typename Lbfgs<Real>::Array centroids_;
   std::vector<double> objectives_;  // at w = 0, and after each iteration
   int n_idle_ = 0;                  // iterations in a row that gained only rounding
 

@@ -41,31 +41,37 @@ class LowerBound {
     simd::vector_kernels<double>().add(share, apart.data(), apart.size(), centre_.data());
   }
 
-  // A true bound, where the gradients may be wrong by a vector of length `error`. The average says
+  // A true bound, where the gradients may be wrong by a vector of length `error`. It is the last
+  // call. The average says
   //   loss(W, b) >= offset - ⟨G, W⟩ - pull · b,   with G = λ · centre,
   // so without biases J >= offset - ‖G‖² / 2λ.
   //
   // A softmax's pull sums to 0. It flows from classes k that lose e_k to classes j that gain the
   // shares ω_j of it. A row of class k has a loss above z_j - z_k, so with π_k that class's share
-  // of the loss's weight and μ_k its centroid,
-  //   pull · b <= loss · max(e_k / π_k) + Σ_k e_k ⟨Σ_j ω_j w_j - w_k, μ_k⟩.
-  // The rows' variance of 1 bounds Σ s_k ‖μ_k‖², with s the shares before any class's factor. By
-  // Cauchy and Schwarz the last sum is then at most `reach` times ‖W‖.
-  double certain(double lambda, double error, const Vector& shares, const Vector& plain_shares,
-                 const Metric& inner) const {
+  // of the weight and μ_k its centroid,
+  //   pull · b <= loss · max(e_k / π_k) + Σ_k e_k ⟨w_k - Σ_j ω_j w_j, μ_k⟩.
+  // The last sum is linear in W, and joins G.
+  template <class Real>
+  double certain(double lambda, double error, const Vector& shares, const Real* centroids,
+                 const Metric& inner) {
     if (centre_.size() == 0) return 0;
-    double excess = 0, reach = 0;
-    if (pull_.size() > 0) {
-      const Eigen::ArrayXd lost = (pull_.mean() - pull_.array()).max(0);
-      const Eigen::ArrayXd gained = (pull_.array() - pull_.mean()).max(0);
-      const Eigen::ArrayXd terms = lost.square() / plain_shares.array();
-      const double spread = gained.sum() > 0 ? (gained / gained.sum()).square().sum() : 1;
-      excess = (lost / shares.array()).maxCoeff();
-      reach = std::sqrt(terms.maxCoeff() + spread * terms.sum());
+    double excess = 0;
+    Vector moved = Vector::Zero(pull_.size() > 0 ? inner.width : 0);
+    for (Index k = 0; k < pull_.size(); ++k) {
+      if (!(pull_[k] < 0)) continue;
+      excess = std::max(excess, -pull_[k] / shares[k]);
+      const Vector part =
+          as_array(centroids + k * inner.width, inner.width).template cast<double>() *
+          (-pull_[k] / lambda);
+      centre_.segment(k * inner.width, inner.width) += part;
+      moved += part;
+    }
+    const double gained = pull_.cwiseMax(0).sum();
+    for (Index j = 0; j < pull_.size(); ++j) {
+      if (pull_[j] > 0) centre_.segment(j * inner.width, inner.width) -= pull_[j] / gained * moved;
     }
     const double slope =
-        lambda * std::sqrt(std::abs(inner.of_weights(centre_.data(), centre_.data()))) + reach +
-        error;
+        lambda * std::sqrt(std::abs(inner.of_weights(centre_.data(), centre_.data()))) + error;
     const double bound = (offset_ - slope * slope / (2 * lambda)) / (1 + excess);
     return bound > 0 ? bound : 0;
   }

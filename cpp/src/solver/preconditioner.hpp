@@ -38,6 +38,11 @@ class Preconditioner {
     const auto moved = [&](int k, const Real* weights) {
       return centres.size() == 0 ? 0 : inner.of_block(&centres[k * width], weights);
     };
+    if (last != nullptr && inner.n_biases == 0 && !spectrum_ && !diagonal_) {
+      const Real* change = last->change.data();  // only the scale is left
+      as_array(v, width) *= static_cast<Real>(last->curvature / inner(change, change));
+      return;
+    }
     if (last != nullptr) {
       double along = last->curvature, size = 0;
       scratch.resize(2 * width);

@@ -1,7 +1,5 @@
 // Runs the descents of a batch's problems side by side, so that they share every call on the rows.
 
-#include <optional>
-
 #include "matrix/typed.hpp"
 #include "solver/descent.hpp"
 
@@ -12,94 +10,107 @@ template <class Real>
 class LbfgsRule final : public Rule {
  public:
   LbfgsRule(const RuleContext& context, const SolverOptions& options)
-      : context_(context), options_(options), scratch_(context.workers.count()) {}
+      : context_(context),
+        options_(options),
+        descents_(context.outputs.size()),
+        scratch_(context.workers.count()) {}
 
   void start(const Active& active) override {
-    descents_.resize(active.size());
-    for (const int first : firsts_of(active)) {
+    const Active warm = those_that(active, kFewSteps, [&](int first, auto...) {
       descents_[first] = std::make_unique<Descent<Real>>(context_, options_, first);
-    }
+      return descents_[first]->is_warm();
+    });
     search_lines(active);
-    context_.batch.advance(active, for_outputs(active, &Descent<Real>::move));
-
-    const Active warm = those_that(active, &Descent<Real>::is_warm);
+    advance(active, &Descent<Real>::move);
     if (warm.empty()) return;
+
     Directions directions(active.size());
-    for (const int first : firsts_of(warm)) descents_[first]->open_warm_line(directions);
+    const Active asking = those_that(
+        warm, kFewSteps, [&](int first, auto...) { return descents_[first]->needs_centroids(); });
+    if (!asking.empty()) context_.batch.accumulate(asking, directions);
+    those_that(warm, 1, [&](int first, auto...) {
+      descents_[first]->open_warm_line(directions);
+      return true;
+    });
     context_.batch.project(warm, directions);
     step(warm, directions);
   }
 
   void choose_directions(const Active& active, Directions& directions) override {
-    renew_centres(those_that(active, &Descent<Real>::wants_centres));
-    context_.for_each(firsts_of(active), [&](int first, int worker) {
+    const Active asking = those_that(active, kFewSteps, [&](int first, auto...) {
+      return context_.outputs[first].n_outputs > 1 && descents_[first]->wants_centres();
+    });
+    Directions centres(asking.empty() ? 0 : directions.size());
+    advance(asking, &Descent<Real>::move_for_centres);
+    if (!asking.empty()) context_.batch.accumulate(asking, centres);
+    those_that(active, 1, [&](int first, Index /*slot*/, int worker) {
+      if (!asking.empty() && centres[first].size() > 0) descents_[first]->take_centres(centres);
       descents_[first]->choose_direction(directions, scratch_[worker]);
-      if (context_.outcomes[first].stopped) descents_[first].reset();
+      return goes_on(first);
     });
   }
 
-  void step(const Active& active, const Directions& /*directions*/) override {
+  void step(const Active& active, const Directions& directions) override {
     search_lines(active);
-    context_.for_each(firsts_of(active), [&](int first, int) {
-      descents_[first]->take_step();
-      if (context_.outcomes[first].stopped) descents_[first].reset();
+    const Active going_on = those_that(active, 1, [&](int first, auto...) {
+      descents_[first]->take_step(directions);
+      return goes_on(first);
     });
-    Active going_on;
-    for (const int output : active) {
-      if (!context_.outcomes[output].stopped) going_on.push_back(output);
-    }
-    if (going_on.empty()) return;
-    context_.batch.advance(going_on, for_outputs(going_on, &Descent<Real>::move));
+    advance(going_on, &Descent<Real>::move);
   }
 
  private:
+  static constexpr Index kFewSteps = 256;  // outputs in a task, where each takes a few operations
+
   void search_lines(Active searching) {
     while (!searching.empty()) {
-      const std::vector<LossSums> sums =
-          context_.batch.evaluate(searching, for_outputs(searching, &Descent<Real>::trial));
-      const LossSums* next = sums.data();
-      searching = those_that(searching, [&](Descent<Real>& descent) {
-        return descent.take(std::exchange(next, next + descent.n_outputs()));
+      const auto sums =
+          context_.batch.evaluate(searching, collect(searching, &Descent<Real>::trial));
+      searching = those_that(searching, kFewSteps, [&](int first, Index slot, int /*worker*/) {
+        return descents_[first]->take(&sums[slot]);
       });
     }
   }
 
-  void renew_centres(const Active& asking) {
-    if (asking.empty()) return;
-    Directions sums(descents_.size());
-    context_.batch.advance(asking, for_outputs(asking, &Descent<Real>::move_for_centres));
-    context_.batch.accumulate(asking, sums);
-    for (const int first : firsts_of(asking)) descents_[first]->take_centres(sums);
+  void advance(const Active& outputs, Move (Descent<Real>::*get)(int) const) {
+    if (!outputs.empty()) context_.batch.advance(outputs, collect(outputs, get));
   }
 
-  // Each problem's first output.
-  Active firsts_of(const Active& outputs) const {
-    Active firsts;
-    for (std::size_t at = 0; at < outputs.size(); at += context_.outputs[outputs[at]].n_outputs) {
-      firsts.push_back(outputs[at]);
-    }
-    return firsts;
+  bool goes_on(int first) {
+    if (context_.outcomes[first].stopped) descents_[first].reset();
+    return descents_[first] != nullptr;
   }
 
-  // The outputs of the problems that pass a test.
+  // Runs test(first output, its slot, worker) for each problem in parallel, with at least `least`
+  // outputs in a task. Returns the outputs of the problems that pass.
   template <class Test>
-  Active those_that(const Active& outputs, Test test) {
-    Active passed;
-    for (const int first : firsts_of(outputs)) {
-      if (!std::invoke(test, *descents_[first])) continue;
-      for (int k = 0; k < descents_[first]->n_outputs(); ++k) passed.push_back(first + k);
+  Active those_that(Active outputs, Index least, Test test) {
+    const auto size = static_cast<Index>(outputs.size());
+    const Index grain = std::max(least, size / 256);
+    std::vector<char> passed(size);
+    context_.workers.parallel_for(ceil_div(size, grain), [&](Index task, int worker) {
+      for (Index slot = task * grain; slot < std::min(size, (task + 1) * grain); ++slot) {
+        const Output& output = context_.outputs[outputs[slot]];
+        if (output.n_outputs > 1 && output.column > 0) continue;
+        std::fill_n(&passed[slot], output.n_outputs, test(outputs[slot], slot, worker));
+      }
+    });
+    Index kept = 0;
+    for (Index slot = 0; slot < size; ++slot) {
+      if (passed[slot]) outputs[kept++] = outputs[slot];
     }
-    return passed;
+    outputs.resize(kept);
+    return outputs;
   }
 
   template <class T>
-  std::vector<T> for_outputs(const Active& outputs, T (Descent<Real>::*get)(int) const) const {
-    std::vector<T> values;
-    values.reserve(outputs.size());
-    for (const int first : firsts_of(outputs)) {
-      const Descent<Real>& descent = *descents_[first];
-      for (int k = 0; k < descent.n_outputs(); ++k) values.push_back((descent.*get)(k));
-    }
+  std::vector<T> collect(const Active& outputs, T (Descent<Real>::*get)(int) const) {
+    std::vector<T> values(outputs.size());
+    those_that(outputs, kFewSteps, [&](int first, Index slot, int /*worker*/) {
+      const int n_outputs = context_.outputs[first].n_outputs;
+      for (int k = 0; k < n_outputs; ++k) values[slot + k] = (*descents_[first].*get)(k);
+      return true;
+    });
     return values;
   }
 
@@ -111,8 +122,8 @@ class LbfgsRule final : public Rule {
 
 }  // namespace
 
-// Beside its pairs, an output has a point, a line, the bound's centre, a sum of rows and a result.
-// One of several has a centre and a sum for it too, and a share of the scratch.
+// Beside its pairs, an output has a point, a line and the bound's centre, and shares some scratch.
+// One of several also has a sum of rows, a result, a centroid, and a centre with its sum.
 Method lbfgs_method(SolverOptions options, Scalar scalar) {
   return with_real(scalar, [&](auto real) {
     using Real = decltype(real);
@@ -120,7 +131,7 @@ Method lbfgs_method(SolverOptions options, Scalar scalar) {
         [options](const RuleContext& context) -> std::unique_ptr<Rule> {
           return std::make_unique<LbfgsRule<Real>>(context, options);
         },
-        [](int n_outputs) { return Lbfgs<Real>(n_outputs).footprint() + (n_outputs > 1 ? 8 : 5); },
+        [](int n_outputs) { return Lbfgs<Real>(n_outputs).footprint() + (n_outputs > 1 ? 8 : 4); },
         0, options.max_iter, options.tol};
   });
 }
