@@ -24,18 +24,17 @@ endif()
 
 add_library(centroda)
 add_library(centroda::centroda ALIAS centroda)
-target_sources(centroda PRIVATE
-  src/model/cda_model.cpp
-  src/model/class_losses.cpp
-  src/model/code.cpp
-  src/model/logistic_model.cpp
-  src/model/tournament.cpp
-  src/runtime/buffer.cpp
-  src/runtime/cores.cpp
-  src/runtime/workers.cpp
-  src/simd/baseline.cpp
-  src/simd/dispatch.cpp
-)
+
+# Adds the sources of these folders of src, but for those that only some builds get.
+function(centroda_add_folders)
+  list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "/(avx|team_|system_lapack)[^/]*$")
+  target_sources(centroda PRIVATE ${sources})
+endfunction()
+
+centroda_add_folders(backend cda distributed fit lfda loss matrix model passes prepare runtime simd
+  solver validation)
 target_compile_features(centroda PUBLIC cxx_std_17)
 target_include_directories(centroda
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -57,15 +56,18 @@ else()
   target_sources(centroda PRIVATE src/runtime/team_threads.cpp)
 endif()
 
-# Adds every source of these folders of src.
-function(centroda_add_folders)
-  list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.cpp")
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  target_sources(centroda PRIVATE ${sources})
-endfunction()
-
-centroda_add_folders(backend cda distributed fit loss matrix passes prepare solver validation)
-add_subdirectory(src/lfda)
+# The wheel takes SciPy's LAPACK instead.
+set(has_lapack 0)
+if(NOT CENTRODA_PYTHON)
+  set(BLA_SIZEOF_INTEGER 4)
+  find_package(LAPACK)
+  if(LAPACK_FOUND)
+    set(has_lapack 1)
+    target_sources(centroda PRIVATE src/lfda/system_lapack.cpp)
+    target_compile_definitions(centroda PUBLIC CENTRODA_HAS_LAPACK)
+    target_link_libraries(centroda PRIVATE LAPACK::LAPACK)
+  endif()
+endif()
 
 # Only these two units get wider flags. On 64-bit Arm the baseline unit is NEON.
 include(CheckCXXSymbolExists)
@@ -82,27 +84,13 @@ if(CENTRODA_X86_64)
   endif()
 endif()
 
-get_target_property(definitions centroda INTERFACE_COMPILE_DEFINITIONS)
-set(has_lapack 0)
-if(CENTRODA_HAS_LAPACK IN_LIST definitions)
-  set(has_lapack 1)
-endif()
 configure_file(cmake/version.h.in include/centroda/version.h @ONLY)
 
 if(CENTRODA_PYTHON)
   add_subdirectory(bindings)
 else()
   # Python reads and writes model files itself, so its extension needs none of these.
-  target_sources(centroda PRIVATE
-    src/lfda/model_entries.cpp
-    src/model/crc32.cpp
-    src/model/entry_reader.cpp
-    src/model/entry_writer.cpp
-    src/model/load_model.cpp
-    src/model/names.cpp
-    src/model/save_model.cpp
-  )
-  centroda_add_folders(c_api predictor)
+  centroda_add_folders(c_api model_file predictor)
   include(cmake/isolation.cmake)
   if(CENTRODA_INSTALL)
     include(cmake/install.cmake)

@@ -8,6 +8,7 @@ namespace centroda::bindings {
 namespace {
 
 using detail::Indices;
+using detail::Scoring;
 
 std::vector<Indices> to_lists(const py::list& arrays) {
   std::vector<Indices> lists;
@@ -45,11 +46,15 @@ void add_rounds(const py::handle& rounds, Index n_rows, detail::Study& study) {
 
 py::tuple cross_validate(const py::list& slices, const py::list& test_slices,
                          const py::list& subsets, const py::handle& rounds,
-                         const py::handle& options, detail::Scoring metric,
-                         const py::handle& settings) {
+                         const py::handle& options, const py::handle& settings) {
   detail::Study study;
-  study.options = options.cast<decltype(study.options)>();
-  study.metric = metric;
+  detail::OptionReader in = to_options(options);
+  study.options = take_linear(in);
+  in.take_choice("scoring", study.metric,
+                 {{"accuracy", Scoring::accuracy},
+                  {"balanced_accuracy", Scoring::balanced_accuracy},
+                  {"roc_auc", Scoring::roc_auc},
+                  {"neg_log_loss", Scoring::neg_log_loss}});
   study.slices = to_views(slices);
   study.test_slices = to_views(test_slices);
   study.subsets = to_lists(subsets);
@@ -61,13 +66,6 @@ py::tuple cross_validate(const py::list& slices, const py::list& test_slices,
 
 }  // namespace
 
-void bind_cross_validation(py::module_& module) {
-  py::enum_<detail::Scoring>(module, "Scoring")
-      .value("accuracy", detail::Scoring::accuracy)
-      .value("balanced_accuracy", detail::Scoring::balanced_accuracy)
-      .value("roc_auc", detail::Scoring::roc_auc)
-      .value("neg_log_loss", detail::Scoring::neg_log_loss);
-  module.def("cross_validate", &cross_validate);
-}
+void bind_cross_validation(py::module_& module) { module.def("cross_validate", &cross_validate); }
 
 }  // namespace centroda::bindings

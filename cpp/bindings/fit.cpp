@@ -7,15 +7,13 @@
 namespace centroda::bindings {
 namespace {
 
-using namespace pybind11::literals;
-
 py::object array_or_none(std::vector<double> values) {
   if (values.empty()) return py::none();
   return to_array(std::move(values));
 }
 
 // The model's and the summary's arrays, by name.
-py::dict to_dict(detail::LinearFit fit) {
+py::dict result_of(detail::LinearFit fit) {
   CdaModel& model = fit.model;
   CdaSummary& summary = fit.summary;
   std::vector<double> scores, angles, p_values;
@@ -41,7 +39,7 @@ py::dict to_dict(detail::LinearFit fit) {
   put("n_iter", n_iter);
   put("stop_reasons", stop_reasons);
   result["feature_scales"] = array_or_none(std::move(summary.feature_scales));
-  result["outliers"] = summary.wild_rows;
+  result["outliers"] = to_dict(summary.wild_rows);
   result["penalty_swamps_weights"] = summary.penalty_swamps_weights;
   result["alpha"] = summary.alpha;
   result["objective"] = summary.objective;
@@ -65,7 +63,8 @@ py::dict to_dict(detail::LinearFit fit) {
 
 // From a centroda._linear.targets.Request.
 detail::FitRequest to_request(const py::handle& given, Index n_rows) {
-  detail::FitRequest request{given.attr("options").cast<decltype(request.options)>()};
+  detail::OptionReader options = to_options(given.attr("options"));
+  detail::FitRequest request{take_linear(options)};
   request.alphas = given.attr("alphas").cast<std::vector<double>>();
   request.is_table = given.attr("is_table").cast<bool>();
   request.is_kernel = given.attr("is_kernel").cast<bool>();
@@ -84,7 +83,7 @@ detail::FitRequest to_request(const py::handle& given, Index n_rows) {
   if (given.attr("scorer").is_none()) return request;
   request.scorer = [given](int task, int split, int step, detail::LinearFit fit) {
     const py::gil_scoped_acquire gil;
-    return given.attr("scorer")(task, split, step, to_dict(std::move(fit))).cast<double>();
+    return given.attr("scorer")(task, split, step, result_of(std::move(fit))).cast<double>();
   };
   return request;
 }
@@ -97,15 +96,17 @@ py::list fit(const py::handle& x, const py::handle& given, const py::handle& set
   };
   py::list results;
   for (auto& one : py::hasattr(x, "exchange") ? on(to_cluster(x)) : on(Matrix(x).view())) {
-    results.append(to_dict(std::move(one)));
+    results.append(result_of(std::move(one)));
   }
   return results;
 }
 
 // `target` may be None.
 py::tuple find_feature_scales(const py::handle& x, const py::handle& weights,
-                              Standardize standardize, const py::handle& settings,
+                              const std::string& mode, const py::handle& settings,
                               const py::handle& target) {
+  Standardize standardize{};
+  detail::OptionReader({{"standardize", mode}}).take_standardize(standardize);
   const Matrix matrix(x);
   const MatrixView& rows = matrix.view();
   const auto* given = optional_data_of<double>(weights, rows.n_rows, "weights");
@@ -115,11 +116,34 @@ py::tuple find_feature_scales(const py::handle& x, const py::handle& weights,
     return feature_scales(rows, classes.labels, classes.n_classes, given, standardize, execution);
   });
   return py::make_tuple(to_array(std::move(scales.mean)), to_array(std::move(scales.scale)),
-                        scales.total_variance, scales.wild_rows,
+                        scales.total_variance, to_dict(scales.wild_rows),
                         array_or_none(std::move(scales.weights)));
 }
 
 }  // namespace
+
+detail::OptionReader to_options(const py::handle& options) {
+  detail::NamedOptions values;
+  for (const auto [name, value] : options.cast<py::dict>()) {
+    if (!value.is_none())
+      values[name.cast<std::string>()] = value.cast<detail::NamedOptions::mapped_type>();
+  }
+  return detail::OptionReader(std::move(values));
+}
+
+decltype(detail::FitRequest::options) take_linear(detail::OptionReader& in) {
+  if (in.take_if_text("model", "logistic")) return in.take_logistic();
+  CdaOptions options = in.take_cda();
+  in.take_number("n_null", options.n_null);
+  options.leave_out_wild_rows = !in.take_if_text("outliers", "keep");
+  return options;
+}
+
+py::object to_dict(const std::optional<WildRows>& found) {
+  if (!found) return py::none();
+  return py::dict("count"_a = found->count, "row"_a = found->row, "feature"_a = found->feature,
+                  "value"_a = found->value, "left_out"_a = found->left_out);
+}
 
 std::variant<Coding, Code> to_coding(const py::handle& coding) {
   if (coding.is_none()) return Coding::one_vs_one;
@@ -140,31 +164,6 @@ detail::Indices to_indices(const py::handle& array) {
 }
 
 void bind_fit(py::module_& module) {
-  py::class_<WildRows>(module, "Outliers")
-      .def_readonly("count", &WildRows::count)
-      .def_readonly("row", &WildRows::row)
-      .def_readonly("feature", &WildRows::feature)
-      .def_readonly("value", &WildRows::value)
-      .def_readonly("left_out", &WildRows::left_out);
-  py::class_<CdaOptions>(module, "CdaOptions")
-      .def(py::init([](bool margin, int max_iter, double tol, Standardize standardize,
-                       std::uint32_t seed, std::optional<double> alpha, bool bayes, int n_folds,
-                       int n_null) {
-        const Weighting weighting = margin ? Weighting::margin : Weighting::distance;
-        const Search search = bayes ? Search::bayes : Search::fibonacci;
-        return CdaOptions{weighting, max_iter, tol,     standardize, seed,
-                          alpha,     search,   n_folds, n_null};
-      }))
-      .def("without_standardizing",
-           [](CdaOptions options) {
-             options.standardize = Standardize::never;
-             options.leave_out_wild_rows = false;
-             return options;
-           })
-      .def_readonly("standardize", &CdaOptions::standardize)
-      .def_readonly("seed", &CdaOptions::seed);
-  py::class_<LogisticOptions>(module, "LogisticOptions")
-      .def(py::init<double, std::optional<double>, bool, Standardize, int, double>());
   module.def("fit", &fit);
   module.def("feature_scales", &find_feature_scales, "x"_a, "weights"_a, "standardize"_a,
              "execution"_a, "target"_a = py::none());

@@ -44,7 +44,7 @@ py::tuple add(const py::tuple& before, const py::tuple& map_fields, const py::ha
     return add_rows(std::move(statistics), map, matrix.view(), classes, row_weights, lapack,
                     execution, &summary);
   });
-  return py::make_tuple(summary, to_tuple(std::move(statistics), map.width()));
+  return py::make_tuple(to_dict(summary), to_tuple(std::move(statistics), map.width()));
 }
 
 py::tuple drop(const py::tuple& before, Index label) {
@@ -64,7 +64,7 @@ py::tuple solve(const py::tuple& fields, std::optional<double> shrinkage,
     return solve_prototypes(statistics, lapack, shrinkage, execution, &summary);
   });
   const LfdProtoView sizes = model.view();
-  return py::make_tuple(summary, to_array(std::move(model.mean)),
+  return py::make_tuple(to_dict(summary), to_array(std::move(model.mean)),
                         to_array(std::move(model.weights), {sizes.n_classes, sizes.n_features}),
                         to_array(std::move(model.biases)), model.temperature);
 }

@@ -1,5 +1,3 @@
-#include "centroda/lfda.hpp"
-
 #include "centroda/lfda_proto.hpp"
 #include "module.hpp"
 
@@ -14,6 +12,21 @@ py::array rows_of(std::vector<double> values, Index width) {
   return to_array(std::move(values), {height, width});
 }
 
+template <class Options>
+Options take_scatter(detail::OptionReader& in) {
+  Options options;
+  in.take_choice("affinity", options.affinity,
+                 {{"local", Affinity::local},
+                  {"uniform", Affinity::uniform},
+                  {"fixed_width", Affinity::fixed_width}});
+  in.take_number("gamma", options.gamma);
+  in.take_number("n_neighbors", options.n_neighbors);
+  in.take_number("shrinkage", options.shrinkage);
+  in.take_number("n_components", options.n_components);
+  in.take_standardize(options.standardize);
+  return options;
+}
+
 template <class Fit, class Options>
 auto fit_without_gil(Fit fit, const py::handle& x, const py::handle& labels, const Options& options,
                      const py::handle& settings, LfdaSummary& summary) {
@@ -25,27 +38,42 @@ auto fit_without_gil(Fit fit, const py::handle& x, const py::handle& labels, con
   });
 }
 
-py::tuple fit_embedding(const py::handle& x, const py::handle& labels, const LfdaOptions& options,
+py::tuple fit_embedding(const py::handle& x, const py::handle& labels, const py::handle& given,
                         const py::handle& settings) {
+  detail::OptionReader in = to_options(given);
+  auto options = take_scatter<LfdaOptions>(in);
+  in.take_choice("embedding", options.embedding,
+                 {{"plain", Embedding::plain},
+                  {"weighted", Embedding::weighted},
+                  {"orthonormal", Embedding::orthonormal}});
   LfdaSummary summary;
   LfdaModel model = fit_without_gil(fit_lfda, x, labels, options, settings, summary);
   const auto n_features = static_cast<Index>(model.mean.size());
-  return py::make_tuple(summary, to_array(std::move(model.mean)),
+  return py::make_tuple(to_dict(summary), to_array(std::move(model.mean)),
                         rows_of(std::move(model.components), n_features),
                         to_array(std::move(model.eigenvalues)));
 }
 
-py::tuple fit_classifier(const py::handle& x, const py::handle& labels,
-                         const LfdProtoOptions& options, const py::handle& settings) {
+py::tuple fit_classifier(const py::handle& x, const py::handle& labels, const py::handle& given,
+                         const py::handle& settings) {
+  detail::OptionReader in = to_options(given);
+  auto options = take_scatter<LfdProtoOptions>(in);
+  in.take_number("automatic_shrinkage", options.automatic_shrinkage);
+  if (in.take_if_text("prototypes", "local")) options.prototypes = Prototypes::local;
+  in.take_choice("normalize", options.normalize,
+                 {{"never", Normalize::never},
+                  {"length", Normalize::length},
+                  {"centred", Normalize::centred}});
   LfdaSummary summary;
   LfdProtoModel model = fit_without_gil(fit_lfd_proto, x, labels, options, settings, summary);
   const LfdProtoView sizes = model.view();
-  return py::make_tuple(
-      summary, to_array(std::move(model.mean)), rows_of(std::move(model.weights), sizes.n_features),
-      to_array(std::move(model.biases)), to_array(std::move(model.class_offsets)),
-      rows_of(std::move(model.components), sizes.n_features),
-      rows_of(std::move(model.embedded_support), sizes.n_components),
-      to_array(std::move(model.origin)), to_array(std::move(model.scales)), model.temperature);
+  return py::make_tuple(to_dict(summary), to_array(std::move(model.mean)),
+                        rows_of(std::move(model.weights), sizes.n_features),
+                        to_array(std::move(model.biases)), to_array(std::move(model.class_offsets)),
+                        rows_of(std::move(model.components), sizes.n_features),
+                        rows_of(std::move(model.embedded_support), sizes.n_components),
+                        to_array(std::move(model.origin)), to_array(std::move(model.scales)),
+                        model.temperature);
 }
 
 template <class Real>
@@ -99,55 +127,16 @@ py::array score(const py::handle& x, const py::handle& mean, const py::handle& w
   return rows_of(std::move(scores), model.n_classes);
 }
 
-void bind_options(py::module_& module) {
-  py::enum_<Affinity>(module, "Affinity")
-      .value("local", Affinity::local)
-      .value("uniform", Affinity::uniform)
-      .value("fixed_width", Affinity::fixed_width);
-  py::enum_<Embedding>(module, "Embedding")
-      .value("plain", Embedding::plain)
-      .value("weighted", Embedding::weighted)
-      .value("orthonormal", Embedding::orthonormal);
-  py::enum_<Prototypes>(module, "Prototypes")
-      .value("mean", Prototypes::mean)
-      .value("local", Prototypes::local);
-  py::enum_<Normalize>(module, "Normalize")
-      .value("never", Normalize::never)
-      .value("length", Normalize::length)
-      .value("centred", Normalize::centred);
-
-  py::class_<ScatterOptions>(module, "ScatterOptions")
-      .def_readwrite("affinity", &ScatterOptions::affinity)
-      .def_readwrite("n_neighbors", &ScatterOptions::n_neighbors)
-      .def_readwrite("gamma", &ScatterOptions::gamma)
-      .def_readwrite("shrinkage", &ScatterOptions::shrinkage);
-  py::class_<LfdaOptions, ScatterOptions>(module, "LfdaOptions")
-      .def(py::init())
-      .def_readwrite("n_components", &LfdaOptions::n_components)
-      .def_readwrite("embedding", &LfdaOptions::embedding)
-      .def_readwrite("standardize", &LfdaOptions::standardize);
-  py::class_<LfdProtoOptions, ScatterOptions>(module, "LfdProtoOptions")
-      .def(py::init())
-      .def_readwrite("n_components", &LfdProtoOptions::n_components)
-      .def_readwrite("prototypes", &LfdProtoOptions::prototypes)
-      .def_readwrite("standardize", &LfdProtoOptions::standardize)
-      .def_readwrite("normalize", &LfdProtoOptions::normalize)
-      .def_readwrite("automatic_shrinkage", &LfdProtoOptions::automatic_shrinkage);
-}
-
 }  // namespace
 
+py::dict to_dict(const LfdaSummary& summary) {
+  return py::dict(
+      "all_rows_equal"_a = summary.all_rows_equal, "same_centroid"_a = summary.same_centroid,
+      "feature_scales"_a = to_array(summary.feature_scales), "shrinkage"_a = summary.shrinkage,
+      "outliers"_a = to_dict(summary.wild_rows), "mixed_units"_a = summary.mixed_units);
+}
+
 void bind_lfda(py::module_& module) {
-  bind_options(module);
-  py::class_<LfdaSummary>(module, "LfdaSummary")
-      .def_readonly("all_rows_equal", &LfdaSummary::all_rows_equal)
-      .def_readonly("same_centroid", &LfdaSummary::same_centroid)
-      .def_property_readonly(
-          "feature_scales",
-          [](const LfdaSummary& summary) { return to_array(summary.feature_scales); })
-      .def_readonly("shrinkage", &LfdaSummary::shrinkage)
-      .def_readonly("outliers", &LfdaSummary::wild_rows)
-      .def_readonly("mixed_units", &LfdaSummary::mixed_units);
   module.def("fit_lfda", &fit_embedding);
   module.def("lfda_transform", &embed);
   module.def("fit_lfd_proto", &fit_classifier);

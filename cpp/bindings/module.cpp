@@ -20,10 +20,6 @@ PYBIND11_MODULE(_core, module) {
     }
   });
 
-  py::enum_<Standardize>(module, "Standardize")
-      .value("automatic", Standardize::automatic)
-      .value("always", Standardize::always)
-      .value("never", Standardize::never);
   bind_fit(module);
   bind_predict(module);
   bind_cross_validation(module);

@@ -6,9 +6,12 @@
 
 #include "arrays.hpp"
 #include "centroda/detail/distributed.hpp"
-#include "centroda/lapack.hpp"
+#include "centroda/lfda.hpp"
+#include "fit/named_options.hpp"
 
 namespace centroda::bindings {
+
+using pybind11::literals::operator""_a;
 
 // From a centroda._execution.Execution, which must outlive the result. Its callback may be called
 // without the GIL; it reports progress to Python and raises a pending KeyboardInterrupt.
@@ -24,6 +27,12 @@ auto without_gil(const py::handle& settings, Work work) {
 
 // The BLAS and LAPACK that SciPy ships. Needs the GIL.
 Lapack scipy_lapack();
+
+// From a dict of numbers and texts, in which None stands for the default.
+detail::OptionReader to_options(const py::handle& options);
+decltype(detail::FitRequest::options) take_linear(detail::OptionReader& in);
+py::object to_dict(const std::optional<WildRows>& found);
+py::dict to_dict(const LfdaSummary& summary);
 
 // From a SciPy CSC matrix of classes by problems.
 Code to_code(const py::handle& code);

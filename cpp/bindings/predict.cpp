@@ -32,34 +32,24 @@ class Decoding {
   Code code_;
 };
 
-template <class T, class Model>
-using Function = std::vector<T> (*)(const Model&, const MatrixView&, const Execution&);
-
-template <class T, class Model>
-py::array apply(Function<T, Model> function, const Model& model, const py::handle& x,
-                const py::handle& settings) {
-  const Matrix rows(x);
-  return to_array(without_gil(
-      settings, [&](auto& execution) { return function(model, rows.view(), execution); }));
-}
-
-template <class T>
-auto of_cda(Function<T, CdaModelView> function) {
+// `parts` is a centroda._linear.decoding.Decoding, or logistic regression's Odds.
+template <class Function>
+auto on_either_model(Function function) {
   return [function](const py::handle& x, const py::handle& coef, const py::handle& parts,
                     const py::handle& settings) {
+    const Matrix rows(x);
+    const auto apply = [&](const auto& model) {
+      return to_array(without_gil(
+          settings, [&](auto& execution) { return function(model, rows.view(), execution); }));
+    };
+    if (py::hasattr(parts, "multi_label")) {
+      LogisticModelView model = to_model(coef, parts.attr("intercept"));
+      model.multi_label = parts.attr("multi_label").cast<bool>();
+      return apply(model);
+    }
     Decoding model(parts);
     model.view.coef = Matrix(coef).view();
-    return apply(function, model.view, x, settings);
-  };
-}
-
-template <class T>
-auto of_logistic(Function<T, LogisticModelView> function) {
-  return [function](const py::handle& x, const py::handle& coef, const py::handle& intercept,
-                    bool multi_label, const py::handle& settings) {
-    LogisticModelView model = to_model(coef, intercept);
-    model.multi_label = multi_label;
-    return apply(function, model, x, settings);
+    return apply(model.view);
   };
 }
 
@@ -88,12 +78,10 @@ LogisticModelView to_model(const py::handle& coef, const py::handle& intercept) 
 }
 
 void bind_predict(py::module_& module) {
-  module.def("predict", of_cda<std::int32_t>(&predict));
-  module.def("predict_proba", of_cda<double>(&predict_proba));
-  module.def("decision_function", of_cda<double>(&decision_function));
-  module.def("logistic_predict", of_logistic<std::int32_t>(&predict));
-  module.def("logistic_proba", of_logistic<double>(&predict_proba));
-  module.def("logistic_scores", of_logistic<double>(&decision_function));
+  module.def("predict", on_either_model([](auto&... all) { return predict(all...); }));
+  module.def("predict_proba", on_either_model([](auto&... all) { return predict_proba(all...); }));
+  module.def("decision_function",
+             on_either_model([](auto&... all) { return decision_function(all...); }));
   module.def("class_offsets",
              [](const py::handle& parts) { return to_array(class_offsets(Decoding(parts).view)); });
   module.def("operating_point", &find_operating_point);

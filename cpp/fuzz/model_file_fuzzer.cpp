@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "centroda/model_file.hpp"
-#include "model/file_format.hpp"
+#include "model_file/file_format.hpp"
 
 namespace {
 

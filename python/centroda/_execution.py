@@ -33,6 +33,14 @@ class Execution(NamedTuple):
             return self
         return self._replace(progress=lambda share: report(start + share * (stop - start)))
 
+    def in_steps(self, count: int, step: int = 1) -> Iterator[tuple[slice, Execution]]:
+        """Slices of `count` things, each with its stretch of the bar."""
+        for start in range(0, count, step):
+            yield (
+                slice(start, start + step),
+                self.part(start / count, min(1, (start + step) / count)),
+            )
+
 
 def thread_count(n_jobs: int | None) -> int:
     """Translate `n_jobs` for the core, where 0 is every core that the process may use."""

@@ -14,16 +14,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from centroda import _core
-
 Choice = TypeVar("Choice")
+Options = dict[str, Any]  # checked arguments, under the names by which the core reads them
 
 _LARGEST_INTEGER = 2**31 - 1
-_STANDARDIZE_MODES = {
-    "auto": _core.Standardize.automatic,
-    True: _core.Standardize.always,
-    False: _core.Standardize.never,
-}
+_STANDARDIZE_MODES = {"auto": "auto", True: "always", False: "never"}
 
 
 def choice(name: str, value: Any, choices: Collection[Choice], otherwise: str = "") -> Choice:
@@ -65,7 +60,7 @@ def standardization(value: Any) -> Any:
     return choice("standardize", value, _STANDARDIZE_MODES)
 
 
-def standardize_mode(value: Any) -> _core.Standardize:
+def standardize_mode(value: Any) -> str:
     return _STANDARDIZE_MODES[standardization(value)]
 
 

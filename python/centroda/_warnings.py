@@ -21,28 +21,26 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 def warn_of_outliers(found: Any, feature_names: Any = None) -> None:
-    """`found` is the core's Outliers, or None."""
+    """`found` is the core's record of them, or None."""
     if found is None:
         return
-    feature = found.feature if feature_names is None else repr(str(feature_names[found.feature]))
-    one = found.count == 1
-    rows = "1 row of X lies" if one else f"{found.count:,} rows of X lie"
-    outcome = (
-        f"{'It was' if one else 'They were'} left out of training."
-        if found.left_out
-        else "The model may be poor."
-    )
+    feature, one = found["feature"], found["count"] == 1
+    feature = feature if feature_names is None else repr(str(feature_names[feature]))
+    rows = "1 row of X lies" if one else f"{found['count']:,} rows of X lie"
+    left_out = f"{'It was' if one else 'They were'} left out of training."
+    outcome = left_out if found["left_out"] else "The model may be poor."
     warn(
         f"{rows} over 30 times as far out as a typical one, with most of the variance. The wildest "
-        f"value is {found.value:.7g}, in row {found.row}, feature {feature}. {outcome} Replace "
-        "such values if they are mistakes or stand for missing ones, or else take logarithms."
+        f"value is {found['value']:.7g}, in row {found['row']}, feature {feature}. {outcome} "
+        "Replace such values if they are mistakes or stand for missing ones, or else take "
+        "logarithms."
     )
 
 
 def warn_of_max_iter(n_unfinished: int, n_problems: int, max_iter: int) -> None:
     which = "The fit" if n_problems == 1 else f"{n_unfinished} of {n_problems} problems"
     warn(
-        f"{which} used all max_iter={max_iter} rotations without being shown to be near the "
+        f"{which} used all max_iter={max_iter} iterations without being shown to be near the "
         "optimum. Raise max_iter, or strengthen the penalty.",
         ConvergenceWarning,
     )

@@ -202,7 +202,7 @@ def _read_sides(
 
 
 def _centroid(X: Matrix, weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    return _core.feature_scales(X, weights, _core.Standardize.never, quiet_execution(None))[0]
+    return _core.feature_scales(X, weights, "never", quiet_execution(None))[0]
 
 
 def _add_covariance(total: NDArray[np.float64], X: Matrix, weights: NDArray[np.float64]) -> None:

@@ -192,7 +192,7 @@ def test_score_accepts_the_labels_that_fit_does(client, labels):
 
 def test_score_names_bad_input(client):
     rows, model = da.from_array(X, chunks=(200, -1)), CDAClassifier("margin").fit(X, y)
-    with pytest.raises(ValueError, match="type that it was fitted on"):
+    with pytest.raises(ValueError, match="as it was in fit"):
         model.score(rows, y.astype(str))
     with pytest.raises(ValueError, match="NaN"):
         model.score(rows, LABELS["NaN"])

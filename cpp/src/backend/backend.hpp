@@ -22,20 +22,8 @@ struct Shape {
   Index real_bytes() const { return scalar == Scalar::float64 ? 8 : 4; }
 };
 
-// A model's outputs, in the caller's units.
-struct Lines {
-  decltype(CdaModel::coef) coef;
-  std::vector<double> intercept;
-
-  LogisticModelView view(Index n_features) const {
-    LogisticModelView model;
-    const auto n_outputs = static_cast<Index>(intercept.size());
-    std::visit([&](auto& all) { model.coef = dense_view(all.data(), n_outputs, n_features); },
-               coef);
-    model.intercept = intercept.data();
-    return model;
-  }
-};
+// Any model's outputs, in the caller's units.
+using Lines = LogisticModel;
 
 // Normalised rows, one after another, and their labels.
 struct DenseSample {

@@ -8,6 +8,7 @@
 #include "backend/span_batch.hpp"
 #include "matrix/cells.hpp"
 #include "matrix/distances.hpp"
+#include "matrix/typed.hpp"
 #include "model/class_losses.hpp"
 #include "passes/compact_rows.hpp"
 #include "prepare/folds.hpp"
@@ -18,14 +19,6 @@ namespace {
 double diagonal_of(const MatrixView& kernel, Index row) {
   return with_values(kernel,
                      [&](auto* values) -> double { return values[row * (kernel.row_step() + 1)]; });
-}
-
-CdaModelView view_of(const Lines& lines, Index n_features, const Code* code) {
-  CdaModelView model;
-  model.coef = lines.view(n_features).coef;
-  model.intercept = lines.intercept.data();
-  model.code = code;
-  return model;
 }
 
 // One output is the score of class 1, beside a score of 0 for class 0.
@@ -174,12 +167,13 @@ DenseSample LocalBackend::drawn_rows(int target, Index count, double before) {
                                              as_array(targets[target].class_weights).sum(), before);
   DenseSample sample{std::vector<float>(drawn.size() * x_.n_features), {}};
   for (const Index row : drawn) sample.labels.push_back(rows[target].labels[row]);
-  workers_.parallel_for(static_cast<Index>(drawn.size()), [&](Index i, int) {
-    for_each_cell(x_, drawn[i],
-                  [out = &sample.values[i * x_.n_features], mean = scaling.mean.data(),
-                   scale = scaling.scale.data()](Index j, double value) {
-                    out[j] = static_cast<float>((value - mean[j]) * scale[j]);
-                  });
+  auto cells = workers_.one_each<Cells>(x_);
+  workers_.parallel_for(static_cast<Index>(drawn.size()), [&](Index i, int worker) {
+    cells[worker].read(drawn[i]).for_each([out = &sample.values[i * x_.n_features],
+                                           mean = scaling.mean.data(),
+                                           scale = scaling.scale.data()](Index j, double value) {
+      out[j] = static_cast<float>((value - mean[j]) * scale[j]);
+    });
   });
   return sample;
 }
@@ -227,8 +221,8 @@ LossSample LocalBackend::sample_losses(int target, Fold fold, const std::vector<
                   phase_, sample);
   if (taken.empty() || !code) return {};
   sample.losses.resize(taken.size() * own.n_classes);
-  for_each_loss(x_, {taken.data(), static_cast<Index>(taken.size())},
-                view_of(lines, x_.n_features, &*code), workers_, [&](Index row, double* losses) {
+  for_each_loss(x_, {taken.data(), static_cast<Index>(taken.size())}, lines_of(lines, &*code),
+                workers_, [&](Index row, double* losses) {
                   std::copy_n(losses, own.n_classes, &sample.losses[row * own.n_classes]);
                 });
   return sample;
@@ -245,7 +239,7 @@ LogLosses LocalBackend::log_losses(int target, const Lines& lines) {
   std::vector<double> losses(tested.size());
   LogLosses totals{std::vector<double>(own.n_classes), std::vector<double>(own.n_classes)};
   if (tested.empty()) return totals;
-  const CdaModelView model = view_of(lines, x_.n_features, nullptr);
+  const CdaModelView model = lines_of(lines);
   for_each_loss(x_, {tested.data(), static_cast<Index>(tested.size())}, model, workers_,
                 [&](Index i, double* scores) {
                   losses[i] = log_loss(scores, model.coef.n_rows, own.labels[tested[i]]);

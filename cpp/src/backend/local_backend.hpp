@@ -37,6 +37,7 @@ class LocalBackend final : public Backend {
   LogLosses log_losses(int target, const Lines& lines) override;
 
   RowLengths row_lengths(int target);
+  void set_targets(const std::vector<TargetStats>& all) { targets = all; }
   void set_ranks(int target, const std::vector<std::int32_t>& ranks) { rows[target].ranks = ranks; }
 
   std::vector<TargetRows> rows;  // of each target

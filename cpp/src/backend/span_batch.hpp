@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "backend/local_batch.hpp"
 
 namespace centroda::detail {
@@ -12,13 +14,44 @@ class SpanBatch : public LocalBatch<Real> {
  public:
   using LocalBatch<Real>::LocalBatch;
 
-  void accumulate(const Active& active, Directions& directions) override;
-  void project(const Active& active, const Directions& directions) override;
-  void to_features(Directions& directions, const VectorSink& sink) override;
+  void accumulate(const Active& active, Directions& directions) override {
+    scratch_.resize(directions.size());
+    multiply(active, scratch_);
+    for_each(active, [&](int output, const RowVectors<Real>& own) {
+      directions[output].resize(2 * own.n);
+      directions[output].head(own.n) = as_array(own.r, own.n).template cast<double>();
+      directions[output].tail(own.n) = as_array(own.p, own.n).template cast<double>();
+    });
+  }
+
+  void project(const Active& active, const Directions& directions) override {
+    for_each(active, [&](int output, const RowVectors<Real>& own) {
+      as_array(own.p, own.n) = directions[output].tail(own.n).template cast<Real>();
+    });
+  }
+
+  void to_features(Directions& directions, const VectorSink& sink) override {
+    scratch_.clear();
+    Active all(directions.size());
+    std::iota(all.begin(), all.end(), 0);
+    for_each(all, [&](int output, const RowVectors<Real>& own) {
+      as_array(own.r, own.n) = directions[output].head(own.n).template cast<Real>();
+    });
+    this->passes_->accumulate(all, sink);
+  }
 
  protected:
   // p = X Xᵀ r
-  virtual void multiply(const Active& active, Directions& scratch);
+  virtual void multiply(const Active& active, Directions& scratch) {
+    this->passes_->accumulate_and_project(active, scratch);
+  }
+
+  template <class Body>
+  void for_each(const Active& active, Body body) {
+    this->workers_.parallel_for(static_cast<Index>(active.size()), [&](Index slot, int) {
+      body(active[slot], this->batch_rows_.vectors[active[slot]]);
+    });
+  }
 
  private:
   Directions scratch_;
@@ -31,13 +64,34 @@ class KernelBatch final : public SpanBatch<Real> {
  public:
   using SpanBatch<Real>::SpanBatch;
 
-  bool vanishes(int problem, const Vector& direction) const override;
-  void to_features(Directions& directions, const VectorSink& sink) override;
+  // Each entry of the kernel is rounded by itself, so βᵀKβ is uncertain by about ε |K| ‖β‖².
+  bool vanishes(int problem, const Vector& direction) const override {
+    const Scaling& scaling = *this->batch_rows_.scalings[problem];
+    const double typical_entry = 1 + std::abs(scaling.mean[0]) * scaling.scale[0];
+    return this->inner(direction, direction) <=
+           4 * this->epsilon() * typical_entry * direction.head(direction.size() / 2).squaredNorm();
+  }
+
+  void to_features(Directions& directions, const VectorSink& sink) override {
+    this->workers_.parallel_for(static_cast<Index>(directions.size()), [&](Index problem, int) {
+      Vector by_row;
+      spread(static_cast<int>(problem), directions[problem].data(), by_row);
+      sink(static_cast<int>(problem), by_row);
+    });
+  }
 
  private:
-  void multiply(const Active& active, Directions& scratch) override;
+  void multiply(const Active& active, Directions& scratch) override {
+    this->for_each(active, [&](int output, auto& own) { spread(output, own.r, scratch[output]); });
+    this->passes_->project(active, scratch);
+  }
+
   template <class T>
-  void spread(int problem, const T* by_position, Vector& by_row) const;
+  void spread(int problem, const T* by_position, Vector& by_row) const {
+    by_row.setZero(static_cast<Index>(this->batch_rows_.scalings[problem]->mean.size()));
+    this->batch_rows_.for_each_row(
+        problem, [&](Index row, Index position) { by_row[row] = by_position[position]; });
+  }
 };
 
 }  // namespace centroda::detail

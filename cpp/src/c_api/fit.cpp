@@ -5,9 +5,13 @@
 
 #include "c_api/boundary.hpp"
 #include "c_api/model.hpp"
-#include "c_api/options.hpp"
-#include "centroda/cda.hpp"
-#include "centroda/logistic.hpp"
+#include "fit/named_options.hpp"
+
+struct centroda_options {  // NOLINT(readability-identifier-naming)
+  centroda::detail::NamedOptions values;
+  int (*progress)(double, void*) = nullptr;
+  void* context = nullptr;
+};
 
 namespace centroda::detail {
 namespace {
@@ -22,19 +26,6 @@ Execution take_execution(OptionReader& in, const centroda_options* options) {
     };
   }
   return execution;
-}
-
-template <class Options>
-Options take_shared_options(OptionReader& in) {
-  Options options;
-  in.take_number("alpha", options.alpha);
-  in.take_number("max_iter", options.max_iter);
-  in.take_number("tol", options.tol);
-  in.take_choice("standardize", options.standardize,
-                 {{"auto", Standardize::automatic},
-                  {"always", Standardize::always},
-                  {"never", Standardize::never}});
-  return options;
 }
 
 // A line for each thing that Python would warn of.
@@ -80,16 +71,8 @@ centroda_model handle_of(const Fit& fit) {
 }
 
 CdaFit fit_with(const centroda_options* given, const MatrixView& x, Target target) {
-  OptionReader in(given);
-  const bool search_alpha = in.take_if_text("alpha", "auto");
-  auto options = take_shared_options<CdaOptions>(in);
-  if (search_alpha) options.alpha.reset();
-  in.take_number("seed", options.seed);
-  in.take_number("n_folds", options.n_folds);
-  in.take_choice("weighting", options.weighting,
-                 {{"distance", Weighting::distance}, {"margin", Weighting::margin}});
-  in.take_choice("search", options.search,
-                 {{"fibonacci", Search::fibonacci}, {"bayes", Search::bayes}});
+  OptionReader in(given ? given->values : NamedOptions{});
+  const CdaOptions options = in.take_cda();
   in.take_choice("coding", std::get<Coding>(target.coding),
                  {{"ovo", Coding::one_vs_one}, {"ovr", Coding::one_vs_rest}});
   bool empirical_priors = false;
@@ -103,10 +86,8 @@ CdaFit fit_with(const centroda_options* given, const MatrixView& x, Target targe
 
 LogisticFit fit_with(const centroda_options* given, const MatrixView& x,
                      const LogisticTarget& target) {
-  OptionReader in(given);
-  auto options = take_shared_options<LogisticOptions>(in);
-  in.take_number("C", options.C);
-  in.take_choice("class_weight", options.balanced, {{"none", false}, {"balanced", true}});
+  OptionReader in(given ? given->values : NamedOptions{});
+  const LogisticOptions options = in.take_logistic();
   const Execution execution = take_execution(in, given);
   in.refuse_the_rest("centroda_fit_logistic");
   return fit_logistic(x, target, options, execution);

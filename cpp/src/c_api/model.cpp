@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "c_api/boundary.hpp"
-#include "model/entry_writer.hpp"
+#include "model_file/entry_writer.hpp"
 
 using centroda::Index;
 using centroda::ModelFileError;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <stdexcept>
 #include <string>
@@ -10,23 +11,32 @@
 
 namespace centroda::detail {
 
+template <auto... kMethods>
+struct Methods {
+  template <auto kMethod>
+  static int place_of() {
+    constexpr std::array kSame{std::is_same_v<Methods<kMethod>, Methods<kMethods>>...};
+    return static_cast<int>(std::find(kSame.begin(), kSame.end(), true) - kSame.begin());
+  }
+  template <class Body>
+  static void visit(int place, Body body) {
+    ((place-- == 0 ? body(kMethods) : void()), ...);
+  }
+};
+
+// What a shard runs for the driver. Each is sent as its place here.
+using Calls =
+    Methods<&LocalBackend::select, &LocalBackend::moments, &LocalBackend::deviations,
+            &LocalBackend::spaced_rows, &LocalBackend::find_outside, &LocalBackend::leave_out,
+            &LocalBackend::set_targets, &LocalBackend::rank_rows, &LocalBackend::row_lengths,
+            &LocalBackend::set_ranks, &LocalBackend::drawn_rows, &LocalBackend::sample_losses,
+            &LocalBackend::log_losses>;
+
 // A request is a sequence of these, each followed by its arguments. Only the last one replies, and
-// only it may have arguments that differ between the shards. Most are methods of Backend or Batch.
+// only it may have arguments that differ between the shards.
 enum class Operation : std::uint8_t {
   set_splits,
-  select,
-  moments,
-  deviations,
-  spaced_rows,
-  find_outside,
-  leave_out,
-  share_targets,
-  rank_rows,
-  row_lengths,
-  set_ranks,
-  drawn_rows,
-  sample_losses,
-  log_losses,
+  call,
   open,
   // These need an open batch.
   advance,
@@ -44,7 +54,7 @@ inline auto fields(ClassTotals& v) {
 inline auto fields(Code& v) { return std::tie(v.n_classes, v.offsets, v.classes, v.signs); }
 inline auto fields(DenseSample& v) { return std::tie(v.values, v.labels); }
 inline auto fields(Fence& v) { return std::tie(v.centre, v.scale, v.limit); }
-inline auto fields(Lines& v) { return std::tie(v.coef, v.intercept); }
+inline auto fields(Lines& v) { return std::tie(v.n_features, v.coef, v.intercept); }
 inline auto fields(LogLosses& v) { return std::tie(v.sums, v.weights); }
 inline auto fields(LossSample& v) { return std::tie(v.labels, v.weights, v.losses); }
 inline auto fields(Moments& v) { return std::tie(v.weight, v.mean, v.variance); }

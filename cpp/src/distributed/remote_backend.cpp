@@ -12,14 +12,33 @@
 namespace centroda::detail {
 namespace {
 
-void merge(std::vector<double>& sums, const std::vector<double>& more) {
-  sums.resize(more.size());
-  for (std::size_t i = 0; i < more.size(); ++i) sums[i] += more[i];
-}
-
 template <class T>
 void append(std::vector<T>& values, const std::vector<T>& more) {
   values.insert(values.end(), more.begin(), more.end());
+}
+
+// Adds one shard's reading to that of the shards before it.
+template <class T>
+void merge(T& all, const T& part) {
+  all.merge(part);
+}
+void merge(double& sum, double part) { sum += part; }
+template <class T>
+void merge(std::vector<T>& all, const std::vector<T>& part) {
+  all.resize(part.size());
+  for (std::size_t i = 0; i < part.size(); ++i) merge(all[i], part[i]);
+}
+void merge(DenseSample& all, const DenseSample& part) {
+  append(all.values, part.values);
+  append(all.labels, part.labels);
+}
+void merge(LogLosses& all, const LogLosses& part) {
+  merge(all.sums, part.sums);
+  merge(all.weights, part.weights);
+}
+void merge(RowLengths& all, const RowLengths& part) {
+  append(all.labels, part.labels);
+  append(all.lengths, part.lengths);
 }
 
 class RemoteBackend final : public Backend {
@@ -41,27 +60,24 @@ class RemoteBackend final : public Backend {
   std::vector<ClassTotals> select(const std::vector<Selection>& selections) override {
     Targets all(selections.size());
     std::iota(all.begin(), all.end(), 0);
-    return count(all, outbox_.add(Operation::select, selections).send(Effect::setup));
+    return count(all, call<&LocalBackend::select>(selections));
   }
 
   std::vector<ClassTotals> leave_out(const Targets& some, const Fence& fence) override {
-    return count(some, outbox_.add(Operation::leave_out, some, fence).send(Effect::setup));
+    return count(some, call<&LocalBackend::leave_out>(some, fence));
   }
 
   std::vector<Moments> moments(const Targets& some) override {
-    return merge_each<Moments>(outbox_.add(Operation::moments, some).send(Effect::none),
-                               [](Moments& all, const Moments& part, auto...) { all.merge(part); });
+    return merged<std::vector<Moments>>(call<&LocalBackend::moments>(some));
   }
 
   std::vector<std::vector<double>> deviations(const Targets& some,
                                               const std::vector<Moments>& moments) override {
-    return merge_each<std::vector<double>>(
-        outbox_.add(Operation::deviations, some, moments).send(Effect::none),
-        [](auto& all, const auto& part, auto...) { merge(all, part); });
+    return merged<std::vector<std::vector<double>>>(call<&LocalBackend::deviations>(some, moments));
   }
 
   std::vector<Outside> find_outside(const Targets& some, const Fence& fence) override {
-    return merge_each<Outside>(outbox_.add(Operation::find_outside, some, fence).send(Effect::none),
+    return merge_each<Outside>(call<&LocalBackend::find_outside>(some, fence).send(Effect::none),
                                [&](Outside& all, const Outside& part, auto shard, auto) {
                                  all.merge(part, starts_[shard]);
                                });
@@ -69,73 +85,45 @@ class RemoteBackend final : public Backend {
 
   RowSample spaced_rows(int target, Index count, Index total, Index /*first*/) override {
     const auto first = [&](Message& out, auto shard) { out.put(before_[{target, shard}].rows); };
-    RowSample all;
-    outbox_.add(Operation::spaced_rows, target, count, total);
-    for (const RowSample& part : parts<RowSample>(outbox_.send(Effect::none, first)))
-      all.merge(part);
-    return all;
+    return merged<RowSample>(call<&LocalBackend::spaced_rows>(target, count, total), first);
   }
 
   DenseSample drawn_rows(int target, Index count, double /*before*/) override {
     const auto before = [&](Message& out, auto shard) { out.put(before_[{target, shard}].weight); };
-    DenseSample all;
-    outbox_.add(Operation::drawn_rows, target, count);
-    for (const DenseSample& part : parts<DenseSample>(outbox_.send(Effect::none, before))) {
-      append(all.values, part.values);
-      append(all.labels, part.labels);
-    }
-    return all;
+    return merged<DenseSample>(call<&LocalBackend::drawn_rows>(target, count), before);
   }
 
-  void share_targets() override {
-    outbox_.add(Operation::share_targets, targets).send(Effect::setup);
-  }
+  void share_targets() override { call<&LocalBackend::set_targets>(targets).send(Effect::setup); }
 
   // Ranking here gives the folds of a local fit. Past a bound, each shard ranks its own rows.
   std::vector<Index> rank_rows(const Targets& some) override {
     constexpr Index kMostGathered = 1 << 22;
     if (shape.n_rows > kMostGathered && !some.empty()) {
-      return merge_each<Index>(outbox_.add(Operation::rank_rows, some).send(Effect::setup),
+      return merge_each<Index>(call<&LocalBackend::rank_rows>(some).send(Effect::setup),
                                [](Index& most, Index own, auto...) { most = std::max(most, own); });
     }
     std::vector<Index> most;
     for (const int target : some) {
-      RowLengths all;
-      outbox_.add(Operation::row_lengths, target);
-      for (const RowLengths& part : parts<RowLengths>(outbox_.send(Effect::none))) {
-        append(all.labels, part.labels);
-        append(all.lengths, part.lengths);
-      }
+      const auto all = merged<RowLengths>(call<&LocalBackend::row_lengths>(target));
       const std::vector<std::int32_t> ranks = rank_by_length(all.labels, all.lengths);
-      outbox_.add(Operation::set_ranks, target).send(Effect::setup, [&](Message& out, auto shard) {
-        out.put(slice(ranks.data(), shard));
-      });
+      const auto own = [&](Message& out, auto shard) { out.put(slice(ranks.data(), shard)); };
+      call<&LocalBackend::set_ranks>(target).send(Effect::setup, own);
       most.push_back(most_ranks(ranks));
     }
     return most;
   }
 
   std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Space /*space*/) override {
-    outbox_.pending.take();  // what the last batch left unsent
     return open_remote_batch(outbox_, outputs, gathers_);
   }
 
   LossSample sample_losses(int target, Fold fold, const std::vector<double>& spacing,
                            const Lines& lines) override {
-    LossSample all;
-    outbox_.add(Operation::sample_losses, target, fold, spacing, lines);
-    for (const LossSample& part : parts<LossSample>(outbox_.send(Effect::none))) all.merge(part);
-    return all;
+    return merged<LossSample>(call<&LocalBackend::sample_losses>(target, fold, spacing, lines));
   }
 
   LogLosses log_losses(int target, const Lines& lines) override {
-    LogLosses all;
-    outbox_.add(Operation::log_losses, target, lines);
-    for (const LogLosses& part : parts<LogLosses>(outbox_.send(Effect::none))) {
-      merge(all.sums, part.sums);
-      merge(all.weights, part.weights);
-    }
-    return all;
+    return merged<LogLosses>(call<&LocalBackend::log_losses>(target, lines));
   }
 
  private:
@@ -145,17 +133,23 @@ class RemoteBackend final : public Backend {
     double weight = 0;
   };
 
+  template <auto kMethod, class... Arguments>
+  Outbox& call(const Arguments&... arguments) {
+    return outbox_.add(Operation::call, Calls::place_of<kMethod>(), arguments...);
+  }
+
   template <class T>
   std::vector<T> slice(const T* by_row, std::size_t shard) const {
     return {by_row + starts_[shard], by_row + starts_[shard + 1]};
   }
 
+  // Of a reading that changes nothing in the shards.
   template <class T>
-  static std::vector<T> parts(Reply reply) {
-    std::vector<T> results;
-    results.reserve(reply.own.size());
-    for (std::string& bytes : reply.own) results.push_back(Message(std::move(bytes)).get<T>());
-    return results;
+  static T merged(Outbox& outbox, const Outbox::Own& own = {}) {
+    T all;
+    for (std::string& bytes : outbox.send(Effect::none, own).own)
+      merge(all, Message(std::move(bytes)).get<T>());
+    return all;
   }
 
   // From a list of results from each shard, by add(total, part, shard, place in the list).
@@ -171,9 +165,10 @@ class RemoteBackend final : public Backend {
     return totals;
   }
 
-  std::vector<ClassTotals> count(const Targets& some, Reply reply) {
+  std::vector<ClassTotals> count(const Targets& some, Outbox& outbox) {
     return merge_each<ClassTotals>(
-        std::move(reply), [&](ClassTotals& all, const ClassTotals& part, auto shard, auto slot) {
+        outbox.send(Effect::setup),
+        [&](ClassTotals& all, const ClassTotals& part, auto shard, auto slot) {
           before_[{some[slot], shard}] = {static_cast<Index>(as_array(all.class_rows).sum()),
                                           as_array(all.class_weights).sum()};
           merge(all.class_weights, part.class_weights);

@@ -12,12 +12,15 @@ class Outbox {
 
   template <class... Arguments>
   Outbox& add(Operation operation, const Arguments&... arguments) {
+    if (operation <= Operation::open) pending.take();  // what the last batch left unsent
     pending.put(operation, arguments...);
     return *this;
   }
 
-  // own(message, shard) writes the last arguments, which differ between the shards.
-  Reply send(Effect effect, const std::function<void(Message&, std::size_t)>& own = {}) {
+  // Writes the last arguments, which differ between the shards.
+  using Own = std::function<void(Message&, std::size_t shard)>;
+
+  Reply send(Effect effect, const Own& own = {}) {
     Request request{effect, pending.take(), {}};
     for (std::size_t shard = 0; own && shard < cluster.block_rows.size(); ++shard) {
       own(pending, shard);

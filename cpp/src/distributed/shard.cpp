@@ -26,39 +26,10 @@ class Shard::Server {
  private:
   void run(Operation operation) {
     if (operation <= Operation::open) batch_.reset();
-    switch (operation) {
-      case Operation::set_splits:
-        return set_splits();
-      case Operation::select:
-        return call(&LocalBackend::select);
-      case Operation::moments:
-        return call(&LocalBackend::moments);
-      case Operation::deviations:
-        return call(&LocalBackend::deviations);
-      case Operation::spaced_rows:
-        return call(&LocalBackend::spaced_rows);
-      case Operation::find_outside:
-        return call(&LocalBackend::find_outside);
-      case Operation::leave_out:
-        return call(&LocalBackend::leave_out);
-      case Operation::share_targets:
-        return void(backend_.targets = in_.get<std::vector<TargetStats>>());
-      case Operation::rank_rows:
-        return call(&LocalBackend::rank_rows);
-      case Operation::row_lengths:
-        return call(&LocalBackend::row_lengths);
-      case Operation::set_ranks:
-        return call(&LocalBackend::set_ranks);
-      case Operation::drawn_rows:
-        return call(&LocalBackend::drawn_rows);
-      case Operation::sample_losses:
-        return call(&LocalBackend::sample_losses);
-      case Operation::log_losses:
-        return call(&LocalBackend::log_losses);
-      default:
-        with_real(backend_.shape.scalar,
-                  [&](auto real) { run_on_batch<decltype(real)>(operation); });
-    }
+    if (operation == Operation::set_splits) return set_splits();
+    if (operation == Operation::call)
+      return Calls::visit(in_.get<int>(), [this](auto method) { this->call(method); });
+    with_real(backend_.shape.scalar, [&](auto real) { run_on_batch<decltype(real)>(operation); });
   }
 
   // Reads a method's arguments, and writes its result.

@@ -27,7 +27,7 @@ std::vector<Job> jobs_of_round(const Fitting& fitting, const Plan& plan,
         }
         if (!plan.is_search) job.start = fitting.request.tasks[task].start;
         job.start_is_binding = job.start && round == 0;
-        if (round > 0) job.start = last[target].view(fitting.backend.shape.n_features);
+        if (round > 0) job.start = last[target];
       }
     }
   }

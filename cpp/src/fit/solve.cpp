@@ -22,6 +22,7 @@ void allocate(Fitting& fitting, Job& job) {
       coef.resize(done = std::min(size, done + (1 << 22)));
     }
   });
+  job.lines.n_features = fitting.backend.shape.n_features;
   job.lines.intercept.resize(n_outputs);
   if (!job.fold.exists()) job.problems.resize(n_outputs / stats.outputs_per_problem());
   if (stats.scaling) return;

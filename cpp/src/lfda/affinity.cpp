@@ -62,8 +62,7 @@ void Affinities<Real>::find_products(Tile& tile) {
   const Index width = tile.chunk.size(), height = tile.panel.size();
   const Index step = rows_per_task(rows_.x.n_features);
   const auto panel = row_pointers(tile.panel_rows, height, stride_);
-  workers_.parallel_for(ceil_div(width, step), [&](Index task, int) {
-    const Interval part = share(task, step, width);
+  workers_.for_parts(width, step, [&](Interval part, int) {
     const auto rows = row_pointers(chunk_.data() + part.begin * stride_, part.size(), stride_);
     GroupTile<Real> dots;
     for (Index top = 0; top < height; top += kGroup) {
@@ -79,8 +78,7 @@ template <class Real>
 void Affinities<Real>::add_pulls(const Tile& tile) {
   const Index width = tile.chunk.size(), step = rows_per_task(rows_.x.n_features);
   const Eigen::Map<const Dense<Real>> panel(tile.panel_rows, stride_, tile.panel.size());
-  workers_.parallel_for(ceil_div(width, step), [&](Index task, int) {
-    const Interval part = share(task, step, width);
+  workers_.for_parts(width, step, [&](Interval part, int) {
     const auto affinities = tile.products.middleRows(part.begin, part.size());
     add_product<Real>(panel.topRows(rows_.x.n_features), affinities,
                       pulls_.data() + part.begin * stride_, stride_);
@@ -153,8 +151,7 @@ void Affinities<Real>::turn_into_affinities(Tile& tile) {
   const auto exponentiate = simd::vector_kernels<Real>().exp;
   const Index left = tile.chunk.begin, width = tile.chunk.size(), height = tile.panel.size();
   const Index step = ceil_div(kPairsPerTask, width);
-  workers_.parallel_for(ceil_div(height, step), [&](Index task, int) {
-    const Interval part = share(task, step, height);
+  workers_.for_parts(height, step, [&](Interval part, int) {
     for (Index i = part.begin; i < part.end; ++i) {
       const Index row = tile.panel.begin + i, below = std::min(width, row - left);
       auto pairs = tile.products.col(i).head(below).array();
@@ -168,7 +165,7 @@ void Affinities<Real>::turn_into_affinities(Tile& tile) {
 }
 
 template <class Real>
-void Affinities<Real>::visit(Selection members, const double* mean, const Sink& sink) {
+void Affinities<Real>::visit(RowRange members, const double* mean, const Sink& sink) {
   members_ = members;
   mean_ = mean;
   const Index n = members.range.size();

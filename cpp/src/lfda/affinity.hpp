@@ -29,7 +29,7 @@ class Affinities {
              Workers& workers);
 
   // Calls the sink for each member in turn.
-  void visit(Selection members, const double* mean, const Sink& sink);
+  void visit(RowRange members, const double* mean, const Sink& sink);
 
   // For the members last visited: A_ij = exp(-d² f_i f_j).
   const Values<Real>& inverse_scales() const { return inverse_scales_; }
@@ -58,7 +58,7 @@ class Affinities {
   ScatterOptions options_;
   Workers& workers_;
 
-  Selection members_{};
+  RowRange members_{};
   const double* mean_ = nullptr;
   Index stride_, chunk_rows_;
   Buffer<Real> chunk_, panel_, pulls_;

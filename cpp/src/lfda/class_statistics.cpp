@@ -89,7 +89,7 @@ ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, 
   Eigen::Map<Dense<double>> scatter(statistics.scatter.data(), width, width);
   Eigen::Map<Dense<double>> means(statistics.means.data(), width,
                                   static_cast<Index>(statistics.counts.size()));
-  lfda::for_each_mapped_block(map, x, execution, [&](lfda::Interval range, auto block) {
+  lfda::for_each_mapped_block(map, x, execution, [&](detail::Interval range, auto block) {
     for (Index row = range.begin; row < range.end; ++row) {
       auto offset = block.col(row - range.begin);
       const double weight = weight_of(weights, row);

@@ -62,8 +62,7 @@ Dense<double> class_means(const Rows& rows, const Classes& classes, Workers& wor
   Dense<double> sums = Dense<double>::Zero(n_features, classes.count());
   for (Index first = 0; first < n_rows; first += kStripe) {
     const Index last = std::min(first + kStripe, n_rows);
-    workers.parallel_for(ceil_div(n_features, width), [&](Index task, int) {
-      const Interval features = share(task, width, n_features);
+    workers.for_parts(n_features, width, [&](Interval features, int) {
       Dense<double> band(features.size(), kBand);
       for (Index top = first; top < last; top += kBand) {
         const Index bottom = std::min(top + kBand, last);

@@ -18,7 +18,7 @@ struct Classes {
   Index count() const { return static_cast<Index>(offsets.size()) - 1; }
   Index size(Index c) const { return offsets[c + 1] - offsets[c]; }
   Index largest() const;
-  Selection members(Index c) const { return {{offsets[c], offsets[c + 1]}, order.data()}; }
+  RowRange members(Index c) const { return {{offsets[c], offsets[c + 1]}, order.data()}; }
 
   // About `wanted` rising positions in `order`, evenly spaced within each class. A class of one row
   // gives none. Any other gives an equal share, or one in `spacing` of its rows if that is less.

@@ -15,9 +15,9 @@ namespace centroda {
 
 namespace lfda = detail::lfda;
 
+using detail::Interval;
 using detail::refuse;
 using lfda::Dense;
-using lfda::Interval;
 
 namespace {
 
@@ -64,8 +64,7 @@ void lfda::for_each_mapped_block(
   Buffer<double> block(step * width);
   for (Index top = 0; top < x.n_rows; top += step) {
     const Interval range{top, std::min(top + step, x.n_rows)};
-    workers.parallel_for(ceil_div(range.size(), kTaskRows), [&](Index task, int) {
-      const Interval part = share(task, kTaskRows, range.size());
+    workers.for_parts(range.size(), kTaskRows, [&](Interval part, int) {
       map_rows(map, rows, {top + part.begin, top + part.end}, block.data() + part.begin * width);
     });
     body(range, {block.data(), width, range.size()});

@@ -18,17 +18,7 @@ constexpr Index kGroup = 48;
 template <class Real>
 using GroupTile = Eigen::Matrix<Real, simd::kTileRows, kGroup>;
 
-// Pointers to up to a tile of evenly spaced rows, as the loops take them.
-template <class Real>
-std::array<const Real*, simd::kTileRows + simd::kLookahead> row_pointers(const Real* first,
-                                                                         Index count,
-                                                                         Index stride) {
-  std::array<const Real*, simd::kTileRows + simd::kLookahead> rows;
-  for (Index i = 0; i < count + simd::kLookahead; ++i) {
-    rows[i] = first + std::min(i, count - 1) * stride;
-  }
-  return rows;
-}
+using simd::row_pointers;
 
 // out[i * n_directions + k] = rows[i] · directions[k], for up to a tile of rows.
 template <class Real>

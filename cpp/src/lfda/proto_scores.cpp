@@ -17,8 +17,8 @@ namespace lfda = detail::lfda;
 
 namespace {
 
+using detail::Interval;
 using detail::refuse;
-using lfda::Interval;
 
 // Up to a tile of centred queries.
 struct Queries {
@@ -71,8 +71,8 @@ class LocalPrototypes {
     const auto& loops = simd::matrix_kernels<double>().dense;
     const Index n_features = model_.n_features, n_components = model_.n_components;
     const auto n_queries = static_cast<int>(queries_.count);
-    loops.project(lfda::row_pointers(model_.weights + top * n_features, count, n_features).data(),
-                  count, lfda::row_pointers(queries_.values, n_queries, queries_.stride).data(),
+    loops.project(simd::row_pointers(model_.weights + top * n_features, count, n_features).data(),
+                  count, simd::row_pointers(queries_.values, n_queries, queries_.stride).data(),
                   n_queries, n_features, terms_.data());
     for (Index i = 0; i < n_queries; ++i) {
       double* terms = terms_.data() + i * simd::kTileRows;
@@ -89,7 +89,7 @@ class LocalPrototypes {
       totals_[i] = std::accumulate(terms, terms + count, totals_[i]);
     }
     const double* embedded = model_.embedded_support + top * n_components;
-    loops.accumulate(lfda::row_pointers(embedded, count, n_components).data(), count, terms_.data(),
+    loops.accumulate(simd::row_pointers(embedded, count, n_components).data(), count, terms_.data(),
                      n_queries, 0, n_components, sum_rows_.data());
   }
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "lfda/blas.hpp"
+#include "model/decoding.hpp"
 #include "runtime/errors.hpp"
 #include "simd/dispatch.hpp"
 
@@ -126,16 +127,11 @@ std::vector<double> softmax_rows(std::vector<double> scores, Index n_classes, do
   if (!(temperature > 0 && std::isfinite(temperature))) {
     refuse("The model's temperature is ", temperature, ", but must be a positive number.");
   }
-  Eigen::Map<Dense<double>> all(scores.data(), n_classes,
-                                static_cast<Index>(scores.size()) / n_classes);
-  for (auto row : all.colwise()) {
-    const auto first_largest = [&] { return std::max_element(row.data(), row.data() + n_classes); };
-    double* const best = first_largest();
-    const double peak = *best;
-    row = (row.array() - peak) / temperature;
-    simd::vector_kernels<double>().exp(row.data(), n_classes);
-    row /= row.sum();
-    if (first_largest() != best) *best = std::nextafter(*first_largest(), 1.0);
+  for (double* row = scores.data(); row != scores.data() + scores.size(); row += n_classes) {
+    const std::int32_t best = first_largest(row, n_classes);
+    softmax(row, n_classes, temperature);
+    const std::int32_t first = first_largest(row, n_classes);
+    if (first != best) row[best] = std::nextafter(row[first], 1.0);
   }
   return scores;
 }

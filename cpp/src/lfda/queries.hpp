@@ -9,6 +9,7 @@
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
 #include "matrix/moments.hpp"
+#include "model/decoding.hpp"
 #include "runtime/buffer.hpp"
 #include "simd/kernels.hpp"
 
@@ -27,8 +28,7 @@ void for_each_query_block(const Rows& rows, Index work_per_row, const Execution&
   const Index in_time = (Index{1} << 30) / work_per_row;
   const Index step = std::clamp<Index>(std::min(in_cache, in_time) / 12 * 12, 12, simd::kTileRows);
   std::vector<Buffer<Real>> blocks(workers.count());
-  workers.parallel_for(ceil_div(n_rows, step), [&](Index task, int worker) {
-    const Interval range = share(task, step, n_rows);
+  workers.for_parts(n_rows, step, [&](Interval range, int worker) {
     Real* block = blocks[worker].hold(range.size() * stride);
     rows.copy({range}, rows.all_features(), nullptr, block, stride);
     body(range, block, stride);
@@ -46,11 +46,8 @@ void check_results(const Real* results, Index count, const MatrixView& x) {
 // The place of the first largest score in each row.
 inline std::vector<std::int32_t> best_of_each_row(const std::vector<double>& scores, Index width) {
   std::vector<std::int32_t> best(scores.size() / width);
-  const double* row = scores.data();
-  for (std::int32_t& place : best) {
-    place = static_cast<std::int32_t>(std::max_element(row, row + width) - row);
-    row += width;
-  }
+  for (std::size_t row = 0; row < best.size(); ++row)
+    best[row] = first_largest(&scores[row * width], width);
   return best;
 }
 

@@ -8,7 +8,7 @@
 namespace centroda::detail::lfda {
 
 template <class Real>
-void Rows::copy(Selection rows, Interval features, const double* centre, Real* out,
+void Rows::copy(RowRange rows, Interval features, const double* centre, Real* out,
                 Index stride) const {
   const double *shift = mean.data() + features.begin, *factor = scale.data() + features.begin;
   const Index n_rows = rows.range.size(), width = features.size();
@@ -40,20 +40,19 @@ void Rows::copy(Selection rows, Interval features, const double* centre, Real* o
 }
 
 template <class Real>
-void Rows::copy(Selection rows, Interval features, const double* centre, Real* out, Index stride,
+void Rows::copy(RowRange rows, Interval features, const double* centre, Real* out, Index stride,
                 Workers& workers) const {
   const Index step = round_up(ceil_div(1 << 18, features.size()), 32);
-  workers.parallel_for(ceil_div(rows.range.size(), step), [&](Index task, int) {
-    const Index begin = rows.range.begin + task * step;
-    copy({{begin, std::min(begin + step, rows.range.end)}, rows.list}, features, centre,
-         out + task * step * stride, stride);
+  workers.for_parts(rows.range.size(), step, [&](Interval part, int) {
+    copy({{rows.range.begin + part.begin, rows.range.begin + part.end}, rows.list}, features,
+         centre, out + part.begin * stride, stride);
   });
 }
 
-template void Rows::copy(Selection, Interval, const double*, float*, Index) const;
-template void Rows::copy(Selection, Interval, const double*, double*, Index) const;
-template void Rows::copy(Selection, Interval, const double*, float*, Index, Workers&) const;
-template void Rows::copy(Selection, Interval, const double*, double*, Index, Workers&) const;
+template void Rows::copy(RowRange, Interval, const double*, float*, Index) const;
+template void Rows::copy(RowRange, Interval, const double*, double*, Index) const;
+template void Rows::copy(RowRange, Interval, const double*, float*, Index, Workers&) const;
+template void Rows::copy(RowRange, Interval, const double*, double*, Index, Workers&) const;
 
 void check_dense(const MatrixView& x) {
   if (x.layout == Layout::csr) refuse("X is sparse, but LFDA takes dense X. Convert it first.");

@@ -9,18 +9,8 @@
 
 namespace centroda::detail::lfda {
 
-struct Interval {
-  Index begin, end;
-  Index size() const { return end - begin; }
-};
-
-// The part of [0, n) that a task takes.
-inline Interval share(Index task, Index step, Index n) {
-  return {task * step, std::min((task + 1) * step, n)};
-}
-
 // Some rows of a matrix: list[range], or the range itself if there is no list.
-struct Selection {
+struct RowRange {
   Interval range;
   const std::int32_t* list = nullptr;
   Index operator[](Index i) const { return list ? list[range.begin + i] : range.begin + i; }
@@ -34,11 +24,11 @@ struct Rows {
   // out[i * stride + j] = feature features.begin + j of row rows[i], less that entry of `centre`
   // unless it is null. The subtractions are in double whatever Real is.
   template <class Real>
-  void copy(Selection rows, Interval features, const double* centre, Real* out, Index stride) const;
+  void copy(RowRange rows, Interval features, const double* centre, Real* out, Index stride) const;
 
   // The same, on all the workers.
   template <class Real>
-  void copy(Selection rows, Interval features, const double* centre, Real* out, Index stride,
+  void copy(RowRange rows, Interval features, const double* centre, Real* out, Index stride,
             Workers& workers) const;
 
   Interval all_features() const { return {0, x.n_features}; }

@@ -79,8 +79,7 @@ void add_symmetric_product(const Aligned<Real>& a, const Aligned<Real>& b, Index
                            Dense<double>& sum, Workers& workers) {
   constexpr Index kHeight = 768;
   const Index size = sum.rows();
-  workers.parallel_for(ceil_div(size, kGroup), [&](Index task, int) {
-    const Interval columns = share(task, kGroup, size);
+  workers.for_parts(size, kGroup, [&](Interval columns, int) {
     Aligned<Real> scratch(round_up(std::min(kHeight, size), simd::kPadding), columns.size());
     auto& piece = scratch.matrix;
     for (Index top = columns.begin; top < size; top += kHeight) {

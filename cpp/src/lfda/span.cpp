@@ -8,7 +8,7 @@ namespace {
 
 // Calls body(features, block) for runs of features, with a column in the block for each row.
 template <class Body>
-void for_each_block(const Rows& rows, Selection selection, Workers& workers, Body body) {
+void for_each_block(const Rows& rows, RowRange selection, Workers& workers, Body body) {
   const Index n = selection.range.size(), n_features = rows.x.n_features;
   const Index step = std::min(n_features, std::clamp<Index>(kWorkPerCall / (n * n), 32, 512));
   Dense<double> block(step, n);

@@ -1,7 +1,6 @@
 #include "lfda/training_rows.hpp"
 
 #include <algorithm>
-#include <type_traits>
 #include <utility>
 
 #include "lfda/analysis.hpp"
@@ -64,19 +63,14 @@ TrainingRows::TrainingRows(const MatrixView& x, const std::int32_t* labels,
 }
 
 void TrainingRows::keep_rows_with(const std::vector<double>& weights) {
-  const MatrixView all = x_;
-  with_values(all, [&](auto* values) {
-    auto& kept = kept_values_.emplace<std::vector<std::decay_t<decltype(*values)>>>();
-    kept.reserve(all.n_rows * all.n_features);
-    for (Index row = 0; row < all.n_rows; ++row) {
-      if (weights[row] == 0) continue;
-      kept_labels_.push_back(labels_[row]);
-      for (Index j = 0; j < all.n_features; ++j) {
-        kept.push_back(values[row * all.row_step() + j * all.feature_step()]);
-      }
-    }
-    x_ = dense_view(kept.data(), static_cast<Index>(kept_labels_.size()), all.n_features);
-  });
+  std::vector<std::int32_t> rows;
+  for (std::int32_t row = 0; row < x_.n_rows; ++row) {
+    if (weights[row] == 0) continue;
+    rows.push_back(row);
+    kept_labels_.push_back(labels_[row]);
+  }
+  const Indices kept{rows.data(), static_cast<Index>(rows.size())};
+  x_ = kept_values_.take(x_, &kept, nullptr);
   labels_ = kept_labels_.data();
 }
 

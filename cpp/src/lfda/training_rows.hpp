@@ -1,11 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <variant>
 #include <vector>
 
 #include "centroda/lfda.hpp"
-#include "prepare/scaling.hpp"
+#include "matrix/submatrix.hpp"
 #include "prepare/survey.hpp"
 
 namespace centroda::detail::lfda {
@@ -43,7 +42,7 @@ class TrainingRows {
   Index n_classes_;
   Scaling scaling_;
   LfdaSummary summary_;
-  std::variant<std::vector<float>, std::vector<double>, std::vector<std::uint8_t>> kept_values_;
+  Submatrix kept_values_;
   std::vector<std::int32_t> kept_labels_;
 };
 

@@ -15,7 +15,7 @@ void embed(const LfdaView& model, const Real* components, const MatrixView& x, R
   const Index count = model.n_components;
   if (count < 1) detail::refuse("The model has no components.");
   const lfda::Rows rows = lfda::centred_queries(x, model.mean, model.n_features);
-  const auto embed_block = [&](lfda::Interval range, const Real* block, Index stride) {
+  const auto embed_block = [&](detail::Interval range, const Real* block, Index stride) {
     Real* results = out + range.begin * count;
     lfda::project_block(block, range.size(), stride, components, count, x.n_features, results);
     lfda::check_results(results, range.size() * count, x);

@@ -17,8 +17,11 @@ struct Sums {
   double weight = 0;
   std::vector<double> origin, first, second;
 
-  explicit Sums(Index n_features)
-      : origin(round_up(n_features, simd::kPadding)), first(origin), second(origin) {}
+  Sums(const MatrixView& x, const double* weights, Index row, Index end)
+      : origin(round_up(x.n_features, simd::kPadding)), first(origin), second(origin) {
+    while (row < end - 1 && weight_of(weights, row) == 0) ++row;
+    Cells(x).read(row).for_each([this](Index j, double value) { origin[j] = value; });
+  }
 
   Moments finish(Index n_features) && {
     for (Index j = 0; j < n_features; ++j) {
@@ -34,24 +37,12 @@ struct Sums {
   }
 };
 
-Index first_with_weight(const double* weights, Index begin, Index end) {
-  while (begin < end - 1 && weight_of(weights, begin) == 0) ++begin;
-  return begin;
-}
-
-template <class In>
-void sum_dense(const MatrixView& x, const In* values, const Weightings& weights, Index begin,
-               Index end, std::vector<Sums>& sums) {
-  for (std::size_t set = 0; set < sums.size(); ++set) {
-    const Index row = first_with_weight(weights[set], begin, end);
-    for (Index j = 0; j < x.n_features; ++j) {
-      sums[set].origin[j] = value_of(values[row * x.row_step() + j * x.feature_step()]);
-    }
-  }
+void sum_dense(const MatrixView& x, const Weightings& weights, Index begin, Index end,
+               std::vector<Sums>& sums) {
   for (std::size_t set = 0; set < sums.size(); ++set) {
     for (Index row = begin; row < end; ++row) sums[set].weight += weight_of(weights[set], row);
   }
-  for_each_weighted_tile<In>(
+  for_each_weighted_tile(
       x, weights, begin, end,
       [&](std::size_t set, const auto& loops, const auto* rows, int count, const double* own) {
         Sums& sum = sums[set];
@@ -60,21 +51,19 @@ void sum_dense(const MatrixView& x, const In* values, const Weightings& weights,
       });
 }
 
-template <class In, class I>
-void sum_sparse(simd::CsrArrays<In, I> csr, Index n_features, const double* weights, bool read_all,
-                Index begin, Index end, Sums& sums) {
+void sum_sparse(const MatrixView& x, const double* weights, bool read_all, Index begin, Index end,
+                Sums& sums) {
   struct Feature {
     double origin = 0, stored_weight = 0, first = 0, second = 0;
   };
-  std::vector<Feature> features(n_features);
-  std::vector<std::pair<I, double>> copy;
-  for_each_entry(csr, first_with_weight(weights, begin, end), copy,
-                 [&](Index j, double value) { features[j].origin = value; });
+  Cells cells(x);
+  std::vector<Feature> features(x.n_features);
+  for (Index j = 0; j < x.n_features; ++j) features[j].origin = sums.origin[j];
   for (Index row = begin; row < end; ++row) {
     const double weight = weight_of(weights, row);
     if (weight == 0 && !read_all) continue;
     sums.weight += weight;
-    for_each_entry(csr, row, copy, [&](Index j, double value) {
+    cells.read(row).for_each([&](Index j, double value) {
       Feature& feature = features[j];
       const double d = value - feature.origin;
       feature.stored_weight += weight;
@@ -82,10 +71,9 @@ void sum_sparse(simd::CsrArrays<In, I> csr, Index n_features, const double* weig
       feature.second += weight * d * d;
     });
   }
-  for (Index j = 0; j < n_features; ++j) {
+  for (Index j = 0; j < x.n_features; ++j) {
     const Feature& feature = features[j];
     const double zeros = sums.weight - feature.stored_weight;
-    sums.origin[j] = feature.origin;
     sums.first[j] = feature.first - zeros * feature.origin;
     sums.second[j] = feature.second + zeros * feature.origin * feature.origin;
   }
@@ -93,26 +81,19 @@ void sum_sparse(simd::CsrArrays<In, I> csr, Index n_features, const double* weig
 
 std::vector<Moments> measure_stripe(const MatrixView& x, const Weightings& weights, Index begin,
                                     Index end) {
-  std::vector<Sums> sums(weights.size(), Sums(x.n_features));
+  std::vector<Sums> sums;
+  for (const double* own : weights) sums.emplace_back(x, own, begin, end);
   if (x.layout == Layout::csr) {
-    with_csr(x, [&](auto csr) {
-      for (std::size_t set = 0; set < sums.size(); ++set) {
-        sum_sparse(csr, x.n_features, weights[set], set == 0, begin, end, sums[set]);
-      }
-    });
+    for (std::size_t set = 0; set < sums.size(); ++set) {
+      sum_sparse(x, weights[set], set == 0, begin, end, sums[set]);
+    }
   } else {
-    with_any_values(x, [&](auto* values) { sum_dense(x, values, weights, begin, end, sums); });
+    sum_dense(x, weights, begin, end, sums);
   }
   std::vector<Moments> moments;
   moments.reserve(sums.size());
   for (Sums& sum : sums) moments.push_back(std::move(sum).finish(x.n_features));
   return moments;
-}
-
-void refuse_if_non_finite(double value, Index row, Index feature) {
-  if (std::isfinite(value)) return;
-  refuse("X contains ", std::isnan(value) ? "NaN" : "infinity", " in row ", row, ", feature ",
-         feature, ". Drop or impute such values first.");
 }
 
 }  // namespace
@@ -150,23 +131,18 @@ std::vector<Moments> measure_moments(const MatrixView& x, const Weightings& weig
 }
 
 void refuse_non_finite(const MatrixView& x) {
-  if (x.layout == Layout::csr) {
-    with_csr(x, [&](auto csr) {
-      for (Index row = 0; row < x.n_rows; ++row) {
-        for (Index at = csr.offsets[row]; at < csr.offsets[row + 1]; ++at) {
-          refuse_if_non_finite(csr.values[at], row, csr.indices[at]);
-        }
-      }
-    });
-  } else {
-    with_any_values(x, [&](auto* values) {
-      const bool by_rows = x.layout == Layout::row_major;  // in the order of memory
-      for (Index line = 0; line < (by_rows ? x.n_rows : x.n_features); ++line) {
-        for (Index at = 0; at < (by_rows ? x.n_features : x.n_rows); ++at) {
-          const Index row = by_rows ? line : at, j = by_rows ? at : line;
-          refuse_if_non_finite(value_of(values[row * x.row_step() + j * x.feature_step()]), row, j);
-        }
-      }
+  const bool by_rows = x.layout != Layout::column_major;  // in the order of memory
+  MatrixView lines = x;
+  if (!by_rows) {
+    lines.layout = Layout::row_major;
+    std::swap(lines.n_rows, lines.n_features);
+  }
+  Cells cells(lines);
+  for (Index line = 0; line < lines.n_rows; ++line) {
+    cells.read(line).for_each([&](Index at, double value) {
+      if (std::isfinite(value)) return;
+      refuse("X contains ", std::isnan(value) ? "NaN" : "infinity", " in row ", by_rows ? line : at,
+             ", feature ", by_rows ? at : line, ". Drop or impute such values first.");
     });
   }
   refuse("The values of X are so large or so small that sums of them overflow. ",

@@ -6,6 +6,7 @@
 
 #include "matrix/cells.hpp"
 #include "matrix/moments.hpp"
+#include "matrix/typed.hpp"
 #include "runtime/random.hpp"
 #include "thresholds.hpp"
 
@@ -43,22 +44,6 @@ void add_if_stretched(Index feature, const double* stored, Index n, Index step, 
   if (unit > threshold::kStretch * reach) stretched.push_back({feature, centre, reach});
 }
 
-// Thousands of small fits each take a sample, so this has no branch for a cell.
-void append_dense_row(const MatrixView& x, Index row, RowSample& sample) {
-  std::size_t size = sample.values.size();
-  sample.features.resize(size + x.n_features);
-  sample.values.resize(size + x.n_features);
-  for_each_cell(x, row,
-                [&size, features = sample.features.data(), values = sample.values.data()](
-                    Index j, double value) {
-                  features[size] = static_cast<std::int32_t>(j);
-                  values[size] = value;
-                  size += value != 0;
-                });
-  sample.features.resize(size);
-  sample.values.resize(size);
-}
-
 }  // namespace
 
 void RowSample::merge(const RowSample& more) {
@@ -70,24 +55,25 @@ void RowSample::merge(const RowSample& more) {
 RowSample take_rows(const MatrixView& x, const double* weights, Index count, Index total,
                     Index first) {
   RowSample sample;
-  const Index expected =
-      std::min(count, x.n_rows) * (stored_values(x) / std::max<Index>(1, x.n_rows));
-  sample.features.reserve(expected);
-  sample.values.reserve(expected);
+  sample.values.reserve(std::min(count, x.n_rows) *
+                        (stored_values(x) / std::max<Index>(1, x.n_rows)));
+  sample.features.reserve(sample.values.capacity());
+  Cells cells(x);
   // Sample number k is row ⌊k total / count⌋.
   Index next = ceil_div(first * count, total);
   for (Index row = 0, place = first; row < x.n_rows; ++row) {
     if (weight_of(weights, row) == 0 || (place++ + 1) * count <= next * total) continue;
     ++next;
-    if (x.layout == Layout::csr) {
-      for_each_cell(x, row, [&](Index j, double value) {
-        if (value == 0) return;
-        sample.features.push_back(static_cast<std::int32_t>(j));
-        sample.values.push_back(value);
-      });
-    } else {
-      append_dense_row(x, row, sample);
-    }
+    // Thousands of small fits each take a sample, so this has no branch for a cell.
+    std::size_t size = sample.values.size();
+    sample.resize(size + cells.read(row).size());
+    cells.for_each([&size, features = sample.features.data(), values = sample.values.data()](
+                       Index j, double value) {
+      features[size] = static_cast<std::int32_t>(j);
+      values[size] = value;
+      size += value != 0;
+    });
+    sample.resize(size);
     sample.ends.push_back(static_cast<Index>(sample.values.size()));
   }
   return sample;

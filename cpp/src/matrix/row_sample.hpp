@@ -17,6 +17,7 @@ struct RowSample {
 
   Index n_rows() const { return static_cast<Index>(ends.size()); }
   Index begin(Index row) const { return row == 0 ? 0 : ends[row - 1]; }
+  void resize(std::size_t n_values) { features.resize(n_values), values.resize(n_values); }
   void merge(const RowSample& more);
 };
 

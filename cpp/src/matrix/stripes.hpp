@@ -45,30 +45,32 @@ void sum_stripes(const MatrixView& x, const Weightings& weights, Workers& worker
 
 // Calls body(set, loops, rows, count, their weights) for tiles of the dense rows [begin, end).
 // Only the first weighting gets the rows without weight, so that every value is read once.
-template <class In, class Body>
+template <class Body>
 void for_each_weighted_tile(const MatrixView& x, const Weightings& weights, Index begin, Index end,
                             Body body) {
-  DenseReader<In> reader(x);
-  const Index step = std::min<Index>(simd::kTileRows, DenseReader<In>::staged_rows(x));
   std::array<Index, simd::kTileRows> rows{};
   std::array<double, simd::kTileRows> row_weights{};
-  for (Index top = begin; top < end; top += step) {
-    const Index bottom = std::min(top + step, end);
-    reader.open(top, bottom);
-    for (std::size_t set = 0; set < weights.size(); ++set) {
-      int count = 0;
-      for (Index row = top; row < bottom; ++row) {
-        rows[count] = row;
-        row_weights[count] = weight_of(weights[set], row);
-        count += set == 0 || row_weights[count] > 0;
+  with_real(x.scalar, [&](auto real) {
+    DenseReader<decltype(real)> reader(x);
+    const Index step = std::min<Index>(simd::kTileRows, reader.staged_rows());
+    for (Index top = begin; top < end; top += step) {
+      const Index bottom = std::min(top + step, end);
+      reader.open(top, bottom);
+      for (std::size_t set = 0; set < weights.size(); ++set) {
+        int count = 0;
+        for (Index row = top; row < bottom; ++row) {
+          rows[count] = row;
+          row_weights[count] = weight_of(weights[set], row);
+          count += set == 0 || row_weights[count] > 0;
+        }
+        if (count == 0) continue;
+        const auto row_at = [&](Index i) { return i < count ? rows[i] : bottom + i - count; };
+        reader.read(count, end - bottom, row_at, [&](const auto& loops, const auto* pointers) {
+          body(set, loops, pointers, count, row_weights.data());
+        });
       }
-      if (count == 0) continue;
-      const auto row_at = [&](Index i) { return i < count ? rows[i] : bottom + i - count; };
-      reader.read(count, end - bottom, row_at, [&](const auto& loops, const auto* pointers) {
-        body(set, loops, pointers, count, row_weights.data());
-      });
     }
-  }
+  });
 }
 
 }  // namespace centroda::detail

@@ -82,6 +82,16 @@ decltype(auto) with_csr(const MatrixView& x, Body&& body) {
   return with_values(x, [&](auto* values) { return with_csr(x, values, body); });
 }
 
+// The same for a body whose arithmetic is in Real, as that of the view must be.
+template <class Real, class Body>
+void with_csr_in(const MatrixView& x, Body&& body) {
+  if constexpr (std::is_same_v<Real, float>) {
+    if (x.scalar == Scalar::uint8)
+      return with_csr(x, static_cast<const std::uint8_t*>(x.values), body);
+  }
+  with_csr(x, static_cast<const Real*>(x.values), body);
+}
+
 inline Index stored_values(const MatrixView& x) {
   return x.layout == Layout::csr ? x.n_values : x.n_rows * x.n_features;
 }

@@ -10,6 +10,7 @@
 #include "matrix/moments.hpp"
 #include "matrix/typed.hpp"
 #include "model/coef_rows.hpp"
+#include "model/decoding.hpp"
 #include "passes/lane_groups.hpp"
 #include "runtime/errors.hpp"
 
@@ -45,7 +46,7 @@ class TileLosses {
     double above[kTileRows], below[kTileRows];
     for (int i = 0; i < count_; ++i) {
       const double f = products[i * stride] + model_.intercept[problem];
-      above[i] = (f + std::abs(f)) / 2;
+      above[i] = hinge(f);
       below[i] = above[i] - f;
     }
     const auto add_to = [&](Index label, const double* terms) {
@@ -91,17 +92,17 @@ class TileLosses {
   std::vector<double> losses_;  // classes by rows, then what every class shares
 };
 
-template <class In>
-bool score_dense(const MatrixView& x, const In* /*values*/, RowList rows, const CdaModelView& model,
-                 Workers& workers, const LossSink& sink) {
-  using Real = simd::RealFor<In>;
+template <class Real>
+bool score_dense(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
+                 const LossSink& sink) {
   constexpr Index kProblemsAtOnce = 45;
+  auto readers = workers.one_each<DenseReader<Real>>(x);
+  std::vector<Buffer<Real>> tiles(workers.count()), converted(workers.count());
   const Index n_problems = model.coef.n_rows;
   // A large model takes fewer rows at a time, so that Ctrl-C is prompt.
   const Index most_rows =
       std::clamp<Index>((Index{1} << 32) / stored_values(model.coef) / 24 * 24, 24, kTileRows);
-  const Index widest =
-      DenseReader<In>::in_place(x, nullptr) ? x.n_rows : 8 * DenseReader<In>::staged_rows(x);
+  const Index widest = readers[0].in_place() ? x.n_rows : 8 * readers[0].staged_rows();
   std::vector<Index> starts{0};
   for (Index place = 1; place <= rows.size; ++place) {
     if (place == rows.size || place - starts.back() == most_rows ||
@@ -110,20 +111,10 @@ bool score_dense(const MatrixView& x, const In* /*values*/, RowList rows, const 
     }
   }
 
-  struct Scratch {
-    DenseReader<In> reader;
-    Buffer<Real> tile, coef;
-  };
-  std::vector<Scratch> scratches;
-  scratches.reserve(workers.count());
-  for (int worker = 0; worker < workers.count(); ++worker) {
-    scratches.push_back({DenseReader<In>(x), {}, {}});
-  }
   std::atomic<bool> finite{true};
   workers.parallel_for(static_cast<Index>(starts.size()) - 1, [&](Index task, int worker) {
-    Scratch& scratch = scratches[worker];
     TileLosses losses(model, starts[task], static_cast<int>(starts[task + 1] - starts[task]));
-    Real* tile = scratch.tile.hold(kProblemsAtOnce * kTileRows);
+    Real* tile = tiles[worker].hold(kProblemsAtOnce * kTileRows);
     const auto score_tile = [&](const auto& loops, const auto* pointers) {
       // The parts are nearly equal, because a last one of a few problems would be summed in
       // another order than for_each_deciding_loss sums it.
@@ -131,15 +122,15 @@ bool score_dense(const MatrixView& x, const In* /*values*/, RowList rows, const 
       for (Index part = 0; part < n_parts; ++part) {
         const Index first = part * n_problems / n_parts;
         const auto count = static_cast<int>((part + 1) * n_problems / n_parts - first);
-        const Real* coef = coef_rows(model.coef, first, count, scratch.coef);
+        const Real* coef = coef_rows(model.coef, first, count, converted[worker]);
         const Real* directions[kProblemsAtOnce];
         for (int k = 0; k < count; ++k) directions[k] = coef + k * x.n_features;
         loops.project(pointers, losses.count(), directions, count, x.n_features, tile);
         for (int k = 0; k < count; ++k) losses.add(first + k, tile + k * kTileRows, 1);
       }
     };
-    scratch.reader.open(rows[starts[task]], rows[starts[task + 1] - 1] + 1);
-    scratch.reader.read(
+    readers[worker].open(rows[starts[task]], rows[starts[task + 1] - 1] + 1);
+    readers[worker].read(
         losses.count(), 0, [&](Index i) { return rows[losses.first() + i]; }, score_tile);
     if (!losses.hand_over(sink)) finite = false;
   });
@@ -151,11 +142,10 @@ template <class Real>
 const Real* coef_table(const MatrixView& coef, Index first, Index count, int lanes,
                        Buffer<Real>& table, Workers& workers) {
   if (lanes == 1) return coef_rows(coef, first, 1, table);
-  constexpr Index kStep = 4096;
   Real* out = table.hold(coef.n_features * lanes);
-  workers.parallel_for(ceil_div(coef.n_features, kStep), [&](Index task, int) {
+  workers.for_parts(coef.n_features, 4096, [&](Interval part, int) {
     with_values(coef, [&](auto* values) {
-      for (Index j = task * kStep; j < std::min((task + 1) * kStep, coef.n_features); ++j) {
+      for (Index j = part.begin; j < part.end; ++j) {
         for (Index lane = 0; lane < lanes; ++lane) {
           const Index problem = first + std::min(lane, count - 1);
           out[j * lanes + lane] = static_cast<Real>(values[problem * coef.n_features + j]);
@@ -166,10 +156,9 @@ const Real* coef_table(const MatrixView& coef, Index first, Index count, int lan
   return out;
 }
 
-template <class In, class I>
-bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
-                  const CdaModelView& model, Workers& workers, const LossSink& sink) {
-  using Real = simd::RealFor<In>;
+template <class Real>
+bool score_sparse(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
+                  const LossSink& sink) {
   const Index n_problems = model.coef.n_rows;
   // A table pays only if there are more values to score than features to copy.
   const double n_values = static_cast<double>(x.n_values) * rows.size / x.n_rows;
@@ -194,7 +183,9 @@ bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
           list[i] = static_cast<std::int32_t>(rows[losses.first() + i]);
         }
         Real tile[kTileRows * simd::kMostLanes];
-        simd::sparse_kernels<In, I>().project(csr, list, losses.count(), lanes, table, tile);
+        with_csr_in<Real>(x, [&](auto csr) {
+          sparse_kernels(csr).project(csr, list, losses.count(), lanes, table, tile);
+        });
         for (Index lane = 0; lane < count; ++lane) losses.add(first + lane, tile + lane, lanes);
         if (first + count == n_problems && !losses.hand_over(sink)) finite = false;
       });
@@ -207,11 +198,11 @@ bool score_sparse(const MatrixView& x, simd::CsrArrays<In, I> csr, RowList rows,
 
 void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
                    const LossSink& sink) {
-  const auto sparse = [&](auto csr) { return score_sparse(x, csr, rows, model, workers, sink); };
-  const auto dense = [&](auto* values) {
-    return score_dense(x, values, rows, model, workers, sink);
-  };
-  const bool finite = x.layout == Layout::csr ? with_csr(x, sparse) : with_any_values(x, dense);
+  const bool finite = with_real(x.scalar, [&](auto real) {
+    using Real = decltype(real);
+    return (x.layout == Layout::csr ? score_sparse<Real> : score_dense<Real>)(x, rows, model,
+                                                                              workers, sink);
+  });
   if (finite) return;
   const auto is_finite = [](auto value) { return std::isfinite(value); };
   const bool sound = with_values(model.coef, [&](auto* values) {

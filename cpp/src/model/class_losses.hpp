@@ -3,9 +3,30 @@
 #include <functional>
 
 #include "centroda/cda_model.hpp"
+#include "centroda/logistic_model.hpp"
+#include "runtime/errors.hpp"
 #include "runtime/workers.hpp"
 
 namespace centroda::detail {
+
+inline MatrixView rows_of(const decltype(CdaModel::coef)& coef, Index n_outputs, Index n_features) {
+  const auto view = [&](const auto& values) {
+    const auto size = static_cast<Index>(values.size());
+    if (n_features < 1 || size % n_features != 0 || size / n_features != n_outputs) {
+      refuse("The sizes do not match: the model's coef has ", size, " values, but it has ",
+             n_outputs, " intercepts and ", n_features, " features.");
+    }
+    return dense_view(values.data(), n_outputs, n_features);
+  };
+  return std::visit(view, coef);
+}
+
+// A model's scores, and with a code the classes' losses, as for_each_loss takes them.
+inline CdaModelView lines_of(const LogisticModelView& model, const Code* code = nullptr) {
+  CdaModelView lines;
+  lines.coef = model.coef, lines.intercept = model.intercept, lines.code = code;
+  return lines;
+}
 
 // `size` rising rows; without `rows`, the first ones.
 struct RowList {

@@ -7,6 +7,7 @@
 
 #include "matrix/dense_reader.hpp"
 #include "model/coef_rows.hpp"
+#include "model/decoding.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -24,7 +25,7 @@ Index problem_of(Index a, Index b, Index n_classes) {
 
 // One worker's tournaments, for a block of rows at a time. In each round, every open row scores the
 // pairs of one class, its contender. Rows with the same contender share the loads of coefficients.
-template <class In>
+template <class Real>
 class Tournament {
  public:
   Tournament(const MatrixView& x, const CdaModelView& model, const std::vector<double>& reach)
@@ -60,8 +61,6 @@ class Tournament {
   }
 
  private:
-  using Real = simd::RealFor<In>;
-
   struct Standing {
     double least = kInfinity;    // of the contenders' losses
     double ceiling = kInfinity;  // a class whose loss is above it cannot win
@@ -111,7 +110,6 @@ class Tournament {
       const double f = products[Index{pair} * kTileRows] + intercepts_[pair];
       return pair < contender ? -f : f;
     };
-    const auto hinge = [](double value) { return (value + std::abs(value)) / 2; };
 
     double loss = 0;
     for (int pair = 0; pair < n_classes_ - 1; ++pair) loss += hinge(lead(pair));
@@ -143,7 +141,7 @@ class Tournament {
   const CdaModelView& model_;
   const std::vector<double>& reach_;
   int n_classes_;
-  DenseReader<In> reader_;
+  DenseReader<Real> reader_;
 
   // Of the contender's pairs, in the order of their other classes.
   std::vector<Buffer<Real>> converted_;
@@ -159,30 +157,20 @@ class Tournament {
   std::vector<std::vector<Index>> waiting_, playing_;  // by contender: next round, this round
 };
 
-// More rows share more loads. The limits keep a block's losses to 2 MB, and Ctrl-C prompt.
-template <class In>
-Index rows_per_block(const MatrixView& x, Index n_classes, Index n_workers) {
-  Index most = std::min((Index{1} << 18) / n_classes, (Index{1} << 28) / n_classes / x.n_features);
-  if (!DenseReader<In>::in_place(x, nullptr)) {
-    most = std::min(most, 8 * DenseReader<In>::staged_rows(x));
-  }
-  return ceil_div(x.n_rows, round_up(ceil_div(x.n_rows, std::max<Index>(most, 1)), n_workers));
-}
-
 // Returns a flag for each row that it left unsettled.
-template <class In>
-std::vector<std::uint8_t> play_all(const MatrixView& x, const In* /*values*/,
-                                   const CdaModelView& model, const std::vector<double>& reach,
-                                   Workers& workers, const LossSink& sink) {
-  std::vector<Tournament<In>> tournaments;
-  tournaments.reserve(workers.count());
-  for (int worker = 0; worker < workers.count(); ++worker)
-    tournaments.emplace_back(x, model, reach);
-  const Index step = rows_per_block<In>(x, model.code->n_classes, workers.count());
+template <class Real>
+std::vector<std::uint8_t> play_all(const MatrixView& x, const CdaModelView& model,
+                                   const std::vector<double>& reach, Workers& workers,
+                                   const LossSink& sink) {
+  // More rows share more loads. The limits keep a block's losses to 2 MB, and Ctrl-C prompt.
+  Index most = std::min(Index{1} << 18, (Index{1} << 28) / x.n_features) / model.code->n_classes;
+  if (const DenseReader<Real> reader(x); !reader.in_place())
+    most = std::min(most, 8 * reader.staged_rows());
+  const Index n_blocks = round_up(ceil_div(x.n_rows, std::max<Index>(most, 1)), workers.count());
+  auto tournaments = workers.one_each<Tournament<Real>>(x, model, reach);
   std::vector<std::uint8_t> unsettled(x.n_rows);
-  workers.parallel_for(ceil_div(x.n_rows, step), [&](Index task, int worker) {
-    const Index begin = task * step;
-    tournaments[worker].play(begin, std::min(begin + step, x.n_rows), sink, unsettled.data());
+  workers.for_parts(x.n_rows, ceil_div(x.n_rows, n_blocks), [&](Interval block, int worker) {
+    tournaments[worker].play(block.begin, block.end, sink, unsettled.data());
   });
   return unsettled;
 }
@@ -212,8 +200,9 @@ bool tournament_pays(const MatrixView& x, const Code& code) {
 void for_each_deciding_loss(const MatrixView& x, const CdaModelView& model,
                             const std::vector<double>& reach, Workers& workers,
                             const LossSink& sink) {
-  const std::vector<std::uint8_t> unsettled = with_any_values(
-      x, [&](auto* values) { return play_all(x, values, model, reach, workers, sink); });
+  const std::vector<std::uint8_t> unsettled = with_real(x.scalar, [&](auto real) {
+    return play_all<decltype(real)>(x, model, reach, workers, sink);
+  });
   std::vector<std::int32_t> rows;
   for (Index row = 0; row < x.n_rows; ++row) {
     if (unsettled[row]) rows.push_back(static_cast<std::int32_t>(row));

@@ -11,28 +11,23 @@ CompactRows::CompactRows(const MatrixView& x, const Scaling& scaling, Workers& w
     : memory_(workers.budget.hold(Use::copy, bytes_for(x))),
       stride_(stride_for(x.n_features)),
       values_(x.n_rows * stride_) {
-  with_any_values(x, [&](auto* values) { fill(x, values, scaling, workers); });
+  with_real(x.scalar, [&](auto real) { fill<decltype(real)>(x, scaling, workers); });
 }
 
-template <class In>
-void CompactRows::fill(const MatrixView& x, const In* /*values*/, const Scaling& scaling,
-                       Workers& workers) {
-  using Real = simd::RealFor<In>;
+template <class Real>
+void CompactRows::fill(const MatrixView& x, const Scaling& scaling, Workers& workers) {
   const std::vector<Real> origin(scaling.mean.begin(), scaling.mean.end());
   const std::vector<Real> scale(scaling.scale.begin(), scaling.scale.end());
   origin_.assign(origin.begin(), origin.end());
   for (const double factor : scale) inverse_scale_.push_back(factor > 0 ? 1 / factor : 0);
 
-  std::vector<DenseReader<In>> readers;
-  readers.reserve(workers.count());
-  for (int worker = 0; worker < workers.count(); ++worker) readers.emplace_back(x, origin.data());
-  const Index step = x.layout == Layout::row_major ? 1 : DenseReader<In>::staged_rows(x);
+  auto readers = workers.one_each<DenseReader<Real>>(x, origin.data());
+  const Index step = x.layout == Layout::row_major ? 1 : readers[0].staged_rows();
   const Index rows_in_task = round_up(ceil_div(1 << 21, stride_), step);
   const auto compact = simd::vector_kernels<Real>().compact;
-  workers.parallel_for(ceil_div(x.n_rows, rows_in_task), [&](Index task, int worker) {
-    const Index end = std::min(x.n_rows, (task + 1) * rows_in_task);
-    for (Index row = task * rows_in_task; row < end; ++row) {
-      if (row % step == 0) readers[worker].open(row, std::min(row + step, end));
+  workers.for_parts(x.n_rows, rows_in_task, [&](Interval part, int worker) {
+    for (Index row = part.begin; row < part.end; ++row) {
+      if (row % step == 0) readers[worker].open(row, std::min(row + step, part.end));
       std::int16_t* out = values_.data() + row * stride_;
       const float unit = compact(readers[worker].staged(row), scale.data(), x.n_features, out);
       std::fill(out + x.n_features, out + stride_, 0);

@@ -48,8 +48,8 @@ class CompactRows {
   }
 
  private:
-  template <class In>
-  void fill(const MatrixView& x, const In* values, const Scaling& scaling, Workers& workers);
+  template <class Real>
+  void fill(const MatrixView& x, const Scaling& scaling, Workers& workers);
 
   Budget::Hold memory_;
   Index stride_;

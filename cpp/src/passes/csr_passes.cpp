@@ -16,9 +16,8 @@ using simd::kTileRows;
 
 constexpr Index kFeaturesAtOnce = 256;  // of a table, in the first-level cache
 
-template <class In, class I>
-class CsrPasses final : public Passes<simd::RealFor<In>> {
-  using Real = simd::RealFor<In>;
+template <class Real>
+class CsrPasses final : public Passes<Real> {
   using Offsets = std::array<Real, kMostLanes>;
   struct Stripe {
     const LaneGroup* lane_group;
@@ -26,9 +25,8 @@ class CsrPasses final : public Passes<simd::RealFor<In>> {
   };
 
  public:
-  CsrPasses(const MatrixView& x, simd::CsrArrays<In, I> csr, const BatchRows<Real>& batch_rows,
-            Workers& workers)
-      : x_(x), csr_(csr), batch_rows_(batch_rows), workers_(workers) {}
+  CsrPasses(const MatrixView& x, const BatchRows<Real>& batch_rows, Workers& workers)
+      : x_(x), batch_rows_(batch_rows), workers_(workers) {}
 
   void accumulate(const Active& active, const VectorSink& sink) override {
     const std::vector<LaneGroup> lane_groups =
@@ -146,7 +144,9 @@ class CsrPasses final : public Passes<simd::RealFor<In>> {
       std::fill_n(tile, count * lanes, Real{0});
       for (; use != end; ++use)
         batch_rows_.gather(use->placement, first, count, tile + use->lane, lanes);
-      simd::sparse_kernels<In, I>().accumulate(csr_, rows, count, lanes, tile, table);
+      with_csr_in<Real>(x_, [&](auto csr) {
+        sparse_kernels(csr).accumulate(csr, rows, count, lanes, tile, table);
+      });
     });
   }
 
@@ -154,7 +154,8 @@ class CsrPasses final : public Passes<simd::RealFor<In>> {
     const int lanes = stripe.lane_group->lanes();
     Real tile[kTileRows * kMostLanes];
     visit(stripe, [&](const std::int32_t* rows, int count, Index first, auto use, auto end) {
-      simd::sparse_kernels<In, I>().project(csr_, rows, count, lanes, table, tile);
+      with_csr_in<Real>(
+          x_, [&](auto csr) { sparse_kernels(csr).project(csr, rows, count, lanes, table, tile); });
       for (; use != end; ++use) {
         batch_rows_.scatter(use->placement, first, count, tile + use->lane, lanes,
                             offsets[use->lane]);
@@ -245,30 +246,17 @@ class CsrPasses final : public Passes<simd::RealFor<In>> {
   }
 
   MatrixView x_;
-  simd::CsrArrays<In, I> csr_;
   const BatchRows<Real>& batch_rows_;
   Workers& workers_;
   std::vector<Buffer<Real>> tables_;
 };
-
-template <class In, class I>
-std::unique_ptr<Passes<simd::RealFor<In>>> make_typed(
-    const MatrixView& x, simd::CsrArrays<In, I> csr, const BatchRows<simd::RealFor<In>>& batch_rows,
-    Workers& workers) {
-  return std::make_unique<CsrPasses<In, I>>(x, csr, batch_rows, workers);
-}
 
 }  // namespace
 
 template <class Real>
 std::unique_ptr<Passes<Real>> make_csr_passes(const MatrixView& x,
                                               const BatchRows<Real>& batch_rows, Workers& workers) {
-  const auto make = [&](auto csr) { return make_typed(x, csr, batch_rows, workers); };
-  if constexpr (std::is_same_v<Real, float>) {
-    if (x.scalar == Scalar::uint8)
-      return with_csr(x, static_cast<const std::uint8_t*>(x.values), make);
-  }
-  return with_csr(x, static_cast<const Real*>(x.values), make);
+  return std::make_unique<CsrPasses<Real>>(x, batch_rows, workers);
 }
 
 template std::unique_ptr<Passes<float>> make_csr_passes(const MatrixView&, const BatchRows<float>&,

@@ -35,7 +35,7 @@ class DensePasses final : public Passes<Real> {
       : x_(x),
         batch_rows_(batch_rows),
         workers_(workers),
-        source_(of_source..., workers.count()),
+        source_(of_source..., workers),
         stride_(round_up(x.n_features, kPadding) + (sizeof(Weight) == 2 ? kPadding : 0)),
         placements_(batch_rows.groups.size()),
         slots_(batch_rows.vectors.size()),
@@ -137,7 +137,7 @@ class DensePasses final : public Passes<Real> {
   Index block_rows() const {
     const Index row_bytes = x_.n_features * Index{sizeof(Sum)};
     const bool in_place = source_.in_place();
-    const Index least = DenseReader<Sum>::staged_rows(x_);
+    const Index least = DenseReader<Sum>(x_).staged_rows();
     const Index most = std::max(least, (Index{in_place ? 64 : 16} << 20) / row_bytes);
     const Index of_a_class = in_place ? Source::kTilesInABlock * kTileRows : 16;
     return std::clamp<Index>(of_a_class * batch_rows_.most_classes, least, most);
@@ -266,14 +266,8 @@ std::unique_ptr<Passes<Real>> make_dense_passes(const MatrixView& x, const Compa
                                                 Workers& workers) {
   if (copy)
     return std::make_unique<DensePasses<Real, CompactSource>>(x, batch_rows, workers, *copy);
-  return with_any_values(x, [&](auto* values) -> std::unique_ptr<Passes<Real>> {
-    using Source = StoredSource<std::decay_t<decltype(*values)>>;
-    if constexpr (std::is_same_v<typename Source::Sum, Real>) {
-      return std::make_unique<DensePasses<Real, Source>>(x, batch_rows, workers, x,
-                                                         batch_rows.scalings);
-    }
-    return nullptr;
-  });
+  return std::make_unique<DensePasses<Real, StoredSource<Real>>>(x, batch_rows, workers, x,
+                                                                 batch_rows.scalings);
 }
 
 template std::unique_ptr<Passes<float>> make_dense_passes(const MatrixView&, const CompactRows*,

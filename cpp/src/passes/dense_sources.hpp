@@ -11,25 +11,26 @@
 
 namespace centroda::detail {
 
-template <class In>
+template <class Real>
 class StoredSource {
  public:
-  using Sum = simd::RealFor<In>;
+  using Sum = Real;
   using Weight = Sum;                       // of a direction
   static constexpr int kTilesInABlock = 1;  // X may be a mapped file, which must be read in order
 
-  StoredSource(const MatrixView& x, const std::vector<const Scaling*>& scalings, int n_workers)
+  StoredSource(const MatrixView& x, const std::vector<const Scaling*>& scalings,
+               const Workers& workers)
       : x_(x) {
     for (const Scaling* scaling : scalings) {
       if (!scaling->far_from_origin) continue;
       shift_.assign(scaling->mean.begin(), scaling->mean.end());
       break;
     }
-    for (int worker = 0; worker < n_workers; ++worker) readers_.emplace_back(x, shift());
+    readers_ = workers.one_each<DenseReader<Real>>(x, shift());
   }
 
-  bool in_place() const { return DenseReader<In>::in_place(x_, shift()); }
-  DenseReader<In>& reader(int worker) { return readers_[worker]; }
+  bool in_place() const { return readers_[0].in_place(); }
+  DenseReader<Real>& reader(int worker) { return readers_[worker]; }
 
   template <class Loops, class Row>
   static void accumulate(const Loops& loops, const Row* rows, int n_rows, const Sum* tile,
@@ -56,7 +57,7 @@ class StoredSource {
 
   MatrixView x_;
   std::vector<Sum> shift_;
-  std::vector<DenseReader<In>> readers_;
+  std::vector<DenseReader<Real>> readers_;
 };
 
 class CompactSource {
@@ -65,8 +66,10 @@ class CompactSource {
   using Weight = std::int16_t;
   static constexpr int kTilesInABlock = 8;
 
-  CompactSource(const CompactRows& rows, int n_workers)
-      : rows_(rows), n_features_(static_cast<Index>(rows.origin().size())), scratch_(n_workers) {}
+  CompactSource(const CompactRows& rows, const Workers& workers)
+      : rows_(rows),
+        n_features_(static_cast<Index>(rows.origin().size())),
+        scratch_(workers.count()) {}
 
   static bool in_place() { return true; }
   const CompactRows& reader(int /*worker*/) const { return rows_; }

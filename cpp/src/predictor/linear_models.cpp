@@ -51,9 +51,6 @@ class Losses {
     float sign;
   };
 
-  // max(0, value), without a branch, which would be mispredicted half of the time.
-  static double hinge(double value) { return (value + std::abs(value)) / 2; }
-
   Index n_classes_;
   std::vector<Term> hinges_, rebates_;
   std::vector<Index> whole_problems_;
@@ -80,8 +77,7 @@ class CdaRowModel final : public RowModel {
     const double floor =
         tail_ > 0 ? *std::min_element(scores, scores + n_classes) : -losses_.shared_part(f);
     for (Index label = 0; label < n_classes; ++label) {
-      const double excess = (scores[label] - floor) / temperature_;
-      scores[label] = offsets_[label] - (tail_ > 0 ? std::log1p(tail_ * excess) / tail_ : excess);
+      scores[label] = offsets_[label] - bent((scores[label] - floor) / temperature_, tail_);
     }
     require_finite(scores, n_classes);
   }
@@ -136,25 +132,12 @@ class LogisticRowModel final : public RowModel {
   void predict(Row row, Scratch scratch, std::int32_t* labels) const override {
     double* scores = scratch.take(sizes_.n_scores);
     score(row, scratch, scores);
-    if (sizes_.n_labels == sizes_.n_scores) {
-      std::transform(scores, scores + sizes_.n_scores, labels,
-                     [](double odds) { return odds > 0; });
-    } else {
-      *labels = first_largest(scores, sizes_.n_scores);
-    }
+    logistic_labels(scores, sizes_.n_scores, multi_label_, labels);
   }
 
   void predict_proba(Row row, Scratch scratch, double* out) const override {
-    const auto sigmoid = [](double odds) { return 1 / (1 + std::exp(-odds)); };
     score(row, scratch, out);
-    if (multi_label_) {
-      std::transform(out, out + sizes_.n_scores, out, sigmoid);
-    } else if (sizes_.n_scores == 1) {
-      out[1] = sigmoid(out[0]);
-      out[0] = sigmoid(-out[0]);
-    } else {
-      softmax(out, sizes_.n_scores);
-    }
+    logistic_probabilities(out, sizes_.n_scores, multi_label_, false);
   }
 
  private:

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/section.hpp"
+#include "model_file/section.hpp"
 #include "predictor/kernel_model.hpp"
 #include "predictor/open_set_model.hpp"
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "centroda/predictor.hpp"
+#include "model/decoding.hpp"
 #include "predictor/row.hpp"
 
 namespace centroda::detail {
@@ -36,10 +37,5 @@ using RowModelPointer = std::unique_ptr<const RowModel>;
 RowModelPointer prepare(const CdaModelView& model);
 RowModelPointer prepare(const LogisticModelView& model);
 RowModelPointer prepare(const FeatureMapView& map, const LfdProtoView& prototypes);
-
-// Replaces the scores by the softmax of scores / temperature.
-void softmax(double* scores, Index count, double temperature = 1);
-
-std::int32_t first_largest(const double* scores, Index count);
 
 }  // namespace centroda::detail

@@ -58,7 +58,7 @@ Outside rows_outside(const MatrixView& x, const Target& target, const Fence& fen
   }
   if (outside.longest == 0) return outside;
   double most = -1;
-  for_each_cell(x, outside.farthest.row, [&](Index j, double value) {
+  Cells(x).read(outside.farthest.row).for_each([&](Index j, double value) {
     const double distance = std::abs(value - fence.centre[j]) * fence.scale[j];
     if (distance <= most) return;
     most = distance;

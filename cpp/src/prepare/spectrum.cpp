@@ -5,7 +5,6 @@
 #include "prepare/spectrum.hpp"
 
 #include <Eigen/Eigenvalues>
-#include <array>
 #include <cmath>
 #include <map>
 
@@ -16,6 +15,7 @@ namespace centroda::detail {
 namespace {
 
 using simd::kTileRows;
+using simd::row_pointers;
 
 // Rows of floats, padded with zeros as the dense loops want their directions and sums.
 struct Block {
@@ -45,34 +45,18 @@ struct Block {
   }
 };
 
-using RowPointers = std::array<float*, kTileRows + simd::kLookahead>;
-
-RowPointers point_at(float* first, Index count, Index stride) {
-  RowPointers rows;
-  for (Index i = 0; i < static_cast<Index>(rows.size()); ++i)
-    rows[i] = first + std::min(i, count - 1) * stride;
-  return rows;
-}
-
-// Calls body(first, count) for bands of `size` indices, in parallel.
-template <class Body>
-void for_each_band(Index n, Index size, Workers& workers, Body body) {
-  workers.parallel_for(ceil_div(n, size), [&](Index task, int) {
-    body(task * size, static_cast<int>(std::min(size, n - task * size)));
-  });
-}
-
 // A Bᵀ, where A has at most a tile of rows.
 Block times_transposed(const Block& a, const Block& b, Workers& workers) {
   Block out(a.n_rows, b.n_rows);
-  const RowPointers directions = point_at(a[0], a.n_rows, a.stride);
-  for_each_band(b.n_rows, 48, workers, [&](Index first, int count) {
+  const auto directions = row_pointers(a[0], a.n_rows, a.stride);
+  workers.for_parts(b.n_rows, 48, [&](Interval band, int) {
+    const auto count = static_cast<int>(band.size());
     const Buffer<float> tile(a.n_rows * kTileRows);
-    simd::matrix_kernels<float>().dense.project(point_at(b[first], count, b.stride).data(), count,
-                                                directions.data(), static_cast<int>(a.n_rows),
-                                                a.width, tile.data());
+    simd::matrix_kernels<float>().dense.project(row_pointers(b[band.begin], count, b.stride).data(),
+                                                count, directions.data(),
+                                                static_cast<int>(a.n_rows), a.width, tile.data());
     for (Index k = 0; k < a.n_rows; ++k)
-      std::copy_n(tile.data() + k * kTileRows, count, out[k] + first);
+      std::copy_n(tile.data() + k * kTileRows, count, out[k] + band.begin);
   });
   return out;
 }
@@ -80,14 +64,15 @@ Block times_transposed(const Block& a, const Block& b, Workers& workers) {
 // A B
 Block times(const Block& a, const Block& b, Workers& workers) {
   Block out(a.n_rows, b.width);
-  for_each_band(a.n_rows, 25, workers, [&](Index top, int n_sums) {
+  workers.for_parts(a.n_rows, 25, [&](Interval band, int) {
+    const auto n_sums = static_cast<int>(band.size());
     const Buffer<float> tile(Index{n_sums} * kTileRows);
-    const RowPointers sums = point_at(out[top], n_sums, out.stride);
+    const auto sums = row_pointers(out[band.begin], n_sums, out.stride);
     for (Index first = 0; first < b.n_rows; first += kTileRows) {
       const auto count = static_cast<int>(std::min<Index>(kTileRows, b.n_rows - first));
       for (Index k = 0; k < n_sums; ++k)
-        std::copy_n(a[top + k] + first, count, tile.data() + k * kTileRows);
-      simd::matrix_kernels<float>().dense.accumulate(point_at(b[first], count, b.stride).data(),
+        std::copy_n(a[band.begin + k] + first, count, tile.data() + k * kTileRows);
+      simd::matrix_kernels<float>().dense.accumulate(row_pointers(b[first], count, b.stride).data(),
                                                      count, tile.data(), n_sums, 0, b.width,
                                                      sums.data());
     }
@@ -131,6 +116,25 @@ void orthonormalise(Block& a) {
         as_array(a[row], a.width) * static_cast<float>(1 / std::sqrt(after));
   }
   a.n_rows = kept;
+}
+
+// Replaces a symmetric matrix by its eigenvectors, and returns the eigenvalues, rising, or zeros.
+// Eigen's own way to undo the reflections is for large matrices, and takes 5 s to compile.
+Vector diagonalise(Eigen::MatrixXd& a) {
+  const Index n = a.rows();
+  const Eigen::Tridiagonalization<Eigen::MatrixXd> reduced(a);
+  Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver;
+  const double unit = a.trace();  // the solver's test of convergence is for entries of at most 1
+  solver.computeFromTridiagonal(reduced.diagonal() / unit, reduced.subDiagonal() / unit);
+  if (solver.info() != Eigen::Success) return Vector::Zero(n);
+  a = solver.eigenvectors();
+  Vector work(n);
+  for (Index k = n - 2; k >= 0; --k) {
+    a.bottomRows(n - k - 1).applyHouseholderOnTheLeft(reduced.packedMatrix().col(k).tail(n - k - 2),
+                                                      reduced.householderCoefficients()[k],
+                                                      work.data());
+  }
+  return unit * solver.eigenvalues();
 }
 
 // The directions that cost about three iterations to measure, or 0 if too few would.
@@ -177,16 +181,14 @@ std::shared_ptr<const Spectrum> Spectrum::measure(DenseSample rows, int n_classe
 
   // The eigenvectors of YᵀY come from those of Y Yᵀ, as far as float can tell them from rounding.
   constexpr double kLeastShare = 1e-5;
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
-      times_transposed(y, y, workers).matrix().cast<double>().eval());
-  const Vector values = solver.eigenvalues().reverse();
-  if (solver.info() != Eigen::Success || !(values[0] > 0)) return nullptr;
+  Eigen::MatrixXd vectors = times_transposed(y, y, workers).matrix().cast<double>();
+  const Vector values = diagonalise(vectors).reverse();
+  if (!(values[0] > 0)) return nullptr;
   const double least = std::max(values[y.n_rows - 1], kLeastShare * values[0]);
   const Block mixture((values.array() >= least).count(), y.n_rows);
   auto spectrum = std::make_shared<Spectrum>();
   for (Index i = 0; i < mixture.n_rows; ++i) {
-    mixture.matrix().row(i) =
-        (solver.eigenvectors().col(y.n_rows - 1 - i) / std::sqrt(values[i])).cast<float>();
+    mixture.matrix().row(i) = (vectors.col(y.n_rows - 1 - i) / std::sqrt(values[i])).cast<float>();
     spectrum->variances_.push_back(values[i] / static_cast<double>(sample.n_rows));
   }
   Block directions = times(mixture, y, workers);
@@ -207,7 +209,7 @@ void Spectrum::solve(double lambda, double curvature, Real* v) const {
   std::fill(std::copy_n(v, n_features_, vector), vector + stride_, 0);
 
   const auto& loops = simd::matrix_kernels<float>().dense;
-  const RowPointers rows = point_at(directions_.data(), rank, stride_);
+  const auto rows = row_pointers(directions_.data(), rank, stride_);
   float along[kTileRows];
   loops.project(rows.data(), rank, &vector, 1, n_features_, along);
   for (int i = 0; i < rank; ++i)

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
+#include <vector>
 
 #include "centroda/execution.hpp"
 #include "centroda/matrix_view.hpp"
@@ -12,6 +14,16 @@ namespace centroda::detail {
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 constexpr Index round_up(Index a, Index multiple) { return ceil_div(a, multiple) * multiple; }
+
+struct Interval {
+  Index begin, end;
+  Index size() const { return end - begin; }
+};
+
+// The part of [0, n) that a task takes.
+inline Interval share(Index task, Index step, Index n) {
+  return {task * step, std::min((task + 1) * step, n)};
+}
 
 // The threads, memory, progress and cancellation of one call into the library.
 class Workers {
@@ -26,6 +38,21 @@ class Workers {
   // order, and should take milliseconds: the caller polls between its own. The first exception
   // stops the rest and is rethrown. Not to be nested.
   void parallel_for(Index n_tasks, const std::function<void(Index, int)>& body);
+
+  // The same, with body(part, worker) for the parts of [0, n) that are `step` long.
+  template <class Body>
+  void for_parts(Index n, Index step, Body body) {
+    parallel_for(ceil_div(n, step),
+                 [&](Index task, int worker) { body(share(task, step, n), worker); });
+  }
+
+  template <class T, class... Arguments>
+  std::vector<T> one_each(const Arguments&... arguments) const {
+    std::vector<T> all;
+    all.reserve(count_);
+    for (int worker = 0; worker < count_; ++worker) all.emplace_back(arguments...);
+    return all;
+  }
 
   // Tells the callback that this share of the work is done. Throws Cancelled if it says so.
   void report(double share);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <type_traits>
 #include <vector>
 
@@ -30,7 +32,8 @@ const MatrixKernels<In, RealFor<In>>& matrix_kernels(const Kernels& table = kern
 }
 
 template <class In, class I>
-const SparseKernels<In, I, RealFor<In>>& sparse_kernels(const Kernels& table = kernels()) {
+const SparseKernels<In, I, RealFor<In>>& sparse_kernels(CsrArrays<In, I> /*of*/,
+                                                        const Kernels& table = kernels()) {
   if constexpr (sizeof(I) == 4) {
     return matrix_kernels<In>(table).narrow;
   } else {
@@ -45,6 +48,14 @@ const VectorKernels<Real>& vector_kernels(const Kernels& table = kernels()) {
   } else {
     return table.doubles;
   }
+}
+
+// Pointers to up to a tile of evenly spaced rows, as the loops take them.
+template <class Real>
+auto row_pointers(Real* first, Index count, Index stride) {
+  std::array<Real*, kTileRows + kLookahead> rows;
+  for (Index i = 0; i < count + kLookahead; ++i) rows[i] = first + std::min(i, count - 1) * stride;
+  return rows;
 }
 
 }  // namespace centroda::simd

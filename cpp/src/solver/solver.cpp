@@ -86,10 +86,9 @@ class LbfgsRule final : public Rule {
   template <class Test>
   Active those_that(Active outputs, Index least, Test test) {
     const auto size = static_cast<Index>(outputs.size());
-    const Index grain = std::max(least, size / 256);
     std::vector<char> passed(size);
-    context_.workers.parallel_for(ceil_div(size, grain), [&](Index task, int worker) {
-      for (Index slot = task * grain; slot < std::min(size, (task + 1) * grain); ++slot) {
+    context_.workers.for_parts(size, std::max(least, size / 256), [&](Interval part, int worker) {
+      for (Index slot = part.begin; slot < part.end; ++slot) {
         const Output& output = context_.outputs[outputs[slot]];
         if (output.n_outputs > 1 && output.column > 0) continue;
         std::fill_n(&passed[slot], output.n_outputs, test(outputs[slot], slot, worker));

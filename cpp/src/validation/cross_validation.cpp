@@ -1,4 +1,4 @@
-// A task fits a run of rounds on one subset of one slice, as targets that share their passes. Small
+// A task fits a set of rounds on one subset of one slice, as targets that share their passes. Small
 // tasks go to the threads whole. Large ones take turns, and share the threads within each pass.
 
 #include "centroda/detail/cross_validation.hpp"
@@ -8,11 +8,11 @@
 #include <numeric>
 #include <utility>
 
+#include "matrix/submatrix.hpp"
 #include "matrix/typed.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/workers.hpp"
 #include "validation/rounds.hpp"
-#include "validation/selection.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -60,7 +60,7 @@ void check_study(const Study& study) {
 // How the work is cut. Nothing here depends on the threads, so the results do not either.
 struct Sizes {
   bool small = false;  // a task takes a fraction of a second, and may copy the rows that it needs
-  Index rounds_in_run = 1;
+  Index rounds_in_set = 1;
   Index task_bytes = 0, fit_bytes = 0;  // the second is what its copies and rounds leave
 };
 
@@ -87,27 +87,27 @@ Sizes sizes_of(const Study& study, Index budget) {
   // A round holds its labels, its weights and its model.
   const Index round_bytes = 12 * x.n_rows + 4 * n_classes * n_classes * width;
   const Index affordable = account.count(Use::targets, round_bytes);
-  sizes.rounds_in_run = sizes.small ? std::min({kRoundsInCache, fitting, affordable}) : affordable;
-  const Budget::Hold rounds = account.hold(Use::targets, sizes.rounds_in_run * round_bytes);
+  sizes.rounds_in_set = sizes.small ? std::min({kRoundsInCache, fitting, affordable}) : affordable;
+  const Budget::Hold rounds = account.hold(Use::targets, sizes.rounds_in_set * round_bytes);
   sizes.fit_bytes = account.left();
   return sizes;
 }
 
 // Rounds that are fitted together: on a copy of the training rows of one split, or else on all
 // rows, where each has weights that pick its own.
-struct Run {
+struct RoundSet {
   std::vector<int> rounds;
   const Split* split = nullptr;
 };
 
-std::vector<Run> plan_runs(const Study& study, const Sizes& sizes) {
+std::vector<RoundSet> plan_sets(const Study& study, const Sizes& sizes) {
   constexpr std::size_t kWorthACopy = 4;  // rounds, which then also share one survey of the rows
-  std::vector<Run> runs;
+  std::vector<RoundSet> sets;
   const auto cut = [&](const std::vector<int>& rounds, const Split* split) {
     const auto size = static_cast<Index>(rounds.size());
-    const Index count = ceil_div(size, sizes.rounds_in_run);
+    const Index count = ceil_div(size, sizes.rounds_in_set);
     for (Index i = 0; i < count; ++i) {
-      runs.push_back(
+      sets.push_back(
           {{rounds.begin() + size * i / count, rounds.begin() + size * (i + 1) / count}, split});
     }
   };
@@ -129,7 +129,7 @@ std::vector<Run> plan_runs(const Study& study, const Sizes& sizes) {
     }
   }
   cut(others, nullptr);
-  return runs;
+  return sets;
 }
 
 Labels labels_of(const Round& round, Indices rows) {
@@ -155,19 +155,19 @@ class TaskRunner {
       : study_(study), sizes_(sizes), results_(results) {}
 
   // A view is one subset of one slice.
-  void run(Index view, const Run& run, const Execution& execution) {
+  void run(Index view, const RoundSet& set, const Execution& execution) {
     const auto n_subsets = std::max<Index>(1, static_cast<Index>(study_.subsets.size()));
     const Indices* subset = study_.subsets.empty() ? nullptr : &study_.subsets[view % n_subsets];
     const MatrixView own = features_of(study_.slices[view / n_subsets], subset);
 
     std::vector<TrainingLabels> labelings;
     std::vector<Labels> truths;
-    for (const int index : run.rounds) {
+    for (const int index : set.rounds) {
       const Round& round = study_.rounds[index];
-      labelings.push_back(training_labels(study_, round, run.split != nullptr));
+      labelings.push_back(training_labels(study_, round, set.split != nullptr));
       truths.push_back(labels_of(round, study_.splits[round.split].test));
     }
-    const MatrixView training = run.split ? rows_.take(own, &run.split->training, nullptr) : own;
+    const MatrixView training = set.split ? rows_.take(own, &set.split->training, nullptr) : own;
     const std::vector<RoundModel> fitted = fit_rounds(study_, training, labelings, execution);
 
     Execution scoring = execution;
@@ -177,8 +177,8 @@ class TaskRunner {
       const MatrixView x =
           study_.test_slices.empty() ? own : features_of(study_.test_slices[test], subset);
       for (std::size_t k = 0; k < fitted.size(); ++k) {
-        const Index fit = view * static_cast<Index>(study_.rounds.size()) + run.rounds[k];
-        const Indices& rows = study_.splits[study_.rounds[run.rounds[k]].split].test;
+        const Index fit = view * static_cast<Index>(study_.rounds.size()) + set.rounds[k];
+        const Indices& rows = study_.splits[study_.rounds[set.rounds[k]].split].test;
         const bool copies = sizes_.small && x.layout != Layout::csr;
         const TestRows tested{copies ? rows_.take(x, &rows, nullptr) : x, copies ? nullptr : &rows,
                               truths[k]};
@@ -198,7 +198,7 @@ class TaskRunner {
   const Study& study_;
   const Sizes& sizes_;
   StudyScores& results_;
-  Selection features_, rows_;
+  Submatrix features_, rows_;
 };
 
 }  // namespace
@@ -207,10 +207,10 @@ StudyScores cross_validate(const Study& study, const Execution& execution) {
   check_study(study);
   const Index n_threads = Workers(execution).count();
   const Sizes sizes = sizes_of(study, execution.memory_budget);
-  const std::vector<Run> runs = plan_runs(study, sizes);
+  const std::vector<RoundSet> sets = plan_sets(study, sizes);
   const std::size_t n_views = study.slices.size() * std::max<std::size_t>(1, study.subsets.size());
-  const auto n_runs = static_cast<Index>(runs.size());
-  const Index n_tasks = static_cast<Index>(n_views) * n_runs;
+  const auto n_sets = static_cast<Index>(sets.size());
+  const Index n_tasks = static_cast<Index>(n_views) * n_sets;
   StudyScores results;
   results.doubts.resize(n_views * study.rounds.size());
   results.scores.resize(results.doubts.size() * std::max<std::size_t>(1, study.test_slices.size()));
@@ -219,11 +219,7 @@ StudyScores cross_validate(const Study& study, const Execution& execution) {
   outer.n_threads =
       static_cast<int>(std::min(n_threads, execution.memory_budget / sizes.task_bytes));
   Workers workers(outer);
-  std::vector<TaskRunner> runners;
-  runners.reserve(workers.count());
-  for (int worker = 0; worker < workers.count(); ++worker) {
-    runners.emplace_back(study, sizes, results);
-  }
+  auto runners = workers.one_each<TaskRunner>(study, sizes, std::ref(results));
   workers.parallel_for(n_tasks, [&](Index task, int worker) {
     const auto report = [&](double share) {
       workers.report((static_cast<double>(task) + share) / static_cast<double>(n_tasks));
@@ -231,7 +227,7 @@ StudyScores cross_validate(const Study& study, const Execution& execution) {
     };
     if (worker == 0) report(0);
     runners[worker].run(
-        task / n_runs, runs[task % n_runs],
+        task / n_sets, sets[task % n_sets],
         sizes.small ? inner : Execution{execution.n_threads, inner.memory_budget, report});
   });
   workers.report(1);

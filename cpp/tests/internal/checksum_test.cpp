@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "model/file_format.hpp"
+#include "model_file/file_format.hpp"
 
 using centroda::detail::crc32;
 

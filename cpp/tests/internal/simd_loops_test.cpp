@@ -109,7 +109,7 @@ void check_sparse_loops(const Kernels& table, int lanes) {
       }
     }
   }
-  const auto& loops = sparse_kernels<In, I>(table);
+  const auto& loops = sparse_kernels<In, I>({}, table);
   std::vector<Real> found = by_row;
   loops.project(csr, rows.data(), n_rows, lanes, by_feature.data(), found.data());
   CHECK(found == projections);

@@ -46,11 +46,11 @@ def find_frame(
     """
     present = np.unique(labels[weights > 0])
     target = Target(present, np.searchsorted(present, labels).astype(np.int32), weights, "ovr")
-    origin, scales, variance, _, tame_weights = _core.feature_scales(
-        X, weights, _core.Standardize.automatic, quiet_execution(None), target
+    origin, scales, variance, _, kept = _core.feature_scales(
+        X, weights, "auto", quiet_execution(None), target
     )
     frame = origin, scales / np.sqrt(variance or 1.0)
-    return frame, weights if tame_weights is None else tame_weights
+    return frame, weights if kept is None else kept
 
 
 def find_centres(

@@ -1,4 +1,4 @@
-"""The steps of a fit that LFDA and LFDProtoClassifier share."""
+"""The steps of a fit that LFDA and the prototype classifiers share."""
 
 from __future__ import annotations
 
@@ -7,35 +7,29 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import read_matrix
 from centroda._labels import encode_labels, read_labels
-from centroda._parameters import choice, integer, normalization, number, standardize_mode
+from centroda._parameters import Options, choice, integer, normalization, number, standardize_mode
 from centroda._warnings import warn, warn_of_outliers
 
 
 def fit_in_core(
-    estimator: Any,
-    fit: Callable[..., tuple[Any, ...]],
-    options: _core.LfdaOptions | _core.LfdProtoOptions,
-    X: Any,
-    y: Any,
-) -> tuple[NDArray[Any], _core.LfdaSummary, list[Any]]:
-    """The classes, the summary and the model's fields. It fills in the options that both share."""
-    _read_shared_options(estimator, options)
+    estimator: Any, fit: Callable[..., tuple[Any, ...]], options: Options, X: Any, y: Any
+) -> tuple[NDArray[Any], dict[str, Any], list[Any]]:
+    """The classes, the summary and the model's fields. It adds the options that both share."""
+    options = options | _shared_options(estimator)
     settings = quiet_execution(estimator.n_jobs)
     X = read_matrix(estimator, X, reset=True, accept_sparse=False)
     classes, labels = encode_labels(read_labels(y, len(X)))
-    if options.n_components > X.shape[1]:
+    if (n_components := options.get("n_components", 0)) > X.shape[1]:
         raise ValueError(
-            f"n_components={options.n_components} is more than the {X.shape[1]} features of X. "
+            f"n_components={n_components} is more than the {X.shape[1]} features of X. "
             f"Pass at most {X.shape[1]}, or None to keep them all."
         )
     summary, *fields = fit(X, labels, options, settings)
     # LFDA scales by default, so a user who has turned that off means it.
-    is_classifier = isinstance(options, _core.LfdProtoOptions)
-    warn_of_rows(estimator, summary, "Pass standardize='auto'" if is_classifier else None)
+    warn_of_rows(estimator, summary, "Pass standardize='auto'" if "prototypes" in options else None)
     warn_of_degenerate_data(summary, classes)
     return classes, summary, fields
 
@@ -47,35 +41,28 @@ def read_shrinkage(value: Any) -> float | None:
     return number("shrinkage", value, allow_zero=True, otherwise=", or 'auto'")
 
 
-def read_normalize(value: Any) -> _core.Normalize:
-    modes = _core.Normalize
-    return {True: modes.centred, False: modes.never, "length": modes.length}[normalization(value)]
+def read_normalize(value: Any) -> str:
+    return {True: "centred", False: "never", "length": "length"}[normalization(value)]
 
 
-def _read_shared_options(
-    estimator: Any, options: _core.LfdaOptions | _core.LfdProtoOptions
-) -> None:
+def _shared_options(estimator: Any) -> Options:
+    options: Options = {}
     if estimator.n_components is not None:
-        options.n_components = integer("n_components", estimator.n_components, 1, " or None")
-    options.n_neighbors = integer("n_neighbors", estimator.n_neighbors, 1)
-    options.standardize = standardize_mode(estimator.standardize)
-    affinity = estimator.affinity
-    if isinstance(affinity, str):
-        name = choice("affinity", affinity, ("local", "uniform"))
-        options.affinity = getattr(_core.Affinity, name)
-    else:
-        options.affinity = _core.Affinity.fixed_width
-        options.gamma = number(
-            "affinity", affinity, allow_zero=True, otherwise=", 'local' or 'uniform'"
-        )
+        options["n_components"] = integer("n_components", estimator.n_components, 1, " or None")
+    options["n_neighbors"] = integer("n_neighbors", estimator.n_neighbors, 1)
+    options["standardize"] = standardize_mode(estimator.standardize)
+    if isinstance(affinity := estimator.affinity, str):
+        return options | {"affinity": choice("affinity", affinity, ("local", "uniform"))}
+    gamma = number("affinity", affinity, allow_zero=True, otherwise=", 'local' or 'uniform'")
+    return options | {"affinity": "fixed_width", "gamma": gamma}
 
 
-def warn_of_rows(estimator: Any, summary: _core.LfdaSummary, remedy: str | None) -> None:
+def warn_of_rows(estimator: Any, summary: dict[str, Any], remedy: str | None) -> None:
     """Of outliers, and of mixed units if there is a `remedy` to name."""
     names = getattr(estimator, "feature_names_in_", None)
-    warn_of_outliers(summary.outliers, names)
-    if summary.mixed_units is not None and remedy is not None:
-        large, small = (j if names is None else repr(str(names[j])) for j in summary.mixed_units)
+    warn_of_outliers(summary["outliers"], names)
+    if summary["mixed_units"] is not None and remedy is not None:
+        large, small = (j if names is None else repr(str(names[j])) for j in summary["mixed_units"])
         warn(
             f"The features of X seem to be in different units: feature {large} spreads over 30 "
             f"times as far as feature {small}, which then counts for almost nothing. {remedy}, "
@@ -83,11 +70,11 @@ def warn_of_rows(estimator: Any, summary: _core.LfdaSummary, remedy: str | None)
         )
 
 
-def warn_of_degenerate_data(summary: _core.LfdaSummary, classes: NDArray[Any]) -> None:
-    if summary.all_rows_equal:
+def warn_of_degenerate_data(summary: dict[str, Any], classes: NDArray[Any]) -> None:
+    if summary["all_rows_equal"]:
         message = "All rows of X are equal, so nothing tells the classes apart. Check the features."
-    elif summary.same_centroid is not None:
-        first, second = classes[list(summary.same_centroid)].tolist()
+    elif summary["same_centroid"] is not None:
+        first, second = classes[list(summary["same_centroid"])].tolist()
         message = (
             f"Classes {first!r} and {second!r} have the same centroid. Neither affinity='uniform' "
             "nor mean prototypes can tell them apart."

@@ -17,10 +17,10 @@ from centroda._few_shot.fitting import (
     warn_of_degenerate_data,
     warn_of_rows,
 )
+from centroda._few_shot.nearest_prototype import NearestPrototypeMixin
 from centroda._inputs import read_matrix, read_weights, unchanged_on_failure
 from centroda._labels import check_two_classes, classes_of, read_labels
 from centroda._parameters import integer, seed
-from centroda._scoring import AccuracyMixin
 from centroda._warnings import warn
 
 
@@ -63,11 +63,11 @@ class Learnt:
             summary, *fields = _core.solve_prototypes(statistics, self.shrinkage, settings)
             if len(classes) > 1:
                 warn_of_degenerate_data(summary, classes)
-            self.shrinkage, self.prototypes = summary.shrinkage, Prototypes(*fields)
+            self.shrinkage, self.prototypes = summary["shrinkage"], Prototypes(*fields)
         return self.prototypes
 
 
-class IncrementalProtoClassifier(AccuracyMixin, BaseEstimator):
+class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
     """The nearest class mean in the metric of one shared covariance, learnt from a stream.
 
     `partial_fit` takes any batches, with new classes at any time, and ends at the model that `fit`
@@ -99,7 +99,8 @@ class IncrementalProtoClassifier(AccuracyMixin, BaseEstimator):
     shrinkage_ : float
         The shrinkage that was used.
     temperature_ : float
-        The probabilities are the softmax of the scores divided by this.
+        The probabilities are the softmax of the scores divided by this. Since no row can be held
+        out, it is estimated from the means and the covariance.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
@@ -114,7 +115,6 @@ class IncrementalProtoClassifier(AccuracyMixin, BaseEstimator):
     ['cat']
     """
 
-    classes_: NDArray[Any]
     _map: FeatureMap
     _learnt: Learnt
 
@@ -210,51 +210,6 @@ class IncrementalProtoClassifier(AccuracyMixin, BaseEstimator):
         self.classes_ = np.delete(self.classes_, places[0])
         return self
 
-    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Minus the squared distance to each class mean, up to a constant for each query.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_queries, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_queries, n_classes)
-            For two classes, of shape (n_queries,): the second's score less the first's.
-        """
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class of the nearest mean.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_queries, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_queries,)
-        """
-        nearest = self._scores(X).argmax(axis=1)
-        return self.classes_[nearest]
-
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The probability of each class, taking the classes to be equally common.
-
-        They do not depend on the unit of X. Since no row can be held out, their sharpness is
-        estimated from the means and the covariance.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_queries, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_queries, n_classes)
-        """
-        return self._scores(X, as_probabilities=True)
-
     @property
     def class_counts_(self) -> NDArray[np.float64]:
         return self._learnt.statistics.counts
@@ -306,7 +261,7 @@ class IncrementalProtoClassifier(AccuracyMixin, BaseEstimator):
             _warn_of_small_weights(weights[used])
 
     def _choose_map(self, *, reset: bool) -> None:
-        unit_length = read_normalize(self.normalize) != _core.Normalize.never
+        unit_length = read_normalize(self.normalize) != "never"
         count = integer("n_random_features", self.n_random_features, 0)
         if reset:
             drawn = _core.random_directions(self.n_features_in_, count, seed(self.random_state))

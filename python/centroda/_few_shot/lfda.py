@@ -104,14 +104,14 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         -------
         self
         """
-        options = _core.LfdaOptions()
-        embedding = choice("embedding", self.embedding, ("plain", "weighted", "orthonormal"))
-        options.embedding = getattr(_core.Embedding, embedding)
-        options.shrinkage = number("shrinkage", self.shrinkage, allow_zero=True)
+        options = {
+            "embedding": choice("embedding", self.embedding, ("plain", "weighted", "orthonormal")),
+            "shrinkage": number("shrinkage", self.shrinkage, allow_zero=True),
+        }
         with unchanged_on_failure(self):
             _, summary, arrays = fit_in_core(self, _core.fit_lfda, options, X, y)
             self.mean_, self.components_, self.eigenvalues_ = arrays
-            self.feature_scales_ = summary.feature_scales
+            self.feature_scales_ = summary["feature_scales"]
         return self
 
     def transform(self, X: ArrayLike) -> NDArray[np.floating[Any]]:

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._few_shot.fitting import fit_in_core, read_normalize, read_shrinkage
+from centroda._few_shot.nearest_prototype import NearestPrototypeMixin
 from centroda._inputs import read_matrix, unchanged_on_failure
 from centroda._parameters import choice
-from centroda._scoring import AccuracyMixin
 
 # The attributes that hold the core's LfdProtoModel, in the order of its fields.
 MODEL_ARRAYS = (
@@ -29,7 +29,7 @@ MODEL_ARRAYS = (
 )
 
 
-class LFDProtoClassifier(AccuracyMixin, BaseEstimator):
+class LFDProtoClassifier(NearestPrototypeMixin, BaseEstimator):
     """A few-shot classifier: the nearest class prototype, in the metric that LFDA fits.
 
     This is the head of LFD-ProtoNet (Mukaiyama, Sato and Sugiyama, 2020) on fixed features. It
@@ -69,7 +69,8 @@ class LFDProtoClassifier(AccuracyMixin, BaseEstimator):
     shrinkage_ : float
         The shrinkage that was used.
     temperature_ : float
-        The probabilities are the softmax of the scores divided by this.
+        The probabilities are the softmax of the scores divided by this. It is calibrated on
+        held-out training rows. With one row a class nothing can be held out, and it is a guess.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
@@ -125,64 +126,19 @@ class LFDProtoClassifier(AccuracyMixin, BaseEstimator):
         -------
         self
         """
-        options = _core.LfdProtoOptions()
-        prototypes = choice("prototypes", self.prototypes, ("mean", "local"))
-        options.prototypes = getattr(_core.Prototypes, prototypes)
-        options.normalize = read_normalize(self.normalize)
-        shrinkage = read_shrinkage(self.shrinkage)
-        options.automatic_shrinkage, options.shrinkage = shrinkage is None, shrinkage or 0.0
+        options = {
+            "prototypes": choice("prototypes", self.prototypes, ("mean", "local")),
+            "normalize": read_normalize(self.normalize),
+            "shrinkage": (shrinkage := read_shrinkage(self.shrinkage)),
+            "automatic_shrinkage": float(shrinkage is None),
+        }
         with unchanged_on_failure(self):
             self.classes_, summary, fields = fit_in_core(self, _core.fit_lfd_proto, options, X, y)
-            self.feature_scales_, self.shrinkage_ = summary.feature_scales, summary.shrinkage
+            self.feature_scales_, self.shrinkage_ = summary["feature_scales"], summary["shrinkage"]
             *arrays, self.temperature_ = fields
             for name, array in zip(MODEL_ARRAYS, arrays, strict=True):
                 setattr(self, name, array)
         return self
-
-    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Minus the squared distance to each prototype, up to a constant for each query.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_queries, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_queries, n_classes)
-            For two classes, of shape (n_queries,): the second's score less the first's.
-        """
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class of the nearest prototype.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_queries, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_queries,)
-        """
-        nearest = self._scores(X).argmax(axis=1)
-        return self.classes_[nearest]
-
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The probability of each class, taking the classes to be equally common.
-
-        They are calibrated on held-out training rows, and do not depend on the unit of X. With
-        one row a class nothing can be held out, and their sharpness is a guess.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_queries, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_queries, n_classes)
-        """
-        return self._scores(X, as_probabilities=True)
 
     def _scores(self, X: ArrayLike, *, as_probabilities: bool = False) -> NDArray[np.float64]:
         check_is_fitted(self, "classes_")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from centroda._kernel.basis import KernelBasis
 from centroda._kernel.functions import Kernel, row_blocks, standardised
 from centroda._linear.cda_base import BaseCDA
 from centroda._linear.targets import Request, Target
+from centroda._parameters import Options
 
 _MOST_EXACT_ROWS = 10_000
 _AUTO_LANDMARKS = 2_000
@@ -75,6 +76,7 @@ class KernelCDAClassifier(BaseCDA):
     scale_: Any
     origin_: Any
     gamma_: Any
+    _reads_narrow_rows = False
     _kernel: Kernel  # as fitted, whatever `set_params` does later
 
     def __init__(
@@ -130,7 +132,7 @@ class KernelCDAClassifier(BaseCDA):
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def _options(self) -> _core.CdaOptions:
+    def _options(self) -> Options:
         if not callable(self.kernel):
             parameters.choice("kernel", self.kernel, functions.KERNEL_NAMES)
         if not (isinstance(self.gamma, str) and self.gamma in ("scale", "median")):
@@ -164,38 +166,25 @@ class KernelCDAClassifier(BaseCDA):
         return width
 
     def _train(
-        self,
-        models: Sequence[Any],
-        X: Matrix,
-        targets: list[Target],
-        options: _core.CdaOptions,
-        settings: Execution,
+        self, models: Any, X: Matrix, targets: list[Target], options: Options, settings: Execution
     ) -> None:
         # Scaling, gamma and landmarks depend on the weights, so only equal weights share a kernel.
         step = len(targets) if all(t.weights is targets[0].weights for t in targets) else 1
-        for start in range(0, len(targets), step):
-            group = slice(start, start + step)
-            part = settings.part(start / len(targets), (start + step) / len(targets))
+        for group, part in settings.in_steps(len(targets), step):
             self._train_on_one_kernel(models[group], X, targets[group], options, part)
 
     def _train_on_one_kernel(
-        self,
-        models: Sequence[Any],
-        X: Matrix,
-        targets: list[Target],
-        options: _core.CdaOptions,
-        settings: Execution,
+        self, models: Any, X: Matrix, targets: list[Target], options: Options, settings: Execution
     ) -> None:
         labelled = targets[0] if len(targets) == 1 else None
         mean, scale, total_variance, outliers, kept_weights = _core.feature_scales(
-            X, targets[0].weights, options.standardize, settings.part(0, 0), labelled
+            X, targets[0].weights, options["standardize"], settings.part(0, 0), labelled
         )
         if self.kernel == "precomputed":
             outliers = kept_weights = None
         if outliers is not None and len(targets) > 1:  # what is an outlier depends on the labels
-            for place, (model, target) in enumerate(zip(models, targets, strict=True)):
-                part = settings.part(place / len(targets), (place + 1) / len(targets))
-                self._train_on_one_kernel([model], X, [target], options, part)
+            for one, part in settings.in_steps(len(targets)):
+                self._train_on_one_kernel(models[one], X, targets[one], options, part)
             return
         if kept_weights is not None:
             targets = [targets[0]._replace(weights=kept_weights)]
@@ -204,13 +193,13 @@ class KernelCDAClassifier(BaseCDA):
         width = self._model_width(X, weights)
         exact = width == len(rows)
         in_place = exact and self.kernel == "precomputed" and not sparse.issparse(X)
-        basis = self._choose_scaling(X, rows, mean, scale, total_variance, options.seed)
+        basis = self._choose_scaling(X, rows, mean, scale, total_variance, options["seed"])
         if exact:
             basis = basis.on_rows(X, np.arange(len(X)) if in_place else rows)
         else:
-            drawn = np.random.RandomState(options.seed).choice(rows, width, replace=False)
+            drawn = np.random.RandomState(options["seed"]).choice(rows, width, replace=False)
             basis = basis.on_rows(X, drawn).whitened(X)
-            options = options.without_standardizing()
+            options = options | {"standardize": "never", "outliers": "keep"}
         if weights is not None and not in_place:
             kept = weights[rows]
             targets = [t._replace(labels=t.labels[rows], weights=kept) for t in targets]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from centroda._execution import Execution
 from centroda._inputs import Matrix
 from centroda._linear.cda_base import BaseCDA
 from centroda._linear.targets import Request, Target
+from centroda._parameters import Options
 
 
 class CDAClassifier(BaseCDA):
@@ -93,8 +94,6 @@ class CDAClassifier(BaseCDA):
 
     coef_: NDArray[Any]
 
-    _reads_narrow_rows = True
-
     def __init__(
         self,
         weighting: str = "distance",
@@ -127,12 +126,7 @@ class CDAClassifier(BaseCDA):
         self.verbose = verbose
 
     def _train(
-        self,
-        models: Sequence[Any],
-        X: Any,
-        targets: list[Target],
-        options: _core.CdaOptions,
-        settings: Execution,
+        self, models: Any, X: Any, targets: list[Target], options: Options, settings: Execution
     ) -> None:
         results = _core.fit(X, Request(options, targets), settings)
         for model, target, result in zip(models, targets, results, strict=True):

@@ -1,46 +1,26 @@
-"""What linear and kernel CDA share: their arguments, the steps of a fit, and decoding."""
+"""What linear and kernel CDA share: their arguments, their attributes and decoding."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core, _warnings
 from centroda import _parameters as parameters
-from centroda._execution import Execution, execution, quiet_execution
-from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
-from centroda._labels import encode_labels, read_labels
-from centroda._linear.decoding import code_matrix, decoding_of, read_attribute, scales_or_ones
+from centroda._execution import quiet_execution
+from centroda._inputs import Matrix
+from centroda._labels import encode_labels
+from centroda._linear.base import LinearClassifier, Model, Result
+from centroda._linear.decoding import code_matrix, decoding_of, read_attribute
 from centroda._linear.history import STOP_REASONS, History
 from centroda._linear.targets import Target, read_coding, read_priors
-from centroda._scoring import AccuracyMixin
-
-Model = TypeVar("Model", bound="BaseCDA")
 
 
-class BaseCDA(AccuracyMixin, BaseEstimator):
-    weighting: str
-    search: str
-    alpha: float | str
-    max_iter: int
-    tol: float
-    n_folds: int
-    n_null: int
-    standardize: bool | str
-    coding: Any
-    priors: Any
-    n_jobs: int | None
-    random_state: Any
-    verbose: int
-    _reads_narrow_rows = False  # see `as_matrix`
-
+class BaseCDA(LinearClassifier):
     def fit(self: Model, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Model:
         """Train on the rows of X. A fit that fails or is interrupted changes nothing.
 
@@ -56,14 +36,7 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
         -------
         self
         """
-        with unchanged_on_failure(self):
-            options = self._options()
-            X = read_matrix(self, X, reset=True, narrow=self._reads_narrow_rows)
-            weights = read_weights(sample_weight, X.shape[0])
-            target = self._read_target(X, read_labels(y, X.shape[0]), weights)
-            with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
-                self._train([self], X, [target], options, settings)
-        return self
+        return self._fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X, shape (n_rows,)."""
@@ -87,49 +60,25 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
         scores = self._decode(_core.decision_function, X).reshape(-1, len(self.classes_))
         return log_softmax(scores, axis=1)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "intercept_" in vars(self)
-
-    def _train(
-        self,
-        models: Sequence[Any],
-        X: Matrix,
-        targets: list[Target],
-        options: _core.CdaOptions,
-        settings: Execution,
-    ) -> None:
-        """Fit each of `models`, which have this estimator's arguments, to its target."""
-        raise NotImplementedError
-
     def _model_width(self, X: Matrix, weights: NDArray[np.float64] | None) -> int:
         """The number of coefficients of a problem."""
         raise NotImplementedError
 
-    def _apply(self, function: Callable[..., Any], X: Matrix) -> NDArray[Any]:
-        """One of the core's decoding functions on checked rows."""
-        raise NotImplementedError
-
-    def _options(self) -> _core.CdaOptions:
-        weighting = parameters.choice("weighting", self.weighting, ("distance", "margin"))
-        alpha = None
-        if not (isinstance(self.alpha, str) and self.alpha == "auto"):
-            alpha = parameters.number("alpha", self.alpha, allow_zero=False, otherwise=" or 'auto'")
-        return _core.CdaOptions(
-            weighting == "margin",
-            parameters.integer("max_iter", self.max_iter, 0),
-            parameters.number("tol", self.tol, allow_zero=True),
-            parameters.standardize_mode(self.standardize),
-            parameters.seed(self.random_state),
-            alpha,
-            parameters.choice("search", self.search, ("fibonacci", "bayes")) == "bayes",
-            parameters.integer("n_folds", self.n_folds, 1),
-            parameters.integer("n_null", self.n_null, 0),
-        )
+    def _options(self) -> parameters.Options:
+        searches = isinstance(self.alpha, str) and self.alpha == "auto"
+        return {
+            "weighting": parameters.choice("weighting", self.weighting, ("distance", "margin")),
+            "alpha": "auto"
+            if searches
+            else parameters.number("alpha", self.alpha, allow_zero=False, otherwise=" or 'auto'"),
+            "max_iter": parameters.integer("max_iter", self.max_iter, 0),
+            "tol": parameters.number("tol", self.tol, allow_zero=True),
+            "standardize": parameters.standardize_mode(self.standardize),
+            "seed": parameters.seed(self.random_state),
+            "search": parameters.choice("search", self.search, ("fibonacci", "bayes")),
+            "n_folds": parameters.integer("n_folds", self.n_folds, 1),
+            "n_null": parameters.integer("n_null", self.n_null, 0),
+        }
 
     def _read_target(
         self, X: Matrix, labels: NDArray[Any], weights: NDArray[np.float64] | None
@@ -147,7 +96,7 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
         _core.check_model(n_classes, coding, width, dtype == np.float64)
         return coding
 
-    def _adopt(self, result: dict[str, Any], classes: NDArray[Any]) -> None:
+    def _adopt(self, result: Result, classes: NDArray[Any]) -> None:
         """Keep all that the core returned but the coefficients."""
         priors = read_priors(self.priors, classes)
         self.classes_ = classes
@@ -156,26 +105,17 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
         self.temperature_ = result["temperature"]
         self.tail_ = result["tail"]
         self.lean_ = result["lean"]
-        self.feature_scales_ = scales_or_ones(result["feature_scales"], self.n_features_in_)
         self.priors_ = result["class_shares"] if priors is None else priors
-        self.alpha_ = result["alpha"]
-        self.objective_, self.gap_ = result["objective"], result["gap"]
         self.n_iter_ = result["n_iter"]
         self.history_ = History(
             *(result[name] for name in ("n_iter", "scores", "angles", "stop_reasons", "p_values"))
         )
-        self._warn(result)
-
-    def _warn(self, result: dict[str, Any]) -> None:
-        _warnings.warn_of_outliers(result["outliers"], getattr(self, "feature_names_in_", None))
+        self._keep_ending(
+            [result], should_converge=self.weighting == "margin" and self.max_iter > 0
+        )
         if result["class_costs_cancelled"] and self.priors is None:
             _warnings.warn_of_class_costs()
-        if result["penalty_swamps_weights"]:
-            _warnings.warn_of_small_weights()
         reasons = result["stop_reasons"].tolist()
-        n_unfinished = reasons.count(STOP_REASONS.index("max_iter"))
-        if n_unfinished and self.weighting == "margin" and self.max_iter > 0:
-            _warnings.warn_of_max_iter(n_unfinished, len(reasons), self.max_iter)
         if n_blind := reasons.count(blind := STOP_REASONS.index("same_centroid")):
             start, stop = self.code_.indptr[reasons.index(blind) :][:2]
             names = self.classes_[self.code_.indices[start:stop]].tolist()
@@ -184,12 +124,6 @@ class BaseCDA(AccuracyMixin, BaseEstimator):
                 f"line separates them (first: classes {names[:10]}). "
                 "Check that X varies between the classes."
             )
-
-    def _decode(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        X = read_matrix(self, X, reset=False, narrow=self._reads_narrow_rows)
-        return self._apply(function, X)
 
     def _apply_linear(self, function: Callable[..., Any], X: Matrix, name: str) -> NDArray[Any]:
         """With the coefficients in the attribute `name`."""

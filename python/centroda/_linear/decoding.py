@@ -1,4 +1,4 @@
-"""A CDA model's attributes as the core reads them, whether a fit or its user set them."""
+"""A linear model's attributes as the core reads them, whether a fit or its user set them."""
 
 from __future__ import annotations
 
@@ -19,6 +19,13 @@ class Decoding(NamedTuple):
     tail: float
     priors: NDArray[np.float64]
     lean: NDArray[np.float64] | None
+
+
+class Odds(NamedTuple):
+    """The same for logistic regression."""
+
+    intercept: NDArray[np.float64]
+    multi_label: bool
 
 
 def decoding_of(model: Any) -> Decoding:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,11 +14,8 @@ from sklearn.base import clone
 from centroda._execution import execution, quiet_execution
 from centroda._inputs import read_matrix, read_weights
 from centroda._labels import as_labels
-from centroda._linear.cda_base import BaseCDA
-from centroda._linear.logistic import LogisticCDAClassifier
+from centroda._linear.base import LinearClassifier, Model
 from centroda._linear.targets import Target
-
-Model = TypeVar("Model", bound=BaseCDA | LogisticCDAClassifier)
 
 
 def fit_many(
@@ -52,7 +49,7 @@ def fit_many(
     >>> [int(model.predict([[1, 0]])[0]) for model in models]
     [1, 5]
     """
-    if not isinstance(estimator, BaseCDA | LogisticCDAClassifier):
+    if not isinstance(estimator, LinearClassifier):
         raise TypeError(
             "fit_many needs a LogisticCDAClassifier, CDAClassifier or KernelCDAClassifier, not "
             f"{estimator!r}."
@@ -81,12 +78,9 @@ def fit_many(
     for model in models:
         model.__dict__.update(seen)
     with execution(template.n_jobs, template.verbose, f"{len(models)} models") as settings:
-        settings = settings.set_aside()[1]
-        for start in range(0, len(models), step):
-            stop = min(start + step, len(models))
-            targets = targets or [read_target(column) for column in range(start, stop)]
-            part = settings.part(start / len(models), stop / len(models))
-            template._train(models[start:stop], X, targets, options, part)
+        for group, part in settings.set_aside()[1].in_steps(len(models), step):
+            targets = targets or [read_target(column) for column in range(len(models))[group]]
+            template._train(models[group], X, targets, options, part)
             targets = []
     return models
 

@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core, _warnings
 from centroda import _parameters as parameters
-from centroda._execution import Execution, execution, quiet_execution
-from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
-from centroda._labels import encode_labels, read_labels
-from centroda._linear.decoding import read_attribute, scales_or_ones
+from centroda._execution import Execution, quiet_execution
+from centroda._inputs import Matrix
+from centroda._labels import encode_labels
+from centroda._linear.base import LinearClassifier, Result
+from centroda._linear.decoding import Odds, read_attribute
 from centroda._linear.export import as_sklearn
-from centroda._linear.history import STOP_REASONS
 from centroda._linear.label_tables import (
     LabelTable,
     Task,
@@ -32,11 +31,11 @@ from centroda._linear.label_tables import (
 from centroda._linear.scorers import check_scorer, core_scorer
 from centroda._linear.splits import make_splits, read_cv
 from centroda._linear.targets import Request, Target
-from centroda._scoring import AccuracyMixin
+from centroda._parameters import Options
 from centroda._tensors import from_tensor, widened
 
 
-class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
+class LogisticCDAClassifier(LinearClassifier):
     """Logistic regression that keeps scikit-learn's linear contract, trained by CDA's two passes.
 
     `coef_` has a row for each class, and `decision_function(X)` is `X @ coef_.T + intercept_`.
@@ -128,11 +127,9 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
     (3, 13)
     """
 
-    classes_: NDArray[Any]
     coef_: NDArray[Any]
     intercept_: NDArray[np.float64]
     multi_label_: bool
-    _reads_narrow_rows = True
 
     def __init__(
         self,
@@ -188,19 +185,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         self : LogisticCDAClassifier
             The fitted model.
         """
-        with unchanged_on_failure(self):
-            options = self._options()
-            X, y = read_matrix(self, X, reset=True, narrow=True), from_tensor(y, "y")
-            weights = read_weights(sample_weight, X.shape[0])
-            task: Task
-            if is_label_table(y):
-                table = read_indicator(y, X.shape[0], weights)
-                task = LabelTable(table, weights, self._class_weights(np.arange(2)))
-            else:
-                task = self._read_target(X, read_labels(y, X.shape[0]), weights)
-            with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
-                self._train([self], X, [task], options, settings, groups)
-        return self
+        return self._fit(X, y, sample_weight, groups=groups)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Compute `X @ coef_.T + intercept_`.
@@ -215,7 +200,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         ndarray of shape (n_rows, n_classes), or (n_rows,) for two classes
             For two classes, and for each label of a multi-label model, these are log odds.
         """
-        scores = self._apply(_core.logistic_scores, X)
+        scores = self._decode(_core.decision_function, X)
         return scores[:, 0] if scores.shape[1] == 1 and not self.multi_label_ else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -231,7 +216,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         ndarray of shape (n_rows,), or (n_rows, n_labels) for a multi-label model
             Values of `classes_`, or a dense table of 0 and 1.
         """
-        places = self._apply(_core.logistic_predict, X)
+        places = self._decode(_core.predict, X)
         return places.astype(int) if self.multi_label_ else self.classes_[places[:, 0]]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -247,7 +232,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         ndarray of shape (n_rows, n_classes)
             In the order of `classes_`. A row sums to 1, unless the model is multi-label.
         """
-        return self._apply(_core.logistic_proba, X)
+        return self._decode(_core.predict_proba, X)
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         """Compute the logarithm of `predict_proba`.
@@ -262,7 +247,7 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         ndarray of shape (n_rows, n_classes)
             It is finite even where a probability rounds to 0.
         """
-        scores = self._apply(_core.logistic_scores, X)
+        scores = self._decode(_core.decision_function, X)
         if self.multi_label_:
             return log_expit(scores)
         return log_expit(scores * [-1, 1]) if scores.shape[1] == 1 else log_softmax(scores, axis=1)
@@ -312,14 +297,10 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True
         return tags
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "intercept_" in vars(self)
-
-    def _options(self) -> _core.LogisticOptions:
+    def _options(self) -> Options:
         alphas, C = self._alphas(), None
         if self.C is not None:
             C = parameters.number("C", self.C, allow_zero=False, otherwise=" or None")
@@ -335,14 +316,15 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
         check_scorer(self.scoring)
         if not isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             parameters.seed(self.random_state)
-        return _core.LogisticOptions(
-            alphas[0] if alphas else 1,
-            C,
-            isinstance(self.class_weight, str),
-            parameters.standardize_mode(self.standardize),
-            parameters.integer("max_iter", self.max_iter, 0),
-            parameters.number("tol", self.tol, allow_zero=True),
-        )
+        return {
+            "model": "logistic",
+            "alpha": alphas[0] if alphas else None,
+            "C": C,
+            "class_weight": "balanced" if isinstance(self.class_weight, str) else "none",
+            "standardize": parameters.standardize_mode(self.standardize),
+            "max_iter": parameters.integer("max_iter", self.max_iter, 0),
+            "tol": parameters.number("tol", self.tol, allow_zero=True),
+        }
 
     def _searches(self) -> bool:
         return not isinstance(self.alpha, Real)
@@ -377,24 +359,28 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
             for label in classes
         ]
 
+    def _read_task(self, X: Matrix, y: Any, weights: Weights) -> Task:
+        if not is_label_table(y := from_tensor(y, "y")):
+            return super()._read_task(X, y, weights)
+        table = read_indicator(y, X.shape[0], weights)
+        return LabelTable(table, weights, self._class_weights(np.arange(2)))
+
     def _read_target(self, X: Matrix, labels: NDArray[Any], weights: Weights) -> Target:
         classes, encoded = encode_labels(labels, weights)
         return Target(classes, encoded, weights, None, self._class_weights(classes))
 
     def _train(
         self,
-        models: Sequence[Any],
+        models: Any,
         X: Any,
-        tasks: Sequence[Any],
-        options: _core.LogisticOptions,
+        tasks: Any,
+        options: Options,
         settings: Execution,
         groups: Any = None,
     ) -> None:
-        """Fit each of `models`, which have this estimator's arguments, to its task."""
         if self._searches() and len(tasks) > 1:  # the splits depend on the labels
-            for place, (model, task) in enumerate(zip(models, tasks, strict=True)):
-                part = settings.part(place / len(tasks), (place + 1) / len(tasks))
-                model._train([model], X, [task], options, part)
+            for one, part in settings.in_steps(len(tasks)):
+                self._train(models[one], X, tasks[one], options, part)
             return
         is_table = isinstance(tasks[0], LabelTable)
         request = Request(options, self._targets(tasks, is_table), is_table=is_table)
@@ -428,36 +414,22 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
             request = request._replace(scorer=core_scorer(self, take, task, splits))
         return request._replace(alphas=self._alphas(), splits=splits)
 
-    def _adopt(self, results: list[dict[str, Any]], classes: NDArray[Any], is_table: bool) -> None:
+    def _adopt(self, results: list[Result], classes: NDArray[Any], is_table: bool) -> None:
         """From the core's one result, or from one for each label."""
-
-        def each(name: str) -> list[Any]:
-            return [result[name] for result in results]
-
-        def first(name: str) -> Any:
-            return next((value for value in each(name) if value is not None), None)
-
+        first = results[0]
         self.classes_, self.multi_label_ = classes, is_table
-        self.coef_ = np.concatenate(each("coef")) if is_table else first("coef")
-        self.intercept_ = np.concatenate(each("intercept"))
-        self.feature_scales_ = scales_or_ones(first("feature_scales"), self.n_features_in_)
-        self.training_scores_ = each("scores")
+        self.coef_ = np.concatenate([own["coef"] for own in results]) if is_table else first["coef"]
+        self.intercept_ = np.concatenate([own["intercept"] for own in results])
+        self.training_scores_ = [own["scores"] for own in results]
         self.n_iter_ = np.array([max(1, *map(len, self.training_scores_))])
-        self.alpha_ = first("alpha")
-        self.objective_, self.gap_ = sum(each("objective")), sum(each("gap"))
-        if (alphas := first("alphas")) is not None:
-            self.alphas_, self.cv_scores_ = alphas, first("search_scores").reshape(len(alphas), -1)
+        if (alphas := first["alphas"]) is not None:
+            self.alphas_, self.cv_scores_ = alphas, first["search_scores"].reshape(len(alphas), -1)
         else:
             for name in ("alphas_", "cv_scores_"):
                 self.__dict__.pop(name, None)
-
-        _warnings.warn_of_outliers(first("outliers"), getattr(self, "feature_names_in_", None))
-        if any(each("penalty_swamps_weights")):
-            _warnings.warn_of_small_weights()
-        if any(STOP_REASONS[reasons[0]] == "max_iter" for reasons in each("stop_reasons")):
-            _warnings.warn_of_max_iter(1, 1, self.max_iter)
+        self._keep_ending(results, should_converge=True)
         if is_table:
-            constant = np.flatnonzero(np.equal(each("objective"), 0))  # these had nothing to fit
+            constant = np.flatnonzero([own["objective"] == 0 for own in results])  # nothing to fit
             _warn_of_constant_labels(constant[self.intercept_[constant] < 0], "no row", "never")
             _warn_of_constant_labels(constant[self.intercept_[constant] > 0], "every row", "always")
 
@@ -469,11 +441,9 @@ class LogisticCDAClassifier(AccuracyMixin, BaseEstimator):
             read_attribute("intercept_", self.intercept_, (n_outputs,), np.float64),
         )
 
-    def _apply(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        X = read_matrix(self, X, reset=False, narrow=True)
-        values = function(X, *self._lines(), self.multi_label_, quiet_execution(self.n_jobs))
+    def _apply(self, function: Callable[..., Any], X: Matrix) -> NDArray[Any]:
+        coef, intercept = self._lines()
+        values = function(X, coef, Odds(intercept, self.multi_label_), quiet_execution(self.n_jobs))
         return values.reshape(X.shape[0], -1)
 
 

@@ -29,12 +29,7 @@ def read_cv(cv: Any) -> Any:
 def make_splits(cv: Any, X: Any, task: Task, groups: Any, random_state: Any) -> list[Split]:
     """Without the rows of weight 0. A class that a split would not train on joins its training."""
     n_rows = X.shape[0]
-    if groups is not None and np.shape(groups) != (n_rows,):
-        raise ValueError(
-            f"groups has shape {np.shape(groups)}, but X has {n_rows} rows. "
-            "Pass one group for each row."
-        )
-    rows = np.arange(n_rows)
+    groups, rows = read_groups(groups, n_rows), np.arange(n_rows)
     used = np.ones(n_rows, bool) if task.weights is None else task.weights > 0
     if isinstance(cv := read_cv(cv), Integral):
         pairs = _shuffled_folds(int(cv), task, groups, rows[used], random_state)
@@ -44,7 +39,7 @@ def make_splits(cv: Any, X: Any, task: Task, groups: Any, random_state: Any) -> 
 
     splits = []
     for pair in pairs:
-        train, test = (part[used[part]] for part in (_rows_named(rows, p) for p in pair))
+        train, test = (part[used[part]] for part in (rows_named(rows, p) for p in pair))
         if not isinstance(task, LabelTable) and len(train):
             untrained = np.bincount(task.labels[train], minlength=len(task.classes)) == 0
             train = np.concatenate([train, rows[used & untrained[task.labels]]])
@@ -60,7 +55,16 @@ def make_splits(cv: Any, X: Any, task: Task, groups: Any, random_state: Any) -> 
     return splits
 
 
-def _rows_named(rows: NDArray[np.intp], part: Any) -> NDArray[np.intp]:
+def read_groups(groups: Any, n_rows: int) -> Any:
+    if groups is not None and np.shape(groups) != (n_rows,):
+        raise ValueError(
+            f"groups has shape {np.shape(groups)}, but X has {n_rows} rows. "
+            "Pass one group for each row."
+        )
+    return groups if groups is None else np.asarray(groups)
+
+
+def rows_named(rows: NDArray[Any], part: Any) -> NDArray[Any]:
     """`part` holds numbers of rows, or is a mask."""
     try:
         return rows[np.asarray(part)] if len(part) else rows[:0]
@@ -76,7 +80,7 @@ def _shuffled_folds(
     n_folds = min(n_folds, np.bincount(labels).max())
     kind = model_selection.StratifiedKFold
     if groups is not None:
-        groups, kind = np.asarray(groups)[rows], model_selection.StratifiedGroupKFold
+        groups, kind = groups[rows], model_selection.StratifiedGroupKFold
         n_folds = min(n_folds, len(np.unique(groups)))
     if n_folds < 2:
         return []

@@ -17,7 +17,7 @@ _DOUBTS = {
         UserWarning,
     ),
     2: (
-        "all max_iter rotations were used without being shown to be near the optimum",
+        "all max_iter iterations were used without being shown to be near the optimum",
         "Raise max_iter, or strengthen the penalty.",
         ConvergenceWarning,
     ),

@@ -15,6 +15,7 @@ from centroda import _parameters as parameters
 from centroda import _warnings
 from centroda._labels import as_labels, encode_labels
 from centroda._linear.fit_many import read_columns
+from centroda._linear.splits import read_groups, rows_named
 from centroda._validation.blocks import Indices, Views
 
 Split = tuple[Indices, Indices]
@@ -61,12 +62,7 @@ class Schedule:
         self._names, self._labels_of = read_columns(y, "y", views.n_rows)
         self.has_columns, self.n_columns = len(y.shape) == 2, len(self._names)
         self.n_permutations = n_permutations
-        self._groups = None if groups is None else np.asarray(groups)
-        if self._groups is not None and self._groups.shape != (views.n_rows,):
-            raise ValueError(
-                f"groups has shape {self._groups.shape}, but X has {views.n_rows} rows. "
-                "Pass one group for each row."
-            )
+        self._groups = read_groups(groups, views.n_rows)
         self._members = None if groups is None else _members(self._groups)
         self._random = random_state
         if not isinstance(random_state, np.random.RandomState | np.random.Generator):
@@ -186,12 +182,7 @@ class _Splitter:
         return folds
 
     def _checked(self, training: Any, test: Any) -> Split:
-        try:
-            training, test = (
-                self._rows[np.asarray(rows) if len(rows) else []] for rows in (training, test)
-            )
-        except IndexError as error:
-            raise ValueError(f"A split of cv does not fit the rows of X: {error}") from None
+        training, test = rows_named(self._rows, training), rows_named(self._rows, test)
         if not (training.ndim == test.ndim == 1 and training.size and test.size):
             raise ValueError("Each split of cv needs one or more training rows and test rows.")
         return training, test

@@ -61,8 +61,8 @@ class Scorer:
         fits = (n_slices, n_subsets, *rounds.split_of.shape)
         if self._in_core:
             # Only the clone's own generator is drawn from, so that every fit has the same seed.
-            options, metric = clone(self.estimator)._options(), getattr(_core.Scoring, self.name)
-            scores, doubts = _core.cross_validate(*block, rounds, options, metric, settings)
+            options = clone(self.estimator)._options() | {"scoring": self.name}
+            scores, doubts = _core.cross_validate(*block, rounds, options, settings)
         else:
             scores = self._score_estimators(block, rounds, settings)
             doubts = np.zeros(fits, np.uint8)  # the estimators have warned

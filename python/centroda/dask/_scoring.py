@@ -9,7 +9,8 @@ from distributed import get_client
 from numpy.typing import NDArray
 
 from centroda._inputs import read_weights
-from centroda._labels import classes_of, read_labels
+from centroda._labels import read_labels
+from centroda._scoring import are_right
 from centroda.dask._evaluation import evaluate, gather_vectors, release
 from centroda.dask._graphs import Partitioned
 
@@ -39,11 +40,5 @@ def _count_correct(
     used = weights > 0
     if not used.any():
         return 0.0, 0.0
-    found, known = classes_of(labels[used])[0], predicted[0]
-    if isinstance(found, str) != isinstance(known, str):
-        raise ValueError(
-            f"y holds {found!r}, but the model's classes are like {known!r}. "
-            "Pass labels of the type that it was fitted on."
-        )
-    correct = predicted[used] == np.asarray(labels[used])
-    return float(weights[used][correct].sum()), float(weights.sum())
+    right = are_right(predicted[used], labels[used])
+    return float(weights[used][right].sum()), float(weights.sum())

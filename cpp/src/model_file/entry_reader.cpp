@@ -1,4 +1,4 @@
-#include "model/entry_reader.hpp"
+#include "model_file/entry_reader.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -8,7 +8,7 @@
 #include <variant>
 
 #include "centroda/model_file.hpp"
-#include "model/entry_reader.hpp"
+#include "model_file/entry_reader.hpp"
 
 namespace centroda::detail {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lfda/class_statistics.hpp"
-#include "model/names.hpp"
-#include "model/section.hpp"
+#include "model_file/names.hpp"
+#include "model_file/section.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {

@@ -1,4 +1,4 @@
-#include "validation/selection.hpp"
+#include "matrix/submatrix.hpp"
 
 #include <algorithm>
 #include <type_traits>
@@ -7,7 +7,7 @@
 
 namespace centroda::detail {
 
-MatrixView Selection::take(const MatrixView& x, const Indices* rows, const Indices* features) {
+MatrixView Submatrix::take(const MatrixView& x, const Indices* rows, const Indices* features) {
   MatrixView part{nullptr, x.scalar, Layout::row_major, rows ? rows->size : x.n_rows,
                   features ? features->size : x.n_features};
   std::byte* storage = storage_.hold(stored_values(part) * bytes_per_value(x));

@@ -1,7 +1,7 @@
 #include <array>
 #include <cstring>
 
-#include "model/file_format.hpp"
+#include "model_file/file_format.hpp"
 
 namespace centroda::detail {
 namespace {

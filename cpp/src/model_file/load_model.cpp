@@ -3,9 +3,9 @@
 #include <fstream>
 #include <utility>
 
-#include "model/entry_writer.hpp"
-#include "model/memory_stream.hpp"
-#include "model/section.hpp"
+#include "model_file/entry_writer.hpp"
+#include "model_file/memory_stream.hpp"
+#include "model_file/section.hpp"
 
 namespace centroda {
 

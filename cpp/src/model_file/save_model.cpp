@@ -1,6 +1,6 @@
 // From linear models to the entries of a model file.
 
-#include "model/names.hpp"
+#include "model_file/names.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {

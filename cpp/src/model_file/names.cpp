@@ -1,4 +1,4 @@
-#include "model/names.hpp"
+#include "model_file/names.hpp"
 
 #include <numeric>
 #include <set>

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "centroda/matrix_view.hpp"
-#include "model/file_format.hpp"
+#include "model_file/file_format.hpp"
 
 namespace centroda::detail {
 

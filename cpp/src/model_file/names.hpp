@@ -3,7 +3,7 @@
 // The entries that name a model, its features and its classes.
 
 #include "centroda/model_file.hpp"
-#include "model/entry_writer.hpp"
+#include "model_file/entry_writer.hpp"
 
 namespace centroda::detail {
 

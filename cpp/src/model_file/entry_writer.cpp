@@ -1,4 +1,4 @@
-#include "model/entry_writer.hpp"
+#include "model_file/entry_writer.hpp"
 
 #include <cerrno>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #pragma once
 
-// The C API's options, and how a fit reads them.
+// Options by name, as C and Python pass them.
 
 #include <cmath>
 #include <initializer_list>
@@ -11,23 +11,18 @@
 #include <utility>
 #include <variant>
 
-#include "centroda/c_api.h"
+#include "centroda/cda.hpp"
+#include "centroda/logistic.hpp"
 #include "runtime/errors.hpp"
 
-struct centroda_options {  // NOLINT(readability-identifier-naming)
-  std::map<std::string, std::variant<double, std::string>> values;
-  int (*progress)(double, void*) = nullptr;
-  void* context = nullptr;
-};
-
 namespace centroda::detail {
+
+using NamedOptions = std::map<std::string, std::variant<double, std::string>>;
 
 // Each take leaves `field` as it is if the option was not set.
 class OptionReader {
  public:
-  explicit OptionReader(const centroda_options* options) {
-    if (options != nullptr) left_ = options->values;
-  }
+  explicit OptionReader(NamedOptions options) : left_(std::move(options)) {}
 
   template <class T>
   void take_number(const char* name, T& field) {
@@ -50,12 +45,13 @@ class OptionReader {
   template <class T>
   void take_choice(const char* name, T& field,
                    std::initializer_list<std::pair<const char*, T>> choices) {
-    std::string listed;
     for (const auto& [text, choice] : choices) {
       if (take_if_text(name, text)) field = choice;
-      listed += std::string(listed.empty() ? "\"" : ", \"") + text + '"';
     }
     if (left_.count(name) == 0) return;
+    std::string listed;
+    for (const auto& choice : choices)
+      listed += std::string(listed.empty() ? "\"" : ", \"") + choice.first + '"';
     std::visit(
         [&](const auto& value) { refuse(name, "=", value, " must be one of ", listed, "."); },
         left_.at(name));
@@ -69,12 +65,48 @@ class OptionReader {
     return true;
   }
 
+  void take_standardize(Standardize& field) {
+    take_choice("standardize", field,
+                {{"auto", Standardize::automatic},
+                 {"always", Standardize::always},
+                 {"never", Standardize::never}});
+  }
+
+  CdaOptions take_cda() {
+    CdaOptions options;
+    if (take_if_text("alpha", "auto")) options.alpha.reset();
+    take_shared(options);
+    take_number("seed", options.seed);
+    take_number("n_folds", options.n_folds);
+    take_choice("weighting", options.weighting,
+                {{"distance", Weighting::distance}, {"margin", Weighting::margin}});
+    take_choice("search", options.search,
+                {{"fibonacci", Search::fibonacci}, {"bayes", Search::bayes}});
+    return options;
+  }
+
+  LogisticOptions take_logistic() {
+    LogisticOptions options;
+    take_shared(options);
+    take_number("C", options.C);
+    take_choice("class_weight", options.balanced, {{"none", false}, {"balanced", true}});
+    return options;
+  }
+
   void refuse_the_rest(const char* function) const {
     if (!left_.empty()) refuse(function, " has no option '", left_.begin()->first, "'.");
   }
 
  private:
-  decltype(centroda_options::values) left_;
+  template <class Options>
+  void take_shared(Options& options) {
+    take_number("alpha", options.alpha);
+    take_number("max_iter", options.max_iter);
+    take_number("tol", options.tol);
+    take_standardize(options.standardize);
+  }
+
+  NamedOptions left_;
 };
 
 }  // namespace centroda::detail

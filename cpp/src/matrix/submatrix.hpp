@@ -2,13 +2,13 @@
 
 #include <cstddef>
 
-#include "centroda/detail/cross_validation.hpp"
+#include "centroda/detail/fit.hpp"
 #include "runtime/buffer.hpp"
 
 namespace centroda::detail {
 
 // A row-major copy of some rows and features of a dense matrix, in memory that is used again.
-class Selection {
+class Submatrix {
  public:
   // Null takes them all. The view holds until the next call.
   MatrixView take(const MatrixView& x, const Indices* rows, const Indices* features);

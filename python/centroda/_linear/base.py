@@ -1,0 +1,79 @@
+"""What every linear classifier does before the core's fit and after it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from centroda import _warnings
+from centroda._execution import execution
+from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
+from centroda._labels import read_labels
+from centroda._linear.decoding import scales_or_ones
+from centroda._linear.history import STOP_REASONS
+from centroda._parameters import Options
+from centroda._scoring import AccuracyMixin
+
+Model = TypeVar("Model", bound="LinearClassifier")
+Result = dict[str, Any]  # of the core, for one target
+
+
+class LinearClassifier(AccuracyMixin, BaseEstimator):
+    classes_: NDArray[Any]
+    _reads_narrow_rows = True  # see `as_matrix`
+
+    _options: Callable[[], Options]
+    # From X, the labels and the weights.
+    _read_target: Callable[..., Any]
+    # Fits each of some models, which have this estimator's arguments, to its target.
+    _train: Callable[..., None]
+    # One of the core's decoding functions on checked rows.
+    _apply: Callable[..., NDArray[Any]]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "intercept_" in vars(self)
+
+    def _fit(self: Model, X: Any, y: Any, sample_weight: Any, **more: Any) -> Model:
+        with unchanged_on_failure(self):
+            options = self._options()
+            X = read_matrix(self, X, reset=True, narrow=self._reads_narrow_rows)
+            task = self._read_task(X, y, read_weights(sample_weight, X.shape[0]))
+            with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
+                self._train([self], X, [task], options, settings, **more)
+        return self
+
+    def _read_task(self, X: Matrix, y: Any, weights: Any) -> Any:
+        return self._read_target(X, read_labels(y, X.shape[0]), weights)
+
+    def _keep_ending(self, results: Sequence[Result], *, should_converge: bool) -> None:
+        """Keep where the fit ended, and warn of it. A table has a result for each label."""
+
+        def found(name: str) -> list[Any]:
+            return [result[name] for result in results if result[name] is not None] or [None]
+
+        self.feature_scales_ = scales_or_ones(found("feature_scales")[0], self.n_features_in_)
+        self.alpha_, self.objective_, self.gap_ = found("alpha")[0], None, None
+        if results[0]["objective"] is not None:
+            self.objective_, self.gap_ = sum(found("objective")), sum(found("gap"))
+        _warnings.warn_of_outliers(found("outliers")[0], getattr(self, "feature_names_in_", None))
+        if any(found("penalty_swamps_weights")):
+            _warnings.warn_of_small_weights()
+        reasons = [reason for own in found("stop_reasons") for reason in own.tolist()]
+        if should_converge and (n_unfinished := reasons.count(STOP_REASONS.index("max_iter"))):
+            _warnings.warn_of_max_iter(n_unfinished, len(reasons), self.max_iter)
+
+    def _decode(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X = read_matrix(self, X, reset=False, narrow=self._reads_narrow_rows)
+        return self._apply(function, X)
