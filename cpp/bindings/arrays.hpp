@@ -1,10 +1,11 @@
 #pragma once
 
-// Views in, arrays out. Nothing here converts, and only copy_of copies.
+// Views in, arrays out. Only to_vector converts or copies.
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -47,11 +48,14 @@ const T* optional_data_of(const py::handle& object, Index size, const char* name
   return object.is_none() ? nullptr : data_of<T>(object, size, name);
 }
 
-// The values of an array of doubles, of any size.
-inline std::vector<double> copy_of(const py::handle& array, const char* name) {
-  const auto size = array.attr("size").cast<Index>();
-  const auto* first = data_of<double>(array, size, name);
-  return {first, first + size};
+// A copy of an array's values, of any size and type.
+template <class T = double>
+std::vector<T> to_vector(const py::handle& values) {
+  const auto array = values.cast<py::array_t<T, py::array::c_style | py::array::forcecast>>();
+  std::vector<T> copy(array.size());
+  std::copy_n(reinterpret_cast<const char*>(array.data()), array.nbytes(),
+              reinterpret_cast<char*>(copy.data()));  // it may not be aligned
+  return copy;
 }
 
 // An array that takes over the vector's memory.

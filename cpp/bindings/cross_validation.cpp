@@ -40,7 +40,7 @@ void add_rounds(const py::handle& rounds, Index n_rows, detail::Study& study) {
   for (Index round = 0; round < splits.size; ++round) {
     const Index labeling = round * n_labelings / splits.size;
     study.rounds.push_back(
-        {labels + labeling * n_rows, static_cast<int>(labeling % n_columns), splits[round]});
+        {labels + labeling * n_rows, static_cast<int>(labeling % n_columns), splits.values[round]});
   }
 }
 

@@ -42,7 +42,7 @@ detail::Cluster to_cluster(const py::handle& cluster) {
     for (const std::string& message : request.own) own.append(py::bytes(message));
     const py::tuple reply = cluster.attr("exchange")(
         py::bytes(request.shared), own, kEffects.at(static_cast<std::size_t>(request.effect)));
-    return Reply{copy_of(reply[0], "sum"), reply[1].cast<std::vector<std::string>>()};
+    return Reply{to_vector(reply[0]), reply[1].cast<std::vector<std::string>>()};
   };
   return {
       exchange,

@@ -41,6 +41,7 @@ py::dict result_of(detail::LinearFit fit) {
   result["feature_scales"] = array_or_none(std::move(summary.feature_scales));
   result["outliers"] = to_dict(summary.wild_rows);
   result["penalty_swamps_weights"] = summary.penalty_swamps_weights;
+  result["unfinished"] = (fit.doubts & detail::kUnfinished) != 0;
   result["alpha"] = summary.alpha;
   result["objective"] = summary.objective;
   result["gap"] = summary.gap;

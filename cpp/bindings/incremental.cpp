@@ -13,7 +13,7 @@ FeatureMapView map_of(const py::tuple& fields) {
 }
 
 ClassStatistics statistics_of(const py::tuple& fields) {
-  return {copy_of(fields[0], "counts"), copy_of(fields[1], "means"), copy_of(fields[2], "scatter"),
+  return {to_vector(fields[0]), to_vector(fields[1]), to_vector(fields[2]),
           fields[3].cast<double>()};
 }
 

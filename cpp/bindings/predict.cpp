@@ -6,12 +6,6 @@
 namespace centroda::bindings {
 namespace {
 
-template <class T>
-std::vector<T> to_vector(const py::handle& values) {
-  const auto array = values.cast<py::array_t<T, py::array::c_style | py::array::forcecast>>();
-  return {array.data(), array.data() + array.size()};
-}
-
 // A view of an estimator's attributes, which the caller keeps alive.
 class Decoding {
  public:

@@ -1,6 +1,9 @@
-# With CMAKE_UNITY_BUILD, src is compiled as a few units. Most of a file's time goes to Eigen and to
-# the standard templates, which a unit compiles once, so pip and the checks in .ci use it. The files
-# of src/simd have flags of their own, and stay apart.
+# Unless CMAKE_UNITY_BUILD is off, src is compiled as a few units. Most of a file's time goes to
+# Eigen and to the standard templates, which a unit compiles once. The files of src/simd have flags
+# of their own, and stay apart.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(centroda PROPERTIES UNITY_BUILD ON)
+endif()
 get_target_property(sources centroda SOURCES)
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)

@@ -22,7 +22,7 @@ constexpr double kMostUnitVariety = 5;
 // If fewer features hold the variance, X is taken for a table and all of it is rescaled.
 constexpr double kFewFeatures = 30;
 // A unit this many times the spread of the bulk comes from a few far values. Exponential and
-// log-normal features, at about 2 and 3, stay below it.
+// log-normal features, at under 3, stay below it.
 constexpr double kStretch = 8;
 // A mean this many deviations from 0 costs 5 of float32's 24 bits, so it is subtracted first.
 constexpr double kFarMean = 32;
@@ -126,5 +126,12 @@ constexpr double kEnoughHeldOutRows = 250;
 constexpr std::int64_t kCalibrationRows = 2048;
 // Where each distinct row occurs this often, a new row is an unseen one with a chance near e^-6.
 constexpr double kManyCopies = 6;
+// Newton's method starts from a mean excess loss that makes a class e^7, or 1,000, times less
+// likely.
+constexpr double kUsualBeta = 7;
+// The tail starts at 1/9 and grows by this factor while it gains more cross-entropy than the least,
+// which is far below a sample's noise. At the last, near 2,000, it is a plain logarithm.
+constexpr double kBendFactor = 3, kLeastBendGain = 1e-4;
+constexpr int kMostBends = 10;
 
 }  // namespace centroda::detail::threshold

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "centroda/cda.hpp"
+#include "centroda/logistic.hpp"
 #include "centroda/operating_point.hpp"
 #include "refusals.hpp"
 
@@ -319,4 +320,32 @@ TEST_CASE("an inconsistent model is refused") {
   CHECK_REFUSED(predict_after([](CdaModel& m) { m.priors[1] = -1; }), "priors[1]=-1");
   CHECK_REFUSED(predict(sound, dense_view(data.by_rows.data(), 9, 4)), "4 features");
   CHECK_REFUSED(predict(CdaModelView(), data.dense()), "lacks");
+}
+
+TEST_CASE("a summary has the model's objective, and a bound on what is left") {
+  for (const Data<double>& data : each_shape<double>()) {
+    const LogisticTarget target{data.labels.data(), data.n_classes};
+    LogisticOptions options;
+    options.C = 1e-4;
+    options.max_iter = 2;
+    const LogisticFit early = fit_logistic(data.dense(), target, options);
+    const std::vector<double> shares = predict_proba(early.model, data.dense());
+    double objective = 0;
+    for (Index row = 0; row < data.n_rows; ++row)
+      objective -= std::log(shares[row * data.n_classes + data.labels[row]]);
+    for (const double w : std::get<std::vector<double>>(early.model.coef))
+      objective += w * w / (2 * *options.C);
+    CHECK(early.summary.objective == doctest::Approx(objective));
+
+    options.max_iter = 100;
+    const LogisticSummary late = fit_logistic(data.dense(), target, options).summary;
+    CHECK(early.summary.objective - early.summary.gap <= late.objective);
+    CHECK(late.gap < 0.05 * late.objective);
+  }
+  const Data<double> data(60, 5, 3);
+  for (const CdaOptions& options : each_rule()) {
+    const CdaSummary summary = fit_cda(data.dense(), data.target(), options).summary;
+    CHECK(summary.objective.has_value() == (options.weighting == Weighting::margin));
+    CHECK(summary.gap.has_value() == summary.objective.has_value());
+  }
 }

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold
 
 import centroda
@@ -79,3 +80,28 @@ def test_a_table_of_labels_is_trained_locally_and_predicted_lazily():
     expected = (model.predict(X) == table).all(axis=1).mean()
     assert model.score(in_blocks(X), in_blocks(table)) == pytest.approx(expected)
     assert model.score(X, table) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("labels", [y, y == "a"])
+def test_it_says_where_it_ended(labels):
+    model = LogisticCDAClassifier(C=1, max_iter=30).fit(in_blocks(X), labels, WEIGHTS)
+    reached = log_loss(labels, model.predict_proba(X), normalize=False, sample_weight=WEIGHTS)
+    assert model.objective_ == pytest.approx(reached + (model.coef_**2).sum() / 2)
+    exact = centroda.LogisticCDAClassifier(C=1, tol=1e-12).fit(X, labels, WEIGHTS)
+    assert model.objective_ - model.gap_ <= exact.objective_
+
+
+def test_it_has_the_local_fit_s_preconditioner():
+    """Sparse rows get none, so they show what the fit would take without it."""
+    random = np.random.default_rng(0)
+    factors = random.normal(size=(12_000, 100))
+    rows = (factors * 0.93 ** np.arange(100)) @ np.linalg.qr(random.normal(size=(100, 100)))[0]
+    labels = factors[:, :60].sum(axis=1) + 3 * random.normal(size=12_000) > 0
+    arguments = {"standardize": False, "tol": 1e-6}
+    model = LogisticCDAClassifier(**arguments).fit(da.from_array(rows, (5_000, -1)), labels)
+    local, plain = (
+        centroda.LogisticCDAClassifier(**arguments).fit(form(rows), labels)
+        for form in (np.asarray, sparse.csr_array)
+    )
+    assert model.n_iter_ == local.n_iter_
+    assert model.n_iter_ < plain.n_iter_ / 3

@@ -7,6 +7,7 @@ from multiprocessing import forkserver
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import config_context
 
@@ -18,7 +19,7 @@ psutil = pytest.importorskip("psutil")
 import dask  # noqa: E402
 import dask.array as da  # noqa: E402
 
-from centroda.dask import CDAClassifier  # noqa: E402
+from centroda.dask import CDAClassifier, LogisticCDAClassifier  # noqa: E402
 from centroda.dask._cluster import Cluster  # noqa: E402
 
 X, y = blobs(900, 12, 4)
@@ -157,6 +158,16 @@ def test_a_fit_moves_from_retired_workers_to_added_ones(threads, options, data):
     model = CDAClassifier(**options)
     fit_with_events(model, data(), {7: replace_all})
     assert_same_model(model, CDAClassifier(**options).fit(*data()))
+
+
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.95])
+def test_a_search_for_alpha_survives_the_loss_of_a_worker(threads, share):
+    data = in_blocks(X), y, WEIGHTS
+    expected, model = (LogisticCDAClassifier(alpha=[30, 3], cv=2) for _ in range(2))
+    moment = 1 + int(share * fit_with_events(expected, data, {}))
+    fit_with_events(model, data, {moment: lambda cluster: drop(threads, hosting(cluster)[0])})
+    assert_allclose(model.cv_scores_, expected.cv_scores_, rtol=1e-6)
+    assert_allclose(model.coef_, expected.coef_, rtol=1e-6, atol=1e-8)
 
 
 def test_an_adaptive_cluster_keeps_the_workers_of_a_fit_and_then_closes_them(threads):

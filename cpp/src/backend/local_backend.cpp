@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 
 #include "backend/span_batch.hpp"
 #include "matrix/cells.hpp"

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "loss/table.hpp"
 #include "passes/compact_rows.hpp"
 #include "passes/passes.hpp"
 

@@ -1,6 +1,7 @@
 // The C API's options and fits.
 
-#include <algorithm>
+#include "centroda/detail/fit.hpp"
+
 #include <sstream>
 
 #include "c_api/boundary.hpp"
@@ -29,68 +30,49 @@ Execution take_execution(OptionReader& in, const centroda_options* options) {
 }
 
 // A line for each thing that Python would warn of.
-template <class Summary>
-std::string shared_warnings(const Summary& summary) {
+std::string warnings_of(const LinearFit& fit) {
   std::ostringstream text;
-  if (const auto& wild = summary.wild_rows) {
-    text << wild->count << " rows are far from all the others, and were "
-         << (wild->left_out ? "left out" : "kept") << ". The wildest value is " << wild->value
-         << ", in row " << wild->row << ", feature " << wild->feature << ".\n";
+  if (const auto& found = fit.summary.wild_rows) {
+    text << found->count << " rows are far from all the others, and were "
+         << (found->left_out ? "left out" : "kept") << ". The wildest value is " << found->value
+         << ", in row " << found->row << ", feature " << found->feature << ".\n";
   }
-  if (summary.penalty_swamps_weights) {
+  if (fit.summary.penalty_swamps_weights)
     text << "The weights are so small that the penalty outweighs the rows. Scale them up.\n";
-  }
+  if (fit.summary.class_costs_cancelled)
+    text << "CDA balances the classes, which undid the weights' differences between them.\n";
+  if ((fit.doubts & kSameCentroid) != 0)
+    text << "Some classes have the same centroid, so CDA cannot tell them apart.\n";
+  if ((fit.doubts & kUnfinished) != 0)
+    text << "The fit stopped before it converged. Raise max_iter.\n";
   return text.str();
 }
 
-std::string warnings_of(const CdaSummary& summary) {
-  std::string text = shared_warnings(summary);
-  if (summary.class_costs_cancelled) {
-    text += "CDA balances the classes, which undid the weights' differences between them.\n";
-  }
-  if (std::any_of(summary.problems.begin(), summary.problems.end(), [](const auto& problem) {
-        return problem.stop_reason == StopReason::same_centroid;
-      })) {
-    text += "Some classes have the same centroid, so CDA cannot tell them apart.\n";
-  }
-  return text;
-}
-
-std::string warnings_of(const LogisticSummary& summary) {
-  return shared_warnings(summary) +
-         (summary.converged ? "" : "The fit stopped before it converged. Raise max_iter.\n");
-}
-
-template <class Fit>
-centroda_model handle_of(const Fit& fit) {
-  std::ostringstream stream;
-  save(fit.model, stream);
-  centroda_model model = centroda_model::from_bytes(stream.str());
-  model.fit_warnings = warnings_of(fit.summary);
-  return model;
-}
-
-CdaFit fit_with(const centroda_options* given, const MatrixView& x, Target target) {
+centroda_model fit_with(const centroda_options* given, const MatrixView& x, Target target,
+                        bool is_cda) {
   OptionReader in(given ? given->values : NamedOptions{});
-  const CdaOptions options = in.take_cda();
-  in.take_choice("coding", std::get<Coding>(target.coding),
-                 {{"ovo", Coding::one_vs_one}, {"ovr", Coding::one_vs_rest}});
+  FitRequest request;
   bool empirical_priors = false;
-  in.take_choice("priors", empirical_priors, {{"equal", false}, {"empirical", true}});
+  if (is_cda) {
+    request.options = in.take_cda();
+    in.take_choice("coding", std::get<Coding>(target.coding),
+                   {{"ovo", Coding::one_vs_one}, {"ovr", Coding::one_vs_rest}});
+    in.take_choice("priors", empirical_priors, {{"equal", false}, {"empirical", true}});
+  } else {
+    request.options = in.take_logistic();
+  }
+  request.tasks.push_back({std::move(target)});
   const Execution execution = take_execution(in, given);
-  in.refuse_the_rest("centroda_fit_cda");
-  CdaFit fit = fit_cda(x, target, options, execution);
-  if (empirical_priors) fit.model.priors = fit.summary.class_shares;
-  return fit;
-}
+  in.refuse_the_rest(is_cda ? "centroda_fit_cda" : "centroda_fit_logistic");
 
-LogisticFit fit_with(const centroda_options* given, const MatrixView& x,
-                     const LogisticTarget& target) {
-  OptionReader in(given ? given->values : NamedOptions{});
-  const LogisticOptions options = in.take_logistic();
-  const Execution execution = take_execution(in, given);
-  in.refuse_the_rest("centroda_fit_logistic");
-  return fit_logistic(x, target, options, execution);
+  LinearFit result = std::move(fit(x, request, execution).front());
+  if (empirical_priors) result.model.priors = result.summary.class_shares;
+  std::string warnings = warnings_of(result);
+  std::ostringstream stream;
+  is_cda ? save(result.model, stream) : save(as_logistic(std::move(result)).model, stream);
+  centroda_model model = centroda_model::from_bytes(stream.str());
+  model.fit_warnings = std::move(warnings);
+  return model;
 }
 
 }  // namespace
@@ -99,7 +81,6 @@ LogisticFit fit_with(const centroda_options* given, const MatrixView& x,
 using centroda::detail::create;
 using centroda::detail::fit_with;
 using centroda::detail::guarded;
-using centroda::detail::handle_of;
 using centroda::detail::not_null;
 using centroda::detail::view_of;
 
@@ -135,16 +116,13 @@ centroda_status centroda_options_set_progress(centroda_options* options,
 centroda_status centroda_fit_cda(const centroda_matrix* x, const int32_t* labels, int32_t n_classes,
                                  const double* weights, const centroda_options* options,
                                  centroda_model** model) {
-  return create(model, [&] {
-    return handle_of(fit_with(options, view_of(x), centroda::Target{labels, n_classes, weights}));
-  });
+  return create(model,
+                [&] { return fit_with(options, view_of(x), {labels, n_classes, weights}, true); });
 }
 
 centroda_status centroda_fit_logistic(const centroda_matrix* x, const int32_t* labels,
                                       int32_t n_classes, const double* weights,
                                       const centroda_options* options, centroda_model** model) {
-  return create(model, [&] {
-    const centroda::LogisticTarget target{labels, n_classes, weights};
-    return handle_of(fit_with(options, view_of(x), target));
-  });
+  return create(model,
+                [&] { return fit_with(options, view_of(x), {labels, n_classes, weights}, false); });
 }

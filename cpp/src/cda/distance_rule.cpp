@@ -11,7 +11,6 @@
 #include "cda/plane.hpp"
 #include "matrix/typed.hpp"
 #include "runtime/random.hpp"
-#include "solver/same_centroid.hpp"
 #include "thresholds.hpp"
 
 namespace centroda::detail {

@@ -16,12 +16,8 @@ OperatingPoint operating_point(const double* values, const std::uint8_t* positiv
   if (n >= std::numeric_limits<std::int32_t>::max()) refuse("n=", n, " must be below 2^31 - 1.");
   double largest = 0;
   for (Index i = 0; i < n; ++i) {
-    const double weight = detail::weight_of(weights, i);
     if (!std::isfinite(values[i])) refuse("Value ", i, " is ", values[i], "; it must be finite.");
-    if (!(weight >= 0) || std::isinf(weight)) {
-      refuse("weights[", i, "]=", weight, " must be finite and at least 0.");
-    }
-    largest = std::max(largest, weight);
+    largest = std::max(largest, detail::checked_weight_of(weights, i));
   }
   std::vector<double> kept, kept_weights;
   detail::BySide<double> totals{};

@@ -12,11 +12,6 @@
 namespace centroda::detail {
 namespace {
 
-template <class T>
-void append(std::vector<T>& values, const std::vector<T>& more) {
-  values.insert(values.end(), more.begin(), more.end());
-}
-
 // Adds one shard's reading to that of the shards before it.
 template <class T>
 void merge(T& all, const T& part) {

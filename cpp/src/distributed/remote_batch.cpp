@@ -48,10 +48,7 @@ class RemoteBatch : public Batch {
       directions[active[slot]] = as_array(&reply.sum.at(slot * size), size);
     }
   }
-  Outbox& outbox() { return outbox_; }
-  std::vector<RowVectors<Real>>& all_vectors() { return all_; }
 
- private:
   Outbox& outbox_;
   std::vector<RowVectors<Real>> all_;
 };
@@ -62,8 +59,8 @@ class GatheredBatch final : public RemoteBatch<Real> {
  public:
   GatheredBatch(Outbox& outbox, const Reply& opened) : RemoteBatch<Real>(outbox, opened) {
     std::vector<Message> shards(opened.own.begin(), opened.own.end());
-    gathered_.reserve(this->all_vectors().size());
-    for (RowVectors<Real>& vectors : this->all_vectors()) {
+    gathered_.reserve(this->all_.size());
+    for (RowVectors<Real>& vectors : this->all_) {
       Gathered& own = gathered_.emplace_back();
       for (const int side : {0, 1}) {
         vectors.n_negative = vectors.n;
@@ -93,13 +90,13 @@ class GatheredBatch final : public RemoteBatch<Real> {
     const auto own = [&](Message& out, std::size_t shard) {
       pass_slices(out, active, shard, &RowVectors<Real>::r);
     };
-    this->take_sums(this->outbox().add(Operation::accumulate_given, active).send(Effect::none, own),
+    this->take_sums(this->outbox_.add(Operation::accumulate_given, active).send(Effect::none, own),
                     active, directions);
   }
 
   void project(const Active& active, const Directions& directions) override {
     RemoteBatch<Real>::project(active, directions);
-    Reply reply = this->outbox().add(Operation::give_projections, active).send(Effect::none);
+    Reply reply = this->outbox_.add(Operation::give_projections, active).send(Effect::none);
     for (std::size_t shard = 0; shard < reply.own.size(); ++shard) {
       Message in(std::move(reply.own[shard]));
       pass_slices(in, active, shard, &RowVectors<Real>::p);
@@ -116,7 +113,7 @@ class GatheredBatch final : public RemoteBatch<Real> {
                    Real* RowVectors<Real>::* vector) {
     for (const int output : active) {
       for (const std::vector<Index>& starts : gathered_[output].starts) {
-        message.pass_array(this->all_vectors()[output].*vector + starts[shard],
+        message.pass_array(this->all_[output].*vector + starts[shard],
                            starts[shard + 1] - starts[shard]);
       }
     }

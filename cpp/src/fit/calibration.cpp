@@ -6,6 +6,7 @@
 
 #include "matrix/arrays.hpp"
 #include "simd/dispatch.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -184,23 +185,21 @@ class Calibrator {
   double unit_ = 0, doubt_ = 0;
 };
 
-constexpr double kUsualBeta = 7;
-
 }  // namespace
 
 // A far class's loss sums over many problems, so one temperature cannot suit both it and a near
 // rival. The bend is raised while that lowers the cross-entropy.
 Calibration calibrate(const LossSample& sample, const TargetStats& stats) {
-  constexpr int kMostBends = 10;
-  constexpr double kFactor = 3;
+  using namespace threshold;
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, stats);
   if (!calibrator.has_information()) return {};
   Probabilities best = calibrator.fit(0, kUsualBeta);
-  double best_bend = 0, bend = best.beta / 9;
-  for (int step = 0; step < kMostBends && stats.class_rows.size() > 2; ++step, bend *= kFactor) {
+  double best_bend = 0, bend = best.beta / (kBendFactor * kBendFactor);
+  for (int step = 0; step < kMostBends && stats.class_rows.size() > 2;
+       ++step, bend *= kBendFactor) {
     Probabilities bent = calibrator.fit(bend, 1.5 * best.beta);
-    if (!(bent.cross_entropy < best.cross_entropy - 1e-4)) break;
+    if (!(bent.cross_entropy < best.cross_entropy - kLeastBendGain)) break;
     best = std::move(bent);
     best_bend = bend;
   }
@@ -212,7 +211,7 @@ Errors errors_of(const LossSample& sample, const TargetStats& stats) {
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, stats);
   if (!calibrator.has_information()) return {of_chance, of_chance};
-  return calibrator.errors(calibrator.fit(0, kUsualBeta).values);
+  return calibrator.errors(calibrator.fit(0, threshold::kUsualBeta).values);
 }
 
 }  // namespace centroda::detail

@@ -29,6 +29,19 @@ bool is_swamped(const TargetStats& stats, double alpha) {
          alpha / (2 * total / stats.n_classes()) > threshold::kSwampingPenalty;
 }
 
+// With max_iter=0, CDA is asked for CDB0. Logistic regression needs no centroids that differ.
+std::uint8_t doubts_of(const CdaSummary& summary, const Recipe& recipe) {
+  const bool should_converge =
+      recipe.has_loss() && (!recipe.has_code || recipe.method.max_iter > 0);
+  std::uint8_t doubts = summary.wild_rows ? kOutliers : 0;
+  for (const ProblemSummary& problem : summary.problems) {
+    if (problem.stop_reason == StopReason::max_iter && should_converge) doubts |= kUnfinished;
+    if (problem.stop_reason == StopReason::same_centroid && recipe.has_code)
+      doubts |= kSameCentroid;
+  }
+  return doubts;
+}
+
 }  // namespace
 
 // Every sampled row meets every problem, which would cost a model of many classes more than its
@@ -70,6 +83,7 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
   if (!stats.scaling) return fit;
   summary.feature_scales = stats.scaling->reported;
   summary.wild_rows = stats.outliers;
+  fit.doubts = doubts_of(summary, recipe);
   summary.penalty_swamps_weights = summary.alpha && is_swamped(stats, job.alpha);
   if (!recipe.has_code || !stats.code) return fit;
 

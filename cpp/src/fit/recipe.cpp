@@ -86,13 +86,8 @@ void check_start(const LogisticModelView& start, Index n_outputs, Index n_featur
     refuse("The model to start from must have a row-major coef of ", n_outputs, " by ", n_features,
            ".");
   }
-  const bool finite = with_values(start.coef, [&](auto* values) {
-    return std::all_of(values, values + n_outputs * n_features,
-                       [](double value) { return std::isfinite(value); });
-  });
-  if (!finite || !as_array(start.intercept, n_outputs).allFinite()) {
+  if (!all_finite(start.coef) || !all_finite(start.intercept, n_outputs))
     refuse("The model to start from holds NaN or infinity.");
-  }
 }
 
 void check_task(const Task& task, const Recipe& recipe, const Shape& shape) {

@@ -14,6 +14,7 @@ namespace centroda {
 
 namespace lfda = detail::lfda;
 
+using detail::checked_weight_of;
 using detail::refuse;
 using detail::weight_of;
 using lfda::Dense;
@@ -25,11 +26,7 @@ Index count_classes(const std::int32_t* labels, const double* weights, Index n_r
   if (labels == nullptr && n_rows > 0) refuse("The labels are null.");
   Index count = 0;
   for (Index row = 0; row < n_rows; ++row) {
-    const double weight = weight_of(weights, row);
-    if (!(weight >= 0 && std::isfinite(weight))) {
-      refuse("Row ", row, " has the weight ", weight, ". Pass 0 to drop a row.");
-    }
-    if (weight == 0) continue;
+    if (checked_weight_of(weights, row) == 0) continue;
     if (labels[row] < 0)
       refuse("Row ", row, " has the label ", labels[row], ". Number them from 0.");
     count = std::max(count, Index{labels[row]} + 1);

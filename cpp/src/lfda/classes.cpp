@@ -1,8 +1,8 @@
 #include "lfda/classes.hpp"
 
 #include <algorithm>
-#include <cmath>
 
+#include "prepare/labels.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail::lfda {
@@ -16,17 +16,12 @@ Classes::Classes(const std::int32_t* row_labels, Index n_rows) : labels(row_labe
            " rows. Number the classes from 0, with none left out.");
   }
   if (*least == *most) refuse("The labels hold only one class. LFDA needs two or more.");
-  offsets.resize(Index{*most} + 2);
-  for (Index row = 0; row < n_rows; ++row) ++offsets[labels[row] + 1];
+  Partition sorted = partition_by_class(*most + 1, {labels, n_rows});
+  order.swap(sorted.rows), offsets.swap(sorted.starts);
   for (Index c = 0; c < count(); ++c) {
-    if (offsets[c + 1] == 0) {
+    if (size(c) == 0)
       refuse("Class ", c, " has no rows. Number the classes from 0, with none left out.");
-    }
-    offsets[c + 1] += offsets[c];
   }
-  order.resize(n_rows);
-  std::vector<Index> next = offsets;
-  for (std::int32_t row = 0; row < n_rows; ++row) order[next[labels[row]]++] = row;
 }
 
 Index Classes::largest() const {

@@ -3,12 +3,12 @@
 // How a fitted model reads X.
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
 #include "matrix/moments.hpp"
+#include "matrix/typed.hpp"
 #include "model/decoding.hpp"
 #include "runtime/buffer.hpp"
 #include "simd/kernels.hpp"
@@ -38,9 +38,7 @@ void for_each_query_block(const Rows& rows, Index work_per_row, const Execution&
 // NaN or infinity in a row reaches its results, so X needs no check of its own.
 template <class Real>
 void check_results(const Real* results, Index count, const MatrixView& x) {
-  if (!std::all_of(results, results + count, [](Real value) { return std::isfinite(value); })) {
-    refuse_non_finite(x);
-  }
+  if (!all_finite(results, count)) refuse_non_finite(x);
 }
 
 // The place of the first largest score in each row.

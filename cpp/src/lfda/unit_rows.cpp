@@ -1,21 +1,8 @@
 #include "lfda/unit_rows.hpp"
 
-#include <cmath>
-
 #include "lfda/queries.hpp"
 
 namespace centroda::detail::lfda {
-
-void to_unit_length(Eigen::Ref<Dense<double>> rows) {
-  for (auto row : rows.colwise()) {
-    if (!std::isnormal(row.squaredNorm())) {  // the squares overflow or vanish
-      const double largest = row.cwiseAbs().maxCoeff();
-      if (largest == 0) continue;
-      row /= largest;
-    }
-    row *= 1 / row.norm();
-  }
-}
 
 UnitRows::UnitRows(const MatrixView& x, Normalize normalize, const Scaling& scaling,
                    const Execution& execution)

@@ -7,13 +7,15 @@
 #include "centroda/lfda_proto.hpp"
 #include "lfda/blas.hpp"
 #include "lfda/rows.hpp"
+#include "matrix/arrays.hpp"
 #include "prepare/scaling.hpp"
 #include "runtime/buffer.hpp"
 
 namespace centroda::detail::lfda {
 
-// Scales each column that is not zero. NaN and infinity leave NaN.
-void to_unit_length(Eigen::Ref<Dense<double>> rows);
+inline void to_unit_length(Eigen::Ref<Dense<double>> rows) {
+  for (auto row : rows.colwise()) detail::to_unit_length(row.data(), row.size());
+}
 
 // A copy of X whose rows are (x - origin) * scales at unit length, in the precision of X.
 class UnitRows {

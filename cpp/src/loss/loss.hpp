@@ -95,16 +95,4 @@ class Loss {
   virtual double score(const LossSums& sums, BySide<double> side_weights) const = 0;
 };
 
-// Each loss's own file defines its function, for float and double.
-template <class Real>
-const Loss<Real>& logistic_loss();
-template <class Real>
-const Loss<Real>& softmax_loss();
-
-template <class Real>
-const Loss<Real>& loss_of(LossKind kind) {
-  if (kind == LossKind::softmax) return softmax_loss<Real>();
-  return logistic_loss<Real>();
-}
-
 }  // namespace centroda::detail

@@ -3,6 +3,7 @@
 // Eigen's arithmetic on memory that others own.
 
 #include <Eigen/Core>
+#include <cmath>
 #include <type_traits>
 #include <vector>
 
@@ -20,6 +21,22 @@ auto as_array(T* data, Index size) {
 
 inline auto as_array(const std::vector<double>& values) {
   return as_array(values.data(), static_cast<Index>(values.size()));
+}
+
+template <class T>
+void append(std::vector<T>& values, const std::vector<T>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+// Zeros stay, and NaN and infinity leave NaN.
+inline void to_unit_length(double* values, Index size) {
+  auto row = as_array(values, size);
+  if (!std::isnormal(row.square().sum())) {  // the squares overflow or vanish
+    const double largest = row.abs().maxCoeff();
+    if (largest == 0) return;
+    row /= largest;
+  }
+  row *= 1 / std::sqrt(row.square().sum());
 }
 
 }  // namespace centroda::detail

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "matrix/typed.hpp"
 #include "runtime/buffer.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <type_traits>
 
 #include "matrix/typed.hpp"
 #include "runtime/errors.hpp"

@@ -1,6 +1,5 @@
 #include "matrix/moments.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "matrix/cells.hpp"

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "centroda/matrix_view.hpp"
+#include "runtime/errors.hpp"
 #include "runtime/workers.hpp"
 
 namespace centroda::detail {
 
 inline double weight_of(const double* weights, Index row) { return weights ? weights[row] : 1.0; }
+
+inline double checked_weight_of(const double* weights, Index row) {
+  const double weight = weight_of(weights, row);
+  if (!(weight >= 0) || std::isinf(weight))
+    refuse("weights[", row, "]=", weight, " must be finite and at least 0.");
+  return weight;
+}
 
 // Vectors of row weights; a null one stands for ones.
 using Weightings = std::vector<const double*>;

@@ -2,6 +2,8 @@
 
 // From a view's run-time types to templates.
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "centroda/matrix_view.hpp"
@@ -94,6 +96,16 @@ void with_csr_in(const MatrixView& x, Body&& body) {
 
 inline Index stored_values(const MatrixView& x) {
   return x.layout == Layout::csr ? x.n_values : x.n_rows * x.n_features;
+}
+
+template <class T>
+bool all_finite(const T* values, Index count) {
+  return std::all_of(values, values + count, [](T value) { return std::isfinite(value); });
+}
+
+// Of a view without gaps.
+inline bool all_finite(const MatrixView& x) {
+  return with_values(x, [&](auto* values) { return all_finite(values, stored_values(x)); });
 }
 
 inline bool is_packed_by_rows(const MatrixView& x) {

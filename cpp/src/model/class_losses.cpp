@@ -1,15 +1,12 @@
 #include "model/class_losses.hpp"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
-#include <numeric>
 
 #include "matrix/dense_reader.hpp"
 #include "matrix/moments.hpp"
 #include "matrix/typed.hpp"
-#include "model/coef_rows.hpp"
 #include "model/decoding.hpp"
 #include "passes/lane_groups.hpp"
 #include "runtime/errors.hpp"
@@ -93,7 +90,7 @@ class TileLosses {
 };
 
 template <class Real>
-bool score_dense(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
+bool score_dense(const MatrixView& x, Indices rows, const CdaModelView& model, Workers& workers,
                  const LossSink& sink) {
   constexpr Index kProblemsAtOnce = 45;
   auto readers = workers.one_each<DenseReader<Real>>(x);
@@ -157,7 +154,7 @@ const Real* coef_table(const MatrixView& coef, Index first, Index count, int lan
 }
 
 template <class Real>
-bool score_sparse(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
+bool score_sparse(const MatrixView& x, Indices rows, const CdaModelView& model, Workers& workers,
                   const LossSink& sink) {
   const Index n_problems = model.coef.n_rows;
   // A table pays only if there are more values to score than features to copy.
@@ -196,7 +193,7 @@ bool score_sparse(const MatrixView& x, RowList rows, const CdaModelView& model, 
 
 }  // namespace
 
-void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
+void for_each_loss(const MatrixView& x, Indices rows, const CdaModelView& model, Workers& workers,
                    const LossSink& sink) {
   const bool finite = with_real(x.scalar, [&](auto real) {
     using Real = decltype(real);
@@ -204,15 +201,10 @@ void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model,
                                                                               workers, sink);
   });
   if (finite) return;
-  const auto is_finite = [](auto value) { return std::isfinite(value); };
-  const bool sound = with_values(model.coef, [&](auto* values) {
-    return std::all_of(values, values + stored_values(model.coef), is_finite);
-  });
-  if (!sound)
+  if (!all_finite(model.coef))
     refuse("The model's coefficients hold NaN or infinity. Set finite ones, or fit again.");
-  if (!std::all_of(model.intercept, model.intercept + model.coef.n_rows, is_finite)) {
+  if (!all_finite(model.intercept, model.coef.n_rows))
     refuse("The model's intercepts hold NaN or infinity. Set finite ones, or fit again.");
-  }
   refuse_non_finite(x);
 }
 

@@ -2,8 +2,9 @@
 
 #include <functional>
 
-#include "centroda/cda_model.hpp"
-#include "centroda/logistic_model.hpp"
+#include "centroda/detail/fit.hpp"
+#include "matrix/typed.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/errors.hpp"
 #include "runtime/workers.hpp"
 
@@ -28,21 +29,30 @@ inline CdaModelView lines_of(const LogisticModelView& model, const Code* code = 
   return lines;
 }
 
-// `size` rising rows; without `rows`, the first ones.
-struct RowList {
-  const std::int32_t* rows = nullptr;
-  Index size = 0;
+// The part of check(code) that makes a code safe to decode with, in one read of it.
+void check_structure(const Code& code);
 
-  Index operator[](Index i) const { return rows ? rows[i] : i; }
-};
+// Rows [first, first + count) of the coefficients as Real: in place, or converted into `copy`.
+template <class Real>
+const Real* coef_rows(const MatrixView& coef, Index first, Index count, Buffer<Real>& copy) {
+  return with_values(coef, [&](auto* values) -> const Real* {
+    values += first * coef.n_features;
+    if constexpr (std::is_same_v<decltype(values), const Real*>) {
+      return values;
+    } else {
+      std::copy_n(values, count * coef.n_features, copy.hold(count * coef.n_features));
+      return copy.data();
+    }
+  });
+}
 
 // Receives a row's place in the list and its loss for each class, on any thread. It may overwrite
 // the losses.
 using LossSink = std::function<void(Index place, double* losses)>;
 
-// The scoring pass: loss_c = Σ_k max(0, -code_ck f_k(x)) for each row. Refuses NaN and infinity.
-// A model without a code gives each f_k(x) itself.
-void for_each_loss(const MatrixView& x, RowList rows, const CdaModelView& model, Workers& workers,
+// The scoring pass: loss_c = Σ_k max(0, -code_ck f_k(x)) for each of the rising rows. Refuses NaN
+// and infinity. A model without a code gives each f_k(x) itself.
+void for_each_loss(const MatrixView& x, Indices rows, const CdaModelView& model, Workers& workers,
                    const LossSink& sink);
 
 }  // namespace centroda::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/code_structure.hpp"
+#include "model/class_losses.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda {

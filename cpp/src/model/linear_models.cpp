@@ -7,7 +7,6 @@
 #include "centroda/logistic_model.hpp"
 #include "matrix/typed.hpp"
 #include "model/class_losses.hpp"
-#include "model/code_structure.hpp"
 #include "model/decoding.hpp"
 #include "model/tournament.hpp"
 #include "runtime/errors.hpp"

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "matrix/dense_reader.hpp"
-#include "model/coef_rows.hpp"
 #include "model/decoding.hpp"
 
 namespace centroda::detail {

@@ -31,7 +31,7 @@ BatchRows<Real>::BatchRows(const BatchPlan& plan, Index n_rows, Workers& workers
     if (one_group) {
       for (std::int32_t& label : labels) label = std::min(label, 0);
     }
-    part.partition = partition_by_class(one_group ? 1 : stats.n_classes(), labels);
+    part.partition = partition_by_class(one_group ? 1 : stats.n_classes(), {labels.data(), n_rows});
   });
   form_groups(plan, n_rows, workers);
   for (int k = 0; k < static_cast<int>(plan.outputs.size()); ++k) {

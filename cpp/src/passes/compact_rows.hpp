@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
 #include "prepare/scaling.hpp"
 #include "runtime/buffer.hpp"

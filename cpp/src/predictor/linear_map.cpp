@@ -22,12 +22,6 @@ void copy_weights(const MatrixView& weights, Index output_step, Index feature_st
   }
 }
 
-std::vector<double> copy_biases(const double* biases, Index count) {
-  if (biases == nullptr) return std::vector<double>(count);
-  check_model_values(biases, count);
-  return {biases, biases + count};
-}
-
 // Each output's weights lie together, from the start of a cache line. The loop that projects many
 // rows on a direction serves with the roles swapped: the weights are its rows.
 template <class Real>
@@ -36,7 +30,7 @@ class MapByOutputs final : public LinearMap {
   MapByOutputs(const MatrixView& weights, const double* biases)
       : n_outputs_(weights.n_rows),
         n_features_(weights.n_features),
-        biases_(copy_biases(biases, n_outputs_)) {
+        biases_(checked_copy(biases, n_outputs_, n_outputs_)) {
     const Index stride = round_up(n_features_, simd::kPadding);
     copy_weights(weights, stride, 1, weights_.hold(n_outputs_ * stride));
     for (Index k = 0; k < n_outputs_ + kLookahead; ++k) {
@@ -96,7 +90,7 @@ template <class Real>
 class MapByFeatures final : public LinearMap {
  public:
   MapByFeatures(const MatrixView& weights, const double* biases)
-      : n_outputs_(weights.n_rows), biases_(copy_biases(biases, n_outputs_)) {
+      : n_outputs_(weights.n_rows), biases_(checked_copy(biases, n_outputs_, n_outputs_)) {
     copy_weights(weights, 1, n_outputs_, weights_.hold(n_outputs_ * weights.n_features));
   }
 

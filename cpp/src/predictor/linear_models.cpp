@@ -1,7 +1,6 @@
 // Linear CDA and logistic regression, a row at a time.
 
 #include <algorithm>
-#include <cmath>
 
 #include "predictor/linear_map.hpp"
 #include "predictor/row_model.hpp"

@@ -5,7 +5,6 @@
 
 #include "model_file/section.hpp"
 #include "predictor/kernel_model.hpp"
-#include "predictor/open_set_model.hpp"
 
 namespace centroda {
 namespace detail {

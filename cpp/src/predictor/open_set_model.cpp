@@ -1,10 +1,9 @@
-#include "predictor/open_set_model.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "predictor/linear_map.hpp"
+#include "predictor/row_model.hpp"
 
 namespace centroda::detail {
 namespace {

@@ -2,18 +2,13 @@
 
 #include <algorithm>
 
+#include "matrix/arrays.hpp"
 #include "predictor/linear_map.hpp"
 #include "predictor/row_model.hpp"
 #include "runtime/errors.hpp"
 
 namespace centroda::detail {
 namespace {
-
-std::vector<double> copy_of(const double* values, Index count) {
-  if (values == nullptr) return {};
-  check_model_values(values, count);
-  return {values, values + count};
-}
 
 std::unique_ptr<const LinearMap> map_or_null(const double* weights, Index n_outputs,
                                              Index n_features, const double* biases = nullptr) {
@@ -27,13 +22,13 @@ class PrototypeRowModel final : public RowModel {
       : width_(model.n_features),
         n_components_(model.n_components),
         n_terms_(n_components_ > 0 ? model.n_support : model.n_classes),
-        frame_{copy_of(model.origin, width_), copy_of(model.scales, width_)},
+        frame_{checked_copy(model.origin, width_), checked_copy(model.scales, width_)},
         unit_length_(map.unit_length || model.origin != nullptr),
         random_features_(map_or_null(map.random_directions, map.n_random_features, map.n_features)),
-        mean_(copy_of(model.mean, width_)),
+        mean_(checked_copy(model.mean, width_)),
         terms_(map_or_null(model.weights, n_terms_, width_, model.biases)),
         embedding_(map_or_null(model.components, n_components_, width_)),
-        support_(copy_of(model.embedded_support, model.n_support * n_components_)),
+        support_(checked_copy(model.embedded_support, model.n_support * n_components_)),
         temperature_(model.temperature) {
     if (embedding_) offsets_.assign(model.class_offsets, model.class_offsets + model.n_classes + 1);
     sizes_ = {map.n_features, model.n_classes, model.n_classes};

@@ -2,10 +2,13 @@
 
 // One row of X, and the memory that a prediction from it works in.
 
+#include <algorithm>
 #include <exception>
+#include <numeric>
 #include <vector>
 
 #include "matrix/typed.hpp"
+#include "runtime/errors.hpp"
 #include "runtime/workers.hpp"
 
 namespace centroda::detail {
@@ -56,26 +59,40 @@ struct Row {
   }
 };
 
+inline void require_finite(const double* values, Index count) {
+  if (!all_finite(values, count)) throw NotFinite();
+}
+
 // Takes x to (x - origin) * scales. An empty vector stands for no change.
 struct Frame {
   std::vector<double> origin, scales;
 
   // Writes every feature of the row. Throws NotFinite.
-  void read(Row row, double* out) const;
+  void read(Row row, double* out) const {
+    std::fill_n(out, row.x.n_features, 0.0);
+    row.for_each_value([out](Index feature, double value) { out[feature] += value; });
+    for (std::size_t j = 0; j < origin.size(); ++j) out[j] -= origin[j];
+    for (std::size_t j = 0; j < scales.size(); ++j) out[j] *= scales[j];
+    require_finite(out, row.x.n_features);
+  }
 };
 
-// Throws NotFinite.
-void require_finite(const double* values, Index count);
-
-// Throws std::invalid_argument, which blames the model.
-void check_model_values(const double* values, Index count);
+inline void check_model_values(const double* values, Index count) {
+  if (!all_finite(values, count)) refuse("The model holds NaN or infinity. Fit it again.");
+}
 inline void check_model_values(const std::vector<double>& values) {
   check_model_values(values.data(), static_cast<Index>(values.size()));
 }
 
-double squared_length(const double* values, Index count);
+// Null gives `n_zeros` zeros.
+inline std::vector<double> checked_copy(const double* values, Index count, Index n_zeros = 0) {
+  if (values == nullptr) return std::vector<double>(n_zeros);
+  check_model_values(values, count);
+  return {values, values + count};
+}
 
-// A row of zeros stays.
-void to_unit_length(double* values, Index count);
+inline double squared_length(const double* values, Index count) {
+  return std::transform_reduce(values, values + count, values, 0.0);
+}
 
 }  // namespace centroda::detail

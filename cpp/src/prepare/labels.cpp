@@ -15,10 +15,7 @@ ClassTotals count_classes(const Target& target, Index n_rows) {
   totals.class_rows.resize(target.n_classes);
   totals.class_squares.resize(target.n_classes);
   for (Index row = 0; row < n_rows; ++row) {
-    const double weight = weight_of(target.weights, row);
-    if (!(weight >= 0) || std::isinf(weight)) {
-      refuse("weights[", row, "]=", weight, " must be finite and at least 0.");
-    }
+    const double weight = checked_weight_of(target.weights, row);
     if (weight == 0) continue;
     const std::int32_t label = target.labels[row];
     if (label < 0 || label >= target.n_classes) {
@@ -47,16 +44,15 @@ void check_classes(const ClassTotals& totals) {
   }
 }
 
-Partition partition_by_class(int n_classes, const std::vector<std::int32_t>& labels) {
+Partition partition_by_class(int n_classes, Indices labels) {
   Partition partition;
   partition.starts.resize(n_classes + 1);
   for (const std::int32_t label : labels) partition.starts[label + 1] += label >= 0;
   std::partial_sum(partition.starts.begin(), partition.starts.end(), partition.starts.begin());
   partition.rows.resize(partition.starts.back());
   std::vector<Index> next = partition.starts;
-  for (std::int32_t row = 0; row < static_cast<Index>(labels.size()); ++row) {
-    if (labels[row] < 0) continue;
-    partition.rows[next[labels[row]]++] = row;
+  for (std::int32_t row = 0; row < labels.size; ++row) {
+    if (labels[row] >= 0) partition.rows[next[labels[row]]++] = row;
   }
   return partition;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/targets.hpp"
+#include "matrix/arrays.hpp"
 
 namespace centroda::detail {
 
@@ -21,7 +22,7 @@ struct Partition {
   std::vector<Index> starts;
 };
 
-Partition partition_by_class(int n_classes, const std::vector<std::int32_t>& labels);
+Partition partition_by_class(int n_classes, Indices labels);
 
 // Scored rows, each with the weight that it stands for.
 struct LossSample {
@@ -30,9 +31,7 @@ struct LossSample {
   std::vector<double> losses;  // rows by classes
 
   void merge(const LossSample& more) {
-    labels.insert(labels.end(), more.labels.begin(), more.labels.end());
-    weights.insert(weights.end(), more.weights.begin(), more.weights.end());
-    losses.insert(losses.end(), more.losses.begin(), more.losses.end());
+    append(labels, more.labels), append(weights, more.weights), append(losses, more.losses);
   }
 };
 

@@ -4,10 +4,10 @@
 #include <limits>
 #include <utility>
 
+#include "loss/table.hpp"
 #include "solver/line_search.hpp"
 #include "solver/lower_bound.hpp"
 #include "solver/preconditioner.hpp"
-#include "solver/same_centroid.hpp"
 #include "solver/solver.hpp"
 
 namespace centroda::detail {

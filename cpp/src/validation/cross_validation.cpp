@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <utility>
 
 #include "matrix/submatrix.hpp"
@@ -180,7 +179,7 @@ class TaskRunner {
         const Index fit = view * static_cast<Index>(study_.rounds.size()) + set.rounds[k];
         const Indices& rows = study_.splits[study_.rounds[set.rounds[k]].split].test;
         const bool copies = sizes_.small && x.layout != Layout::csr;
-        const TestRows tested{copies ? rows_.take(x, &rows, nullptr) : x, copies ? nullptr : &rows,
+        const TestRows tested{copies ? rows_.take(x, &rows, nullptr) : x, copies ? Indices{} : rows,
                               truths[k]};
         results_.scores[fit * n_tests + test] =
             score(study_.metric, fitted[k], labelings[k], tested, scoring);

@@ -1,7 +1,6 @@
 #include "validation/rounds.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "runtime/errors.hpp"
@@ -26,29 +25,18 @@ bool needs_calibration(Scoring metric, const LabelColumn& column) {
          !std::equal(priors.begin() + 1, priors.end(), priors.begin());
 }
 
-// `cda` is null for logistic regression.
-std::uint8_t doubts_of(const CdaSummary& summary, const CdaOptions* cda) {
-  const bool should_converge = !cda || (cda->weighting == Weighting::margin && cda->max_iter > 0);
-  std::uint8_t doubts = summary.wild_rows ? kOutliers : 0;
-  for (const ProblemSummary& problem : summary.problems) {
-    if (problem.stop_reason == StopReason::max_iter && should_converge) doubts |= kUnfinished;
-    if (problem.stop_reason == StopReason::same_centroid && cda) doubts |= kSameCentroid;
-  }
-  return doubts;
-}
-
 template <class Model>
 double score_model(Scoring metric, const Model& model, const TrainingLabels& labeling,
                    const TestRows& tested, const Execution& execution) {
   const auto n_rows = static_cast<Index>(tested.truth.size());
-  const auto row_at = [&](Index i) { return tested.rows ? Index{(*tested.rows)[i]} : i; };
   const Labels& classes = labeling.classes;
   if (metric == Scoring::roc_auc) {
     const std::vector<double> all = decision_function(model, tested.x, execution);
     const bool by_class = static_cast<Index>(all.size()) > tested.x.n_rows;
     std::vector<double> decisions(n_rows);
     for (Index i = 0; i < n_rows; ++i) {
-      decisions[i] = by_class ? all[2 * row_at(i) + 1] - all[2 * row_at(i)] : all[row_at(i)];
+      decisions[i] =
+          by_class ? all[2 * tested.rows[i] + 1] - all[2 * tested.rows[i]] : all[tested.rows[i]];
     }
     return roc_auc(tested.truth, decisions);
   }
@@ -58,13 +46,13 @@ double score_model(Scoring metric, const Model& model, const TrainingLabels& lab
     for (Index i = 0; i < n_rows; ++i) {
       const auto place = std::lower_bound(classes.begin(), classes.end(), tested.truth[i]);
       if (place == classes.end() || *place != tested.truth[i]) continue;
-      probabilities[i] = all[row_at(i) * classes.size() + (place - classes.begin())];
+      probabilities[i] = all[tested.rows[i] * classes.size() + (place - classes.begin())];
     }
     return neg_log_loss(probabilities);
   }
   const Labels all = predict(model, tested.x, execution);
   Labels predicted(n_rows);
-  for (Index i = 0; i < n_rows; ++i) predicted[i] = classes[all[row_at(i)]];
+  for (Index i = 0; i < n_rows; ++i) predicted[i] = classes[all[tested.rows[i]]];
   return metric == Scoring::accuracy
              ? accuracy(tested.truth, predicted)
              : balanced_accuracy(tested.truth, predicted, labeling.column->n_classes);
@@ -109,7 +97,7 @@ std::vector<RoundModel> fit_rounds(const Study& study, const MatrixView& x,
   std::vector<RoundModel> fitted;
   fitted.reserve(labelings.size());
   for (LinearFit& one : fit(x, request, execution)) {
-    const std::uint8_t doubts = doubts_of(one.summary, cda);
+    const std::uint8_t doubts = one.doubts;
     if (cda == nullptr) {
       fitted.push_back({as_logistic(std::move(one)).model, doubts});
       continue;

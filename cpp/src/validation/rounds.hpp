@@ -32,10 +32,10 @@ std::vector<RoundModel> fit_rounds(const Study& study, const MatrixView& x,
                                    const std::vector<TrainingLabels>& labelings,
                                    const Execution& execution);
 
-// Rows to score: those of x that `rows` lists, or all if it is null. `truth` has their labels.
+// Rows to score: those of x that `rows` lists. `truth` has their labels.
 struct TestRows {
   MatrixView x;
-  const Indices* rows = nullptr;
+  Indices rows;
   const Labels& truth;
 };
 

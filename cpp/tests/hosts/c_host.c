@@ -141,6 +141,10 @@ static void test_options(void) {
   CHECK_OK(centroda_fit_logistic(&kX, kLabels, kClasses, NULL, options, &model));
   CHECK(strstr(centroda_fit_warnings(model), "max_iter"));
   centroda_model_free(model);
+  CHECK_OK(centroda_options_set_text(options, "weighting", "margin"));
+  CHECK_OK(centroda_fit_cda(&kX, kLabels, kClasses, NULL, options, &model));
+  CHECK(strstr(centroda_fit_warnings(model), "max_iter"));
+  centroda_model_free(model);
   CHECK_OK(centroda_options_set_progress(options, count_and_stop, &calls));
   CHECK_FAILS(centroda_fit_cda(&kX, kLabels, kClasses, NULL, options, &model), CENTRODA_CANCELLED,
               "cancelled");

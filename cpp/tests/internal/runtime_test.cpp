@@ -102,3 +102,22 @@ TEST_CASE("an exception leaves a parallel loop, and the workers go on") {
     CHECK(sum == 4950);
   }
 }
+
+TEST_CASE("the offers of a budget never add up to more than it has") {
+  using detail::Use;
+  detail::Budget budget(1 << 20);
+  {
+    std::vector<detail::Budget::Hold> holds;
+    Index offered = 0;
+    for (const Use use : {Use::columns, Use::targets, Use::copy, Use::spectra, Use::models,
+                          Use::batch, Use::scratch}) {
+      CHECK(budget.offer(use) > 0);
+      CHECK(budget.count(use, 1 << 30) == 1);
+      offered += budget.offer(use);
+      holds.push_back(budget.hold(use, 1 << 30));
+    }
+    CHECK(offered <= 1 << 20);
+    CHECK(budget.left() == (1 << 20) - offered);
+  }
+  CHECK(budget.left() == 1 << 20);
+}

@@ -31,7 +31,7 @@ from centroda._cli.sources import format_of, label_file, read_data
 from centroda._cli.spelling import positions_by, value_of
 from centroda._cli.table_encoding import encode, learn_encoding, takes_sparse
 from centroda._labels import encode_labels
-from centroda._linear.cda_base import BaseCDA
+from centroda._linear.base import LinearClassifier
 from centroda._model_file import Contents, write_contents
 
 # Each says for itself whether it takes weights and sparse rows.
@@ -90,7 +90,7 @@ def fit(arguments: Namespace) -> None:
 def _train(
     estimator: Any, X: Any, targets: list[NDArray[Any]], weights: NDArray[np.float64] | None
 ) -> list[Any]:
-    if isinstance(estimator, BaseCDA | LogisticCDAClassifier):
+    if isinstance(estimator, LinearClassifier):
         shown = clone(estimator).set_params(verbose=estimator.verbose or sys.stderr.isatty())
         alike = len({y.dtype for y in targets}) == 1
         Y = np.column_stack(targets if alike else [y.astype(object) for y in targets])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from centroda import _warnings
 from centroda._execution import execution
 from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
-from centroda._labels import read_labels
+from centroda._labels import encode_labels, read_labels
 from centroda._linear.decoding import scales_or_ones
 from centroda._linear.history import STOP_REASONS
 from centroda._parameters import Options
@@ -28,8 +29,8 @@ class LinearClassifier(AccuracyMixin, BaseEstimator):
     _reads_narrow_rows = True  # see `as_matrix`
 
     _options: Callable[[], Options]
-    # From X, the labels and the weights.
-    _read_target: Callable[..., Any]
+    # From X, the classes, each row's place among them and the weights, after every check of them.
+    _target: Callable[..., Any]
     # Fits each of some models, which have this estimator's arguments, to its target.
     _train: Callable[..., None]
     # One of the core's decoding functions on checked rows.
@@ -55,7 +56,10 @@ class LinearClassifier(AccuracyMixin, BaseEstimator):
     def _read_task(self, X: Matrix, y: Any, weights: Any) -> Any:
         return self._read_target(X, read_labels(y, X.shape[0]), weights)
 
-    def _keep_ending(self, results: Sequence[Result], *, should_converge: bool) -> None:
+    def _read_target(self, X: Matrix, labels: NDArray[Any], weights: Any) -> Any:
+        return self._target(X, *encode_labels(labels, weights), weights)
+
+    def _keep_ending(self, results: Sequence[Result]) -> None:
         """Keep where the fit ended, and warn of it. A table has a result for each label."""
 
         def found(name: str) -> list[Any]:
@@ -68,8 +72,9 @@ class LinearClassifier(AccuracyMixin, BaseEstimator):
         _warnings.warn_of_outliers(found("outliers")[0], getattr(self, "feature_names_in_", None))
         if any(found("penalty_swamps_weights")):
             _warnings.warn_of_small_weights()
-        reasons = [reason for own in found("stop_reasons") for reason in own.tolist()]
-        if should_converge and (n_unfinished := reasons.count(STOP_REASONS.index("max_iter"))):
+        if any(found("unfinished")):
+            reasons = np.concatenate(found("stop_reasons"))
+            n_unfinished = int(np.count_nonzero(reasons == STOP_REASONS.index("max_iter")))
             _warnings.warn_of_max_iter(n_unfinished, len(reasons), self.max_iter)
 
     def _decode(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:

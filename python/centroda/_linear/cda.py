@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from centroda import _core
@@ -132,9 +131,6 @@ class CDAClassifier(BaseCDA):
         for model, target, result in zip(models, targets, results, strict=True):
             model.coef_ = result["coef"]
             model._adopt(result, target.classes)
-
-    def _model_width(self, X: Matrix, weights: NDArray[np.float64] | None) -> int:
-        return X.shape[1]
 
     def _apply(self, function: Callable[..., Any], X: Matrix) -> NDArray[Any]:
         return self._apply_linear(function, X, "coef_")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from centroda import _core, _warnings
 from centroda import _parameters as parameters
 from centroda._execution import quiet_execution
 from centroda._inputs import Matrix
-from centroda._labels import encode_labels
 from centroda._linear.base import LinearClassifier, Model, Result
 from centroda._linear.decoding import code_matrix, decoding_of, read_attribute
 from centroda._linear.history import STOP_REASONS, History
@@ -62,7 +61,7 @@ class BaseCDA(LinearClassifier):
 
     def _model_width(self, X: Matrix, weights: NDArray[np.float64] | None) -> int:
         """The number of coefficients of a problem."""
-        raise NotImplementedError
+        return X.shape[1]
 
     def _options(self) -> parameters.Options:
         searches = isinstance(self.alpha, str) and self.alpha == "auto"
@@ -80,21 +79,11 @@ class BaseCDA(LinearClassifier):
             "n_null": parameters.integer("n_null", self.n_null, 0),
         }
 
-    def _read_target(
-        self, X: Matrix, labels: NDArray[Any], weights: NDArray[np.float64] | None
-    ) -> Target:
-        classes, encoded = encode_labels(labels, weights)
-        coding = self._read_coding(len(classes), self._model_width(X, weights), X.dtype)
+    def _target(self, X: Matrix, classes: NDArray[Any], labels: Any, weights: Any) -> Target:
+        width, coding = self._model_width(X, weights), read_coding(self.coding, len(classes))
         read_priors(self.priors, classes)
-        return Target(classes, encoded, weights, coding)
-
-    def _read_coding(self, n_classes: int, width: int, dtype: np.dtype[Any]) -> Any:
-        """The code, after every check that needs the number of classes."""
-        coding = read_coding(self.coding, n_classes)
-        if not isinstance(self.priors, Mapping):
-            read_priors(self.priors, np.arange(n_classes))
-        _core.check_model(n_classes, coding, width, dtype == np.float64)
-        return coding
+        _core.check_model(len(classes), coding, width, X.dtype == np.float64)
+        return Target(classes, labels, weights, coding)
 
     def _adopt(self, result: Result, classes: NDArray[Any]) -> None:
         """Keep all that the core returned but the coefficients."""
@@ -110,9 +99,7 @@ class BaseCDA(LinearClassifier):
         self.history_ = History(
             *(result[name] for name in ("n_iter", "scores", "angles", "stop_reasons", "p_values"))
         )
-        self._keep_ending(
-            [result], should_converge=self.weighting == "margin" and self.max_iter > 0
-        )
+        self._keep_ending([result])
         if result["class_costs_cancelled"] and self.priors is None:
             _warnings.warn_of_class_costs()
         reasons = result["stop_reasons"].tolist()

@@ -16,7 +16,6 @@ from centroda import _core, _warnings
 from centroda import _parameters as parameters
 from centroda._execution import Execution, quiet_execution
 from centroda._inputs import Matrix
-from centroda._labels import encode_labels
 from centroda._linear.base import LinearClassifier, Result
 from centroda._linear.decoding import Odds, read_attribute
 from centroda._linear.export import as_sklearn
@@ -365,9 +364,8 @@ class LogisticCDAClassifier(LinearClassifier):
         table = read_indicator(y, X.shape[0], weights)
         return LabelTable(table, weights, self._class_weights(np.arange(2)))
 
-    def _read_target(self, X: Matrix, labels: NDArray[Any], weights: Weights) -> Target:
-        classes, encoded = encode_labels(labels, weights)
-        return Target(classes, encoded, weights, None, self._class_weights(classes))
+    def _target(self, X: Matrix, classes: NDArray[Any], labels: Any, weights: Weights) -> Target:
+        return Target(classes, labels, weights, None, self._class_weights(classes))
 
     def _train(
         self,
@@ -427,7 +425,7 @@ class LogisticCDAClassifier(LinearClassifier):
         else:
             for name in ("alphas_", "cv_scores_"):
                 self.__dict__.pop(name, None)
-        self._keep_ending(results, should_converge=True)
+        self._keep_ending(results)
         if is_table:
             constant = np.flatnonzero([own["objective"] == 0 for own in results])  # nothing to fit
             _warn_of_constant_labels(constant[self.intercept_[constant] < 0], "no row", "never")

@@ -18,29 +18,25 @@ from centroda._model_file.classes import read_classes
 from centroda._model_file.values import Section, check_indices, check_offsets
 
 
-def _write_scales(section: Section, model: Any) -> None:
-    """Ones are stored as no values. A model of format 1 has no record of its scales."""
-    if (scales := getattr(model, "feature_scales_", None)) is not None:
-        section.put("feature_scales", scales[:0] if (scales == 1).all() else scales, np.float64)
-
-
-def _read_scales(section: Section, model: Any) -> None:
-    if "feature_scales" in section:
-        scales, n_features = None, model.n_features_in_
-        if section.array("feature_scales", "f8", None).size:
-            scales = section.array("feature_scales", "f8", n_features)
-        model.feature_scales_ = scales_or_ones(scales, n_features)
-
-
 def _write_ending(section: Section, model: Any) -> None:
-    """Where the fit ended. Distance weighting has no objective, and older models kept none."""
+    """Distance weighting has no objective, and older models lack some of these.
+
+    Scales that are all 1 are stored as no values.
+    """
     for name in ("alpha", "objective", "gap"):
         section.put(name, getattr(model, f"{name}_", None), np.float64)
+    if (scales := getattr(model, "feature_scales_", None)) is not None:
+        section.put("feature_scales", scales[:0] if (scales == 1).all() else scales, np.float64)
 
 
 def _read_ending(section: Section, model: Any) -> None:
     for name in ("alpha", "objective", "gap"):
         setattr(model, f"{name}_", section.scalar(name, "f8") if name in section else None)
+    if "feature_scales" in section:
+        scales, n_features = None, model.n_features_in_
+        if section.array("feature_scales", "f8", None).size:
+            scales = section.array("feature_scales", "f8", n_features)
+        model.feature_scales_ = scales_or_ones(scales, n_features)
 
 
 def _write_decoding(section: Section, model: Any) -> None:
@@ -52,7 +48,6 @@ def _write_decoding(section: Section, model: Any) -> None:
     section.put("priors", model.priors_, np.float64)
     section.put("tail", getattr(model, "tail_", None), np.float64)
     section.put("lean", getattr(model, "lean_", None), np.float64)
-    _write_scales(section, model)
     _write_ending(section, model)
     if hasattr(model, "history_"):
         section.put("history.n_iter", model.n_iter_, np.int64)
@@ -78,7 +73,6 @@ def _read_decoding(section: Section, model: Any) -> int:
     model.priors_ = section.array("priors", "f8", n_classes)
     model.tail_ = section.scalar("tail", "f8") if "tail" in section else 0.0
     model.lean_ = section.array("lean", "f8", n_classes) if "lean" in section else None
-    _read_scales(section, model)
     _read_ending(section, model)
     if "history.n_iter" in section:
         model.n_iter_ = section.array("history.n_iter", "i8", n_problems)
@@ -165,7 +159,6 @@ def _write_logistic(section: Section, model: Any) -> None:
     if curves := getattr(model, "training_scores_", None):
         section.put("training_scores.offsets", np.cumsum([0, *map(len, curves)]), np.int64)
         section.put("training_scores", np.concatenate(curves), np.float64)
-    _write_scales(section, model)
 
 
 def _read_logistic(section: Section, model: Any) -> None:
@@ -186,7 +179,6 @@ def _read_logistic(section: Section, model: Any) -> None:
         offsets = section.array("training_scores.offsets", "i8", n_curves + 1)
         check_offsets("training_scores", offsets, len(scores))
         model.training_scores_ = np.split(scores, offsets[1:-1])
-    _read_scales(section, model)
 
 
 KINDS: dict[str, tuple[Any, Any, Any]] = {

@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import centroda
-from centroda._execution import Execution
-from centroda._linear.targets import Target
-from centroda.dask._cluster import Cluster
 from centroda.dask._estimator import DistributedMixin
 
 
@@ -23,8 +18,3 @@ class CDAClassifier(DistributedMixin, centroda.CDAClassifier):
     """
 
     _local_type = centroda.CDAClassifier
-
-    def _train_on_cluster(self, cluster: Cluster, options: Any, settings: Execution) -> None:
-        classes = cluster.classes
-        coding = self._read_coding(len(classes), cluster.shape[1], cluster.dtype)
-        self._train([self], cluster, [Target(classes, None, None, coding)], options, settings)

@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 from distributed import Client, get_client
 
-from centroda._execution import Execution, execution
+from centroda._execution import execution
 from centroda._inputs import as_matrix, read_matrix, unchanged_on_failure
 from centroda.dask._cluster import Cluster
 from centroda.dask._evaluation import gather_vectors
@@ -27,7 +27,7 @@ Model = TypeVar("Model", bound="DistributedMixin")
 class DistributedMixin(_Local):
     """Goes before a local classifier among the bases, and leaves input that is not Dask's to it.
 
-    A subclass names that classifier in `_local_type`, and implements `_train_on_cluster`.
+    A subclass names that classifier in `_local_type`.
     """
 
     _local_type: ClassVar[type]
@@ -50,7 +50,8 @@ class DistributedMixin(_Local):
                 n_threads = settings.n_threads if (self.n_jobs or 0) > 0 else 0
                 cluster = Cluster(_client(), X, y, sample_weight, _precision(X), n_threads)
                 with closing(cluster):
-                    self._train_on_cluster(cluster, options, settings, **more)
+                    target = self._target(cluster, cluster.classes, None, None)
+                    self._train([self], cluster, [target], options, settings, **more)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -82,10 +83,6 @@ class DistributedMixin(_Local):
         model = self._local_type()
         vars(model).update(vars(self))
         return model
-
-    def _train_on_cluster(self, cluster: Cluster, options: Any, settings: Execution) -> None:
-        """Train as on local rows, with the cluster for X."""
-        raise NotImplementedError
 
     def _by_blocks(self, method: str, X: Any) -> Any:
         if not dask.is_dask_collection(X):

@@ -10,10 +10,9 @@ import dask.array as da
 import numpy as np
 
 import centroda
-from centroda._execution import Execution
 from centroda._labels import as_labels
 from centroda._linear.label_tables import is_label_table, table_accuracy
-from centroda._linear.targets import Request, Target
+from centroda._linear.targets import Request
 from centroda.dask._block import Block
 from centroda.dask._cluster import Cluster
 from centroda.dask._estimator import DistributedMixin
@@ -32,8 +31,8 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
     blocks, dense or CSR. `n_jobs` is the threads of each worker, by default its Dask thread count.
 
     A search for `alpha` brings the labels, weights and groups to the client, so its splits are
-    those of a local fit. A scorer is given the held-out rows as a Dask array, on
-    which the model's methods return NumPy arrays.
+    those of a local fit. A scorer is given the held-out rows as a Dask array, on which the model's
+    methods return NumPy arrays.
 
     The fitted model is an ordinary one, and holds nothing of the cluster. Given a Dask collection,
     its prediction methods return lazy Dask arrays; other input is handled locally.
@@ -77,12 +76,6 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
             local = dask.compute(self.predict(X), y, sample_weight, traverse=False)
             return table_accuracy(*local)
         return super().score(X, y, sample_weight)
-
-    def _train_on_cluster(
-        self, cluster: Cluster, options: Any, settings: Execution, groups: Any = None
-    ) -> None:
-        task = Target(cluster.classes, None, None, None, self._class_weights(cluster.classes))
-        self._train([self], cluster, [task], options, settings, groups)
 
     def _with_search(
         self, request: Request, X: Any, task: Any, groups: Any, take: Any = None

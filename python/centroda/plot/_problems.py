@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from centroda._labels import read_labels
-from centroda._linear.cda_base import BaseCDA
+from centroda._linear.base import LinearClassifier
 from centroda._linear.label_tables import read_indicator
 from centroda._linear.logistic import LogisticCDAClassifier
 from centroda.plot._names import LEGEND_WIDTH, short_names
 
 
 def check_cda(model: Any) -> None:
-    if not isinstance(model, BaseCDA | LogisticCDAClassifier):
+    if not isinstance(model, LinearClassifier):
         raise TypeError(
             f"This plot needs a fitted CDA classifier, not a {type(model).__name__}. Of a pipeline "
             "pass its last step, and of a search best_estimator_."

@@ -45,9 +45,6 @@ struct Study {
   std::vector<Round> rounds;
 };
 
-// What a fit would have warned of, as bits.
-enum Doubt : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4 };
-
 struct StudyScores {
   std::vector<double> scores;        // slices by subsets by rounds by test slices
   std::vector<std::uint8_t> doubts;  // slices by subsets by rounds

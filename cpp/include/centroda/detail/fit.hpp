@@ -14,14 +14,14 @@
 
 namespace centroda::detail {
 
-// Numbers that the caller owns.
+// Numbers that the caller owns. Without values, the subscript gives 0, 1, 2 and so on.
 struct Indices {
   const std::int32_t* values = nullptr;
   Index size = 0;
 
   const std::int32_t* begin() const { return values; }
   const std::int32_t* end() const { return values + size; }
-  std::int32_t operator[](Index place) const { return values[place]; }
+  Index operator[](Index place) const { return values ? values[place] : place; }
 };
 
 // What one model is to learn.
@@ -37,9 +37,13 @@ struct RowCounts {
   const std::uint32_t *training = nullptr, *test = nullptr;
 };
 
+// What a caller should be warned of, as bits.
+enum Doubt : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4 };
+
 // What CDA reports covers logistic regression too, whose models have no code and no calibration.
 struct LinearFit : CdaFit {
   std::vector<double> alphas = {}, search_scores = {};  // after a search: alphas by splits
+  std::uint8_t doubts = 0;
 };
 
 struct FitRequest {

@@ -1,3 +1,5 @@
+#pragma once
+
 // The loss log Σ_k exp(z_k) - z_label of a problem with an output z_k for each class. Class k's
 // gradient is Σ weight · (probability_k - [k is the label]) · x, a difference of two weighted
 // centroids, so it takes the same two passes as a problem with two sides.
@@ -7,7 +9,6 @@
 #include "simd/dispatch.hpp"
 
 namespace centroda::detail {
-namespace {
 
 template <class Real>
 class SoftmaxLoss final : public Loss<Real> {
@@ -65,16 +66,5 @@ class SoftmaxLoss final : public Loss<Real> {
             first.labels, first.weights, first.shares, run.n_outputs};
   }
 };
-
-}  // namespace
-
-template <class Real>
-const Loss<Real>& softmax_loss() {
-  static const SoftmaxLoss<Real> loss;
-  return loss;
-}
-
-template const Loss<float>& softmax_loss();
-template const Loss<double>& softmax_loss();
 
 }  // namespace centroda::detail

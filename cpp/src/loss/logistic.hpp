@@ -1,3 +1,5 @@
+#pragma once
+
 // The loss log(1 + exp(-margin)) of a problem with two sides.
 
 #include <cmath>
@@ -6,7 +8,6 @@
 #include "simd/dispatch.hpp"
 
 namespace centroda::detail {
-namespace {
 
 template <class Real>
 class LogisticLoss final : public MarginLoss<Real> {
@@ -19,16 +20,5 @@ class LogisticLoss final : public MarginLoss<Real> {
     return simd::vector_kernels<Real>().logistic(q, p, weights, n, sign, step, shift, r);
   }
 };
-
-}  // namespace
-
-template <class Real>
-const Loss<Real>& logistic_loss() {
-  static const LogisticLoss<Real> loss;
-  return loss;
-}
-
-template const Loss<float>& logistic_loss();
-template const Loss<double>& logistic_loss();
 
 }  // namespace centroda::detail
