@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cda/cut_finder.hpp"
+#include "matrix/moments.hpp"
 #include "passes/exact_sums.hpp"
 #include "runtime/errors.hpp"
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "passes/batch_rows.hpp"
+#include "simd/kernels.hpp"
 
 namespace centroda::detail {
 

@@ -32,10 +32,10 @@ Workers::Workers(const Execution& execution, double work)
       execution_(execution),
       count_(thread_count(execution, work)) {}
 
-void Workers::parallel_for(Index n_tasks, const std::function<void(Index, int)>& body) {
+void Workers::run(Index n_tasks, const void* body, void (*call)(const void*, Index, int)) {
   if (count_ == 1 || n_tasks <= 1) {
     for (Index task = 0; task < n_tasks; ++task) {
-      body(task, 0);
+      call(body, task, 0);
       poll();
     }
     return;
@@ -47,7 +47,7 @@ void Workers::parallel_for(Index n_tasks, const std::function<void(Index, int)>&
   team_.run(count_, [&](int worker) {
     try {
       for (Index task = next_task++; task < n_tasks && !failed; task = next_task++) {
-        body(task, worker);
+        call(body, task, worker);
         if (worker == 0) poll();
       }
     } catch (...) {

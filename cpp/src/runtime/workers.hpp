@@ -37,7 +37,12 @@ class Workers {
   // Runs body(task, worker) for each task in [0, n_tasks), with worker < count(). Tasks start in
   // order, and should take milliseconds: the caller polls between its own. The first exception
   // stops the rest and is rethrown. Not to be nested.
-  void parallel_for(Index n_tasks, const std::function<void(Index, int)>& body);
+  template <class Body>
+  void parallel_for(Index n_tasks, const Body& body) {
+    run(n_tasks, &body, [](const void* own, Index task, int worker) {
+      (*static_cast<const Body*>(own))(task, worker);
+    });
+  }
 
   // The same, with body(part, worker) for the parts of [0, n) that are `step` long.
   template <class Body>
@@ -63,6 +68,9 @@ class Workers {
   Budget budget;
 
  private:
+  // A std::function for each loop would allocate, and takes long to compile.
+  void run(Index n_tasks, const void* body, void (*call)(const void*, Index, int));
+
   Execution execution_;
   int count_;
   Team team_;

@@ -83,8 +83,7 @@ class LbfgsRule final : public Rule {
 
   // Runs test(first output, its slot, worker) for each problem in parallel, with at least `least`
   // outputs in a task. Returns the outputs of the problems that pass.
-  template <class Test>
-  Active those_that(Active outputs, Index least, Test test) {
+  Active those_that(Active outputs, Index least, const std::function<bool(int, Index, int)>& test) {
     const auto size = static_cast<Index>(outputs.size());
     std::vector<char> passed(size);
     context_.workers.for_parts(size, std::max(least, size / 256), [&](Interval part, int worker) {

@@ -1,0 +1,39 @@
+"""Every estimator's pickle opens, wherever its class has moved since."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import centroda
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 made the pickles")
+@pytest.mark.parametrize("version", ["format-2", "format-3"])
+def test_a_pickle_of_each_estimator_gives_its_answers(version):
+    stored = pickle.loads((FIXTURES / version / "estimators.pickle").read_bytes())
+    assert len({type(model) for model, *_ in stored["cases"]}) == 7
+    for model, method, X, expected in stored["cases"]:
+        assert type(model) is getattr(centroda, type(model).__name__)
+        assert_allclose(getattr(model, method)(X), expected, atol=1e-9)
+    assert_array_equal(stored["result"].scores, stored["scores"])
+
+
+@pytest.mark.parametrize("name", ["cda", "logistic"])
+def test_a_file_of_format_3_keeps_where_its_fit_ended(name):
+    expected = json.loads((FIXTURES / "format-3" / "expected.json").read_text())
+    model, own = centroda.load(FIXTURES / "format-3" / f"{name}.cda"), expected[name]
+    assert_allclose(model.predict_proba(expected["X"]), own["probabilities"], atol=1e-9)
+    assert (model.objective_, model.gap_) == (own["objective"], own["gap"])
+
+
+@pytest.mark.parametrize("name", ["cda", "logistic"])
+def test_an_older_file_has_no_objective(name):
+    model = centroda.load(FIXTURES / "format-2" / f"{name}.cda")
+    assert (model.objective_, model.gap_) == (None, None)
