@@ -221,7 +221,7 @@ TEST_CASE("a stream refuses bad labels, weights and maps") {
                     dense_view(x.data(), 1, 2), &label, &weight, system_lapack());
   };
   CHECK_THROWS_WITH(add({}, -1, 1), Contains("label -1"));
-  CHECK_THROWS_WITH(add({}, 0, -1), Contains("weight -1"));
+  CHECK_THROWS_WITH(add({}, 0, -1), Contains("weights[0]=-1"));
   CHECK_THROWS_WITH(add(add({}, 0, 1), 0, 1, 5), Contains("the map gives 5"));
   CHECK_THROWS_WITH(solve_prototypes(add({}, 1, 1), system_lapack()), Contains("Class 0 has no"));
   CHECK_THROWS_WITH(solve_prototypes(add({}, -1, 0), system_lapack()), Contains("no class yet"));

@@ -33,7 +33,7 @@ def test_a_file_of_format_3_keeps_where_its_fit_ended(name):
     assert (model.objective_, model.gap_) == (own["objective"], own["gap"])
 
 
-@pytest.mark.parametrize("name", ["cda", "logistic"])
-def test_an_older_file_has_no_objective(name):
-    model = centroda.load(FIXTURES / "format-2" / f"{name}.cda")
-    assert (model.objective_, model.gap_) == (None, None)
+def test_an_older_file_has_no_objective():
+    folder = FIXTURES / "format-2"
+    for model in (centroda.load(folder / "cda.cda"), *centroda.load(folder / "logistic.cda")):
+        assert (model.objective_, model.gap_) == (None, None)

@@ -16,7 +16,7 @@ std::vector<std::int32_t> labels_in_use(const Target& target, Index n_rows) {
 
 std::vector<std::int32_t> rank_by_length(const std::vector<std::int32_t>& labels,
                                          const std::vector<double>& lengths) {
-  constexpr double kRounding = 1e-10;  // the mean squared length is 1
+  constexpr double kEqualLengths = 1e-10;  // the mean squared length is 1
   struct Row {
     double length;
     std::int32_t label, index;
@@ -34,7 +34,7 @@ std::vector<std::int32_t> rank_by_length(const std::vector<std::int32_t>& labels
   for (auto first = rows.begin(), end = first; first != rows.end(); first = end) {
     std::int32_t rank = 0;
     for (; end != rows.end() && end->label == first->label; ++end) {
-      rank += end != first && end->length > end[-1].length + kRounding;
+      rank += end != first && end->length > end[-1].length + kEqualLengths;
       ranks[end->index] = rank;
     }
     if (rank == 0) std::for_each(first, end, [&](const Row& row) { ranks[row.index] = -1; });
