@@ -36,8 +36,8 @@ void sparse_deviations(const MatrixView& x, const double* weights, const SumList
 std::vector<SumList> sum_deviations(const MatrixView& x, const Weightings& weights,
                                     const std::vector<Moments>& moments, Workers& workers) {
   std::vector<SumList> totals(weights.size(), SumList(x.n_features));
-  std::vector<SumList> means;
-  for (const Moments& own : moments) means.push_back(padded(own.mean));
+  std::vector<SumList> means(moments.size());
+  for (std::size_t set = 0; set < means.size(); ++set) means[set] = padded(moments[set].mean);
   const auto measure = [&](std::size_t first, const Weightings& some, Index begin, Index end) {
     std::vector<SumList> sums(some.size(), SumList(round_up(x.n_features, simd::kPadding)));
     if (x.layout == Layout::csr) {

@@ -160,7 +160,8 @@ void Spectrum::measure_all(Backend& backend, const Targets& some, Workers& worke
     const Index rank = rank_for(stats, n_features), count = threshold::kRowsPerDirection * rank;
     if (rank == 0 || stats.spectrum) continue;
     if (stats.n_classes() == 2) stats.spectrum = of_all_rows[stats.scaling.get()];
-    if (stats.spectrum || std::max(count, kept += rank) * row_bytes > offer) continue;
+    if (stats.spectrum || std::max(count, kept + rank) * row_bytes > offer) continue;
+    kept += rank;
     stats.spectrum =
         measure(backend.drawn_rows(target, count, 0), stats.n_classes(), n_features, rank, workers);
     if (stats.n_classes() == 2) of_all_rows[stats.scaling.get()] = stats.spectrum;
