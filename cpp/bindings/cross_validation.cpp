@@ -61,7 +61,7 @@ py::tuple cross_validate(const py::list& slices, const py::list& test_slices,
   add_rounds(rounds, study.slices.at(0).n_rows, study);
   detail::StudyScores results = without_gil(
       settings, [&](auto& execution) { return detail::cross_validate(study, execution); });
-  return py::make_tuple(to_array(std::move(results.scores)), to_array(std::move(results.doubts)));
+  return py::make_tuple(to_array(std::move(results.scores)), to_array(std::move(results.flags)));
 }
 
 }  // namespace

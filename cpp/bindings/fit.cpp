@@ -41,7 +41,7 @@ py::dict result_of(detail::LinearFit fit) {
   result["feature_scales"] = array_or_none(std::move(summary.feature_scales));
   result["outliers"] = to_dict(summary.wild_rows);
   result["penalty_swamps_weights"] = summary.penalty_swamps_weights;
-  result["unfinished"] = (fit.doubts & detail::kUnfinished) != 0;
+  result["unfinished"] = (fit.flags & detail::kUnfinished) != 0;
   result["alpha"] = summary.alpha;
   result["objective"] = summary.objective;
   result["gap"] = summary.gap;
@@ -76,16 +76,16 @@ detail::FitRequest to_request(const py::handle& given, Index n_rows) {
     if (const py::object start = target.attr("start"); !start.is_none()) {
       task.start = to_model(start[py::int_(0)], start[py::int_(1)]);
     }
+    for (const py::handle split : target.attr("splits")) {
+      task.splits.push_back({data_of<std::uint32_t>(split.attr("training"), n_rows, "A split"),
+                             data_of<std::uint32_t>(split.attr("test"), n_rows, "A split")});
+    }
+    if (target.attr("scorer").is_none()) continue;
+    task.scorer = [target](int place, int split, int step, detail::LinearFit fit) {
+      const py::gil_scoped_acquire gil;
+      return target.attr("scorer")(place, split, step, result_of(std::move(fit))).cast<double>();
+    };
   }
-  for (const py::handle split : given.attr("splits")) {
-    request.splits.push_back({data_of<std::uint32_t>(split.attr("training"), n_rows, "A split"),
-                              data_of<std::uint32_t>(split.attr("test"), n_rows, "A split")});
-  }
-  if (given.attr("scorer").is_none()) return request;
-  request.scorer = [given](int task, int split, int step, detail::LinearFit fit) {
-    const py::gil_scoped_acquire gil;
-    return given.attr("scorer")(task, split, step, result_of(std::move(fit))).cast<double>();
-  };
   return request;
 }
 

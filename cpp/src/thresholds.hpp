@@ -1,8 +1,8 @@
 #pragma once
 
-// Every number that steers what a linear fit finds, or what it warns of, with the reason for it.
-// Numbers that only cut work into pieces stay beside their loops, and runtime/budget.hpp divides
-// the memory. `python -m bench.cda.accuracy` measures a change to any of these.
+// The numbers that steer what a linear fit finds, or what it warns of, each with its reason. Those
+// that only cut work into pieces, or safeguard an inner iteration, stay beside their loops, and
+// runtime/budget.hpp divides the memory. `python -m bench.cda.accuracy` measures a change.
 
 #include <array>
 #include <cstdint>
@@ -30,7 +30,8 @@ constexpr double kFarMean = 32;
 // Outliers (prepare/outliers.cpp)
 
 // An outlier lies this many times as far out as the median row, so it has the variance of 900 rows.
-constexpr double kOutlierDistance = 30;
+// Outliers matter if they hold this share of the variance. Python's warnings quote both numbers.
+constexpr double kOutlierDistance = 30, kOutliersShare = 0.5;
 // Outliers are left out if they are at most these shares of the rows and of each class.
 constexpr double kFewOutliers = 0.05, kFewOutliersOfAClass = 1.0 / 3;
 // Where this share of a class is far out, being far out is what marks the class.
@@ -67,6 +68,8 @@ constexpr std::int64_t kRowsPerDirection = 20;
 constexpr std::int64_t kLeastDirections = 16, kMostDirections = 96;
 // If most variances are this far below the largest, so few directions cannot describe them.
 constexpr double kMixedVariances = 1e3;
+// A pass for fewer outputs than this waits for memory, so it takes no less time.
+constexpr double kOutputsThatAreFree = 4;
 
 // The solver (solver/)
 
@@ -88,8 +91,11 @@ constexpr double kBoundSlack = 100;
 constexpr int kLongDescent = 30, kFlatWindow = 10;
 constexpr double kFlatGain = 3;
 // A penalty λ leaves about 1 / λ of the objective to gain. Past these, the types would keep under 5
-// and 8 digits of that gain.
-constexpr double kLargestPenaltyOfFloats = 1e2, kLargestPenaltyOfDoubles = 1e8;
+// and 8 digits of that gain, so the model is shrunk instead, but never so far as to underflow.
+constexpr double kLargestPenaltyOfFloats = 1e2, kLargestPenaltyOfDoubles = 1e8,
+                 kLeastShrink = 1e-12;
+// A start saves at most about two thirds of the iterations, so a span that much cheaper is taken.
+constexpr double kWorthOfAStart = 3;
 
 // Distance weighting (cda/distance_rule.cpp)
 
@@ -111,6 +117,8 @@ constexpr std::int64_t kSearchRows = 8192;
 // makes this many times the errors of another is passed over. This rule was the best of four on
 // the benchmarks' suite.
 constexpr double kMostErrors = 1.5;
+// Sums of scores this close differ only by rounding.
+constexpr double kTiedScores = 1e-9;
 
 // Calibration (fit/plan.cpp, fit/calibration.cpp)
 
@@ -126,6 +134,8 @@ constexpr double kEnoughHeldOutRows = 250;
 constexpr std::int64_t kCalibrationRows = 2048;
 // Where each distinct row occurs this often, a new row is an unseen one with a chance near e^-6.
 constexpr double kManyCopies = 6;
+// Past 50 MB of lengths and labels each shard deals its own folds, which are then nearly as even.
+constexpr std::int64_t kMostRowsRankedTogether = 1 << 22;
 // Newton's method starts from a mean excess loss that makes a class e^7, or 1,000, times less
 // likely.
 constexpr double kUsualBeta = 7;

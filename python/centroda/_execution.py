@@ -19,11 +19,8 @@ class Execution(NamedTuple):
     progress: Callable[[float], None] | None = None
 
     def set_aside(self) -> tuple[int, Execution]:
-        """The bytes that Python may fill with labels or copies, and the settings with the rest.
-
-        It is the share that the core's own targets get.
-        """
-        share = self.memory_budget // 4
+        """The bytes that Python may fill with labels or copies, and the settings with the rest."""
+        share = _core.offer_for_targets(self.memory_budget)
         return share, self._replace(memory_budget=self.memory_budget - share)
 
     def part(self, start: float, stop: float) -> Execution:

@@ -53,6 +53,17 @@ def test_the_optimum_lies_within_the_gap_wherever_the_fit_stops(seed):
         assert model.objective_ - model.gap_ <= least * (1 + 1e-12)
 
 
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("offset", [30, 2e4, 2e6])
+def test_the_gap_allows_for_the_rounding_of_a_far_mean(as_rows, offset):
+    for seed in range(12):
+        X, y = blobs(500, 3, 2 + seed % 2, seed=seed)
+        X = (X + np.array([offset, 0, 0])).astype(np.float32)
+        model = LogisticCDAClassifier(C=1, tol=1e-6).fit(as_rows(X), y)
+        centred = X - X.mean(axis=0, dtype=np.float64)
+        assert model.objective_ - model.gap_ <= least_objective(centred, y, np.ones(500), 1)
+
+
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_the_gap_closes_with_tol(n_classes):
     X, y = blobs(300, 8, n_classes)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import config_context
+from sklearn import clone, config_context
 from sklearn.metrics import log_loss
 from sklearn.model_selection import (
     GridSearchCV,
@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
 from cda_cases import assert_same_decisions, blobs
-from centroda import LogisticCDAClassifier
+from centroda import LogisticCDAClassifier, fit_many
 
 ALPHAS = [30, 1, 0.03]
 X, y = blobs(120, 10)
@@ -135,3 +135,39 @@ def test_the_seed_and_not_the_memory_budget_decides_the_scores():
 def test_a_search_that_cannot_choose_says_why(arguments, groups, message):
     with pytest.raises(ValueError, match=message):
         LogisticCDAClassifier(alpha=ALPHAS, **arguments).fit(X, y, groups=groups)
+
+
+@pytest.mark.parametrize("scoring", [None, "accuracy"])
+@pytest.mark.parametrize("working_memory", [0.05, 1024])
+def test_a_batch_searches_each_column_on_splits_of_its_own(scoring, working_memory):
+    X, y = blobs(120, 5, 4)
+    Y = np.column_stack([y, y > 0, np.arange(120) % 3, y % 2, y == 1])
+    weights = np.ones(Y.shape)
+    weights[9:, 2] = 0  # three rows of a class give three folds
+    estimator = LogisticCDAClassifier(alpha=[30, 1, 0.03], scoring=scoring, tol=1e-9)
+    with config_context(working_memory=working_memory):
+        models = fit_many(estimator, X, Y, sample_weight=weights)
+    assert [model.cv_scores_.shape[1] for model in models] == [5, 5, 3, 5, 5]
+    for model, labels, own in zip(models, Y.T, weights.T, strict=True):
+        alone = clone(estimator).fit(X, labels, own)
+        assert_allclose(model.cv_scores_, alone.cv_scores_, atol=1e-3)
+        assert_allclose(model.coef_, alone.coef_, atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:1 label is in no row")
+@pytest.mark.parametrize("is_table", [False, True])
+def test_a_scorer_sees_the_empty_columns_that_a_fit_leaves_out(is_table):
+    X, y = blobs(90, 4, 3)
+    X[:, 1] *= 1e4
+    y = np.column_stack([y < 0, y == 0, y == 1]) if is_table else y
+    columns = [5, 700, 4100, 9000]
+    wide = sparse.lil_array((90, 10_000))
+    wide[:, columns] = X
+    model, narrow = (
+        LogisticCDAClassifier(alpha=[3, 0.3], cv=2, scoring="accuracy", tol=1e-9).fit(rows, y)
+        for rows in (wide.tocsr(), X)
+    )
+    assert_allclose(model.cv_scores_, narrow.cv_scores_)
+    assert_allclose(model.coef_[:, columns], narrow.coef_, rtol=1e-3)
+    assert_allclose(model.feature_scales_[columns], narrow.feature_scales_)
+    assert np.count_nonzero(model.coef_) == np.count_nonzero(narrow.coef_)

@@ -1,6 +1,7 @@
 #include "backend/local_backend.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -22,10 +23,8 @@ double diagonal_of(const MatrixView& kernel, Index row) {
 
 // One output is the score of class 1, beside a score of 0 for class 0.
 double log_loss(double* scores, Index n_outputs, int label) {
-  if (n_outputs == 1) {
-    const double against = label == 1 ? -*scores : *scores;
-    return std::max(against, 0.0) + std::log1p(std::exp(-std::abs(against)));
-  }
+  std::array pair{0.0, *scores};
+  if (n_outputs == 1) scores = pair.data(), n_outputs = 2;
   auto odds = as_array(scores, n_outputs);
   odds -= odds.maxCoeff();
   const double own = scores[label];
@@ -44,7 +43,8 @@ LocalBackend::LocalBackend(const MatrixView& x, const FitRequest& request, Worke
 
 // A split trains through its weights, so X is never copied.
 std::vector<ClassTotals> LocalBackend::select(const std::vector<Selection>& selections) {
-  std::map<std::pair<const double*, int>, std::shared_ptr<const std::vector<double>>> of_splits;
+  std::map<std::pair<const void*, const void*>, std::shared_ptr<const std::vector<double>>>
+      of_splits;
   rows.clear();
   rows.reserve(selections.size());
   Targets all;
@@ -59,9 +59,9 @@ std::vector<ClassTotals> LocalBackend::select(const std::vector<Selection>& sele
       own.labels = own.own_labels.data();
     }
     if (selection.split < 0) continue;
-    auto& shared = of_splits[{own.weights, selection.split}];
+    const std::uint32_t* counts = task.splits[selection.split].training;
+    auto& shared = of_splits[{own.weights, counts}];
     if (!shared) {
-      const std::uint32_t* counts = request_.splits[selection.split].training;
       std::vector<double> weights(counts, counts + x_.n_rows);
       for (Index row = 0; row < x_.n_rows; ++row) weights[row] *= weight_of(own.weights, row);
       shared = std::make_shared<const std::vector<double>>(std::move(weights));
@@ -229,8 +229,9 @@ LossSample LocalBackend::sample_losses(int target, Fold fold, const std::vector<
 
 LogLosses LocalBackend::log_losses(int target, const Lines& lines) {
   const TargetRows& own = rows[target];
-  const std::uint32_t* counts = request_.splits[own.selection.split].test;
-  const double* given = request_.tasks[own.selection.task].target.weights;
+  const Task& task = request_.tasks[own.selection.task];
+  const std::uint32_t* counts = task.splits[own.selection.split].test;
+  const double* given = task.target.weights;
   std::vector<std::int32_t> tested;
   for (std::int32_t row = 0; row < x_.n_rows; ++row) {
     if (counts[row] * weight_of(given, row) > 0) tested.push_back(row);

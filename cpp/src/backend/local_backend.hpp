@@ -15,7 +15,7 @@ struct RowLengths {
 // Rows in this process: dense or CSR features, or a kernel matrix.
 class LocalBackend final : public Backend {
  public:
-  // It reads the request's tasks and splits. `sample_phase` is where in its first step a sample
+  // It reads the request's tasks. `sample_phase` is where in its first step a sample
   // starts; blocks of one matrix use different ones.
   LocalBackend(const MatrixView& x, const FitRequest& request, Workers& workers,
                double sample_phase = 0.5);

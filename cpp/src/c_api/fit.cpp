@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "c_api/boundary.hpp"
-#include "c_api/model.hpp"
 #include "fit/named_options.hpp"
 
 struct centroda_options {  // NOLINT(readability-identifier-naming)
@@ -41,9 +40,9 @@ std::string warnings_of(const LinearFit& fit) {
     text << "The weights are so small that the penalty outweighs the rows. Scale them up.\n";
   if (fit.summary.class_costs_cancelled)
     text << "CDA balances the classes, which undid the weights' differences between them.\n";
-  if ((fit.doubts & kSameCentroid) != 0)
+  if ((fit.flags & kSameCentroid) != 0)
     text << "Some classes have the same centroid, so CDA cannot tell them apart.\n";
-  if ((fit.doubts & kUnfinished) != 0)
+  if ((fit.flags & kUnfinished) != 0)
     text << "The fit stopped before it converged. Raise max_iter.\n";
   return text.str();
 }

@@ -1,7 +1,5 @@
 // The C API's loading, saving and predicting.
 
-#include "c_api/model.hpp"
-
 #include <fstream>
 #include <utility>
 

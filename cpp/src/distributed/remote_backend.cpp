@@ -8,6 +8,7 @@
 #include "fit/stages.hpp"
 #include "prepare/folds.hpp"
 #include "runtime/errors.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -92,8 +93,7 @@ class RemoteBackend final : public Backend {
 
   // Ranking here gives the folds of a local fit. Past a bound, each shard ranks its own rows.
   std::vector<Index> rank_rows(const Targets& some) override {
-    constexpr Index kMostGathered = 1 << 22;
-    if (shape.n_rows > kMostGathered && !some.empty()) {
+    if (shape.n_rows > threshold::kMostRowsRankedTogether && !some.empty()) {
       return merge_each<Index>(call<&LocalBackend::rank_rows>(some).send(Effect::setup),
                                [](Index& most, Index own, auto...) { most = std::max(most, own); });
     }
@@ -195,7 +195,7 @@ std::vector<LinearFit> fit(const Cluster& cluster, const FitRequest& request,
   // Between messages the driver has little to share out, and spinning threads would slow a worker
   // on the same machine. With one thread, or with one target, only the caller sends messages.
   Workers workers(execution, gathers ? static_cast<double>(n_rows) : 0);
-  RemoteBackend backend(cluster, request.splits, shape, gathers);
+  RemoteBackend backend(cluster, request.tasks.at(0).splits, shape, gathers);
   return fit({backend, request, recipe, workers});
 }
 

@@ -47,9 +47,9 @@ class Shard::Server {
   void set_splits() {
     counts_.resize(2 * in_.get<std::size_t>());
     for (auto& counts : counts_) counts = in_.get<std::vector<std::uint32_t>>();
-    request_.splits.clear();
+    request_.tasks[0].splits.clear();
     for (std::size_t at = 0; at < counts_.size(); at += 2) {
-      request_.splits.push_back({counts_[at].data(), counts_[at + 1].data()});
+      request_.tasks[0].splits.push_back({counts_[at].data(), counts_[at + 1].data()});
     }
   }
 

@@ -18,10 +18,7 @@ struct Score {
   double error_rate = 0;  // 0 from a scorer that does not count errors
 };
 
-struct Scorer {
-  Score (*score)(Fitting&, Job&);
-  double tie = 0;  // means this close are equal
-};
+using Scorer = Score (*)(Fitting&, Job&);
 
 // CDA's: minus the class-balanced Brier score, which is far less noisy than accuracy on small
 // folds.
@@ -49,7 +46,7 @@ Score log_loss_score(Fitting& fitting, Job& job) {
 
 Score callers_score(Fitting& fitting, Job& job) {
   const auto [task, split] = fitting.selected[job.target];
-  return {fitting.request.scorer(task, split, job.step, finish(fitting, job, {}))};
+  return {fitting.request.tasks[task].scorer(task, split, job.step, finish(fitting, job, {}))};
 }
 
 // The scores of one alpha on one split, which are one for each label of a table.
@@ -59,12 +56,12 @@ struct Tally {
 };
 
 // A split that the scorer could never judge is left out, and a tie goes to the larger alpha.
-SearchResult choose(const std::vector<double>& alphas, const Tally* tallies, std::size_t n_splits,
-                    double tie) {
+SearchResult choose(const std::vector<double>& alphas, const std::vector<Tally>& tallies) {
+  const std::size_t n_splits = tallies.size() / alphas.size();
   SearchResult result;
-  for (const Tally* tally = tallies; tally != tallies + alphas.size() * n_splits; ++tally) {
-    result.scores.push_back(tally->count > 0 ? tally->sum.value / tally->count
-                                             : std::numeric_limits<double>::quiet_NaN());
+  for (const Tally& tally : tallies) {
+    result.scores.push_back(tally.count > 0 ? tally.sum.value / tally.count
+                                            : std::numeric_limits<double>::quiet_NaN());
   }
   std::vector<Score> sums(alphas.size());
   bool any_judged = false;
@@ -87,7 +84,7 @@ SearchResult choose(const std::vector<double>& alphas, const Tally* tallies, std
   for (const Score& sum : sums) best = reaches(sum, best) ? sum.value : best;
   for (std::size_t step = 0; any_judged && step < alphas.size(); ++step) {
     result.alpha = alphas[step];
-    if (reaches(sums[step], best - tie)) return result;
+    if (reaches(sums[step], best - threshold::kTiedScores)) return result;
   }
   refuse(
       "The scores were NaN, so no alpha can be chosen. Pass a cv whose test rows hold what the "
@@ -97,34 +94,34 @@ SearchResult choose(const std::vector<double>& alphas, const Tally* tallies, std
 }  // namespace
 
 std::vector<SearchResult> search_alphas(Fitting& fitting, Progress progress) {
-  const FitRequest& request = fitting.request;
+  const std::vector<Task>& tasks = fitting.request.tasks;
   const std::vector<double>& alphas = fitting.recipe.alphas;
-  const bool on_folds = request.splits.empty();
-  const Scorer scorer = on_folds ? Scorer{brier_score, 1e-9}
-                                 : Scorer{request.scorer ? callers_score : log_loss_score};
-  const std::size_t n_splits = on_folds ? threshold::kSearchFolds : request.splits.size();
-  const std::size_t n_searches = request.is_table ? 1 : request.tasks.size();
+  const bool on_folds = tasks[0].splits.empty();
+  const Scorer scorer = on_folds ? brier_score : tasks[0].scorer ? callers_score : log_loss_score;
 
+  // For each search, alphas by splits. Labels of a table share a split's weights, so it goes whole.
+  std::vector<std::vector<Tally>> tallies(fitting.request.is_table ? 1 : tasks.size());
   Plan plan{{}, [&](int) { return alphas; }, true};
-  for (int split = on_folds ? -1 : 0; split < static_cast<int>(request.splits.size()); ++split) {
-    for (int task = 0; task < static_cast<int>(request.tasks.size()); ++task) {
+  for (int task = 0; task < static_cast<int>(tasks.size()); ++task) {
+    const auto n_splits = static_cast<int>(tasks[task].splits.size());
+    tallies[task % tallies.size()].resize(alphas.size() *
+                                          (on_folds ? threshold::kSearchFolds : n_splits));
+    for (int split = on_folds ? -1 : 0; split < n_splits; ++split)
       plan.training_sets.push_back({task, split});
-    }
   }
-  std::vector<Tally> tallies(n_searches * alphas.size() * n_splits);
+  std::stable_sort(plan.training_sets.begin(), plan.training_sets.end(),
+                   [](Selection a, Selection b) { return a.split < b.split; });
   train(fitting, plan, progress, [&](Job& job) {
     const auto [task, split] = fitting.selected[job.target];
-    Tally& tally = tallies[(task % n_searches * alphas.size() + job.step) * n_splits +
-                           (on_folds ? job.fold.index : split)];
-    const Score score = scorer.score(fitting, job);
+    std::vector<Tally>& own = tallies[task % tallies.size()];
+    Tally& tally = own[own.size() / alphas.size() * job.step + (on_folds ? job.fold.index : split)];
+    const Score score = scorer(fitting, job);
     if (std::isnan(score.value)) return;
     tally = {{tally.sum.value + score.value, score.error_rate}, tally.count + 1};
   });
 
-  std::vector<SearchResult> results;
-  for (std::size_t first = 0; first < tallies.size(); first += alphas.size() * n_splits) {
-    results.push_back(choose(alphas, &tallies[first], n_splits, scorer.tie));
-  }
+  std::vector<SearchResult> results(tallies.size());
+  for (std::size_t k = 0; k < tallies.size(); ++k) results[k] = choose(alphas, tallies[k]);
   return results;
 }
 

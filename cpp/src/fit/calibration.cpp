@@ -50,7 +50,7 @@ class Calibrator {
     // Weights that were scaled down do not make the data smaller than its rows.
     const double size =
         std::max(as_array(stats.class_weights).sum(), as_array(stats.class_rows).sum());
-    doubt_ = 1 / (size / 2 + 2);
+    smoothing_ = 1 / (size / 2 + 2);
   }
 
   bool has_information() const { return unit_ > 0; }
@@ -102,7 +102,7 @@ class Calibrator {
         return (plain_ * (sums.col(both) - sums.col(a) * sums.col(b))).sum();
       };
       // The pull towards (1, 1) decides where the sample has no errors to learn from.
-      const double pull = doubt_ / 2;
+      const double pull = smoothing_ / 2;
       const Eigen::Vector2d mean((plain_ * sums.col(1)).sum(), (plain_ * sums.col(2)).sum());
       const Eigen::Vector2d slope = mean - wanted + pull * (at - Eigen::Vector2d::Ones());
       const double a = covariance(3, 1, 1) + pull, b = covariance(4, 1, 2),
@@ -133,7 +133,7 @@ class Calibrator {
     for (Index row = 0; row < costs.rows(); ++row) {
       const double own = costs(row, labels_[row]);
       const double others = (totals[row] - own) / static_cast<double>(costs.cols() - 1);
-      mean += balanced_[row] * ((1 - doubt_) * own + doubt_ * others);
+      mean += balanced_[row] * ((1 - smoothing_) * own + smoothing_ * others);
     }
     return mean;
   }
@@ -182,7 +182,7 @@ class Calibrator {
   ArrayXXd excess_;  // rows by classes, in units of its mean
   ArrayXd shares_;
   ArrayXd balanced_, plain_;  // the rows' weights, which sum to 1
-  double unit_ = 0, doubt_ = 0;
+  double unit_ = 0, smoothing_ = 0;
 };
 
 }  // namespace

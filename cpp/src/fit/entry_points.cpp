@@ -38,15 +38,14 @@ std::vector<detail::LinearFit> detail::fit(const MatrixView& x, const FitRequest
   double work = 0;
   bool has_start = false;  // which has all the columns
   for (const Task& task : request.tasks) {
-    work += static_cast<double>(stored_values(x) + 16 * x.n_rows) * (task.target.n_classes - 1);
+    work += static_cast<double>(stored_values(x) + 16 * x.n_rows) * (task.target.n_classes - 1) *
+            static_cast<double>(1 + task.splits.size());
     has_start |= task.start.has_value();
   }
-  Workers workers(execution, work * static_cast<double>(1 + request.splits.size()));
-  const UsedColumns used(rows, has_start || request.scorer, workers);
+  Workers workers(execution, work);
+  const UsedColumns used(rows, has_start, workers);
   LocalBackend backend(used.view(), request, workers);
-  std::vector<LinearFit> fits = fit({backend, request, recipe, workers});
-  for (LinearFit& each : fits) used.restore(each);
-  return fits;
+  return fit({backend, request, recipe, workers, [&](LinearFit& each) { used.restore(each); }});
 }
 
 LogisticFit detail::as_logistic(LinearFit fit) {

@@ -30,16 +30,15 @@ bool is_swamped(const TargetStats& stats, double alpha) {
 }
 
 // With max_iter=0, CDA is asked for CDB0. Logistic regression needs no centroids that differ.
-std::uint8_t doubts_of(const CdaSummary& summary, const Recipe& recipe) {
+std::uint8_t flags_of(const CdaSummary& summary, const Recipe& recipe) {
   const bool should_converge =
       recipe.has_loss() && (!recipe.has_code || recipe.method.max_iter > 0);
-  std::uint8_t doubts = summary.wild_rows ? kOutliers : 0;
+  std::uint8_t flags = summary.wild_rows ? kOutliers : 0;
   for (const ProblemSummary& problem : summary.problems) {
-    if (problem.stop_reason == StopReason::max_iter && should_converge) doubts |= kUnfinished;
-    if (problem.stop_reason == StopReason::same_centroid && recipe.has_code)
-      doubts |= kSameCentroid;
+    if (problem.stop_reason == StopReason::max_iter && should_converge) flags |= kUnfinished;
+    if (problem.stop_reason == StopReason::same_centroid && recipe.has_code) flags |= kSameCentroid;
   }
-  return doubts;
+  return flags;
 }
 
 }  // namespace
@@ -80,11 +79,11 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
     summary.gap = job.gap;
     if (!recipe.C) summary.alpha = job.alpha;
   }
-  if (!stats.scaling) return fit;
-  summary.feature_scales = stats.scaling->reported;
+  if (stats.scaling) summary.feature_scales = stats.scaling->reported;
   summary.wild_rows = stats.outliers;
-  fit.doubts = doubts_of(summary, recipe);
-  summary.penalty_swamps_weights = summary.alpha && is_swamped(stats, job.alpha);
+  fit.flags = flags_of(summary, recipe);
+  if (fitting.restore) fitting.restore(fit);
+  summary.penalty_swamps_weights = stats.scaling && summary.alpha && is_swamped(stats, job.alpha);
   if (!recipe.has_code || !stats.code) return fit;
 
   Calibration calibration = calibrate(sample, stats);

@@ -34,6 +34,16 @@ std::vector<Job> jobs_of_round(const Fitting& fitting, const Plan& plan,
   return jobs;
 }
 
+// Moves a label's output to the table's model at once, so that no second model is ever held.
+void join_table(CdaModel& table, CdaModel label, int n_labels) {
+  append(table.intercept, label.intercept);
+  const auto join = [&](auto& all) {
+    all.reserve(n_labels * table.n_features);
+    append(all, std::get<std::decay_t<decltype(all)>>(label.coef));
+  };
+  std::visit(join, table.coef);
+}
+
 }  // namespace
 
 // Targets go in waves, since each may have weights, moments and ranks of its own.
@@ -79,7 +89,6 @@ std::vector<LinearFit> fit(Fitting fitting) {
   const std::size_t n_alphas = plan.alphas(0).size();
   std::vector<LinearFit> fits(n_tasks * n_alphas);
   LossSample sample;  // from a model's folds, which come just before it, or else from its own rows
-  bool has_scales = false;  // a table reports them once
   train(fitting, plan, {searching, 1}, [&](Job& job) {
     if (recipe.calibrates && (job.fold.exists() || sample.labels.empty())) {
       sample.merge(sample_losses(fitting, job, threshold::kCalibrationRows));
@@ -87,8 +96,10 @@ std::vector<LinearFit> fit(Fitting fitting) {
     if (job.fold.exists()) return;
     LinearFit& fit = fits[fitting.selected[job.target].task * n_alphas + job.step];
     fit = finish(fitting, job, std::exchange(sample, {}));
-    if (has_scales) fit.summary.feature_scales = std::vector<double>();
-    has_scales |= fitting.request.is_table && !fit.summary.feature_scales.empty();
+    if (!fitting.request.is_table || &fit == fits.data()) return;
+    join_table(fits[0].model, std::exchange(fit.model, {}), n_tasks);
+    std::vector<double> scales = std::move(fit.summary.feature_scales);
+    if (fits[0].summary.feature_scales.empty()) fits[0].summary.feature_scales.swap(scales);
   });
   for (std::size_t task = 0; task < found.size(); ++task) {
     fits[task].alphas = recipe.alphas;

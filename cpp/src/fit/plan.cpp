@@ -102,7 +102,6 @@ std::vector<std::vector<Fold>> plan_folds(Fitting& fitting, const Plan& plan) {
 
 // A batch takes problems until the budget is spent, in whichever space makes it smaller.
 std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end) {
-  constexpr double kWorthOfAStart = 3;  // it saves up to two thirds of the iterations
   const auto room = static_cast<double>(fitting.workers.budget.offer(Use::batch));
   const auto row_lists = static_cast<double>(8 * fitting.backend.shape.rows_held);
   std::vector<JobBatch> batches;
@@ -111,7 +110,7 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end)
     const TargetStats& stats = fitting.backend.targets[job->target];
     const int n_outputs = stats.outputs_per_problem();
     const double handicap = job->start_is_binding ? std::numeric_limits<double>::infinity()
-                            : job->start          ? kWorthOfAStart
+                            : job->start          ? threshold::kWorthOfAStart
                                                   : 1;
     for (Index column = 0; stats.scaling && column < stats.n_outputs(); column += n_outputs) {
       const double features = problem_bytes(fitting, *job, column, Space::features);

@@ -58,13 +58,15 @@ void prepare(Fitting& fitting, std::vector<Selection> selections) {
     std::shared_ptr<const Scaling>& shared = normalised_of[stats.scaling];
     if (!shared) shared = std::make_shared<const Scaling>(normalised(*stats.scaling));
     stats.scaling = shared;
+    if (backend.shape.is_sparse)
+      stats.uncentred = (as_array(shared->mean) * as_array(shared->scale)).matrix().norm();
   }
   backend.share_targets();
 }
 
 // Noise of variance ε in the projections raises a penalised objective J by about h ε ‖w‖² / 2,
-// where h <= 1/4 is the logistic loss's curvature. Since λ ‖w‖² / 2 <= J, that is at most a share
-// ε / 4λ of it.
+// where h is the loss's most curvature. Since λ ‖w‖² / 2 <= J, that is at most a share
+// h ε / λ of it.
 void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs) {
   Backend& backend = fitting.backend;
   const Shape& shape = backend.shape;
@@ -81,7 +83,9 @@ void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs) {
     if (some.empty() || some.back() != job.target) some.push_back(job.target);
     if (!fitting.recipe.has_loss()) continue;
     const double lambda = job.alpha / as_array(stats.class_weights).sum();
-    noise = std::min(noise, method.tol < threshold::kLeastTolOfACopy ? 0 : 4 * lambda * method.tol);
+    noise = std::min(noise, method.tol < threshold::kLeastTolOfACopy
+                                ? 0
+                                : lambda * method.tol / most_curvature(stats.loss));
   }
   if (some.empty()) return;
   backend.allow_copy(some, noise);

@@ -69,7 +69,7 @@ Recipe recipe_of(const LogisticOptions& options, const FitRequest& request, Scal
   recipe.method = lbfgs_method(
       {options.max_iter, options.tol, false, recipe.survey.standardize == Standardize::never},
       scalar);
-  recipe.searches = !request.splits.empty();
+  recipe.searches = !request.tasks.empty() && !request.tasks[0].splits.empty();
   recipe.alphas = {options.alpha};
   if (recipe.searches) recipe.alphas.assign(threshold::kAlphas.begin(), threshold::kAlphas.end());
   if (!request.alphas.empty()) recipe.alphas = request.alphas;

@@ -12,7 +12,8 @@ struct Fitting {
   const FitRequest& request;
   const Recipe& recipe;
   Workers& workers;
-  std::vector<Selection> selected = {};  // the backend's targets
+  std::function<void(LinearFit&)> restore = {};  // gives a fit the columns that were left out
+  std::vector<Selection> selected = {};          // the backend's targets
 };
 
 // A stretch of the progress bar.

@@ -1,5 +1,3 @@
-#include "lfda/class_statistics.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>

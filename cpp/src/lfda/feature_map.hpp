@@ -8,6 +8,9 @@
 
 namespace centroda::detail::lfda {
 
+// The length of a mapped row. Refuses statistics that have no class, or whose sizes disagree.
+Index width_of(const ClassStatistics& statistics);
+
 // Refuses sizes that are not positive, or past the limits.
 void check_sizes(const FeatureMapView& map);
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lfda/class_statistics.hpp"
 #include "lfda/classes.hpp"
+#include "lfda/feature_map.hpp"
 #include "lfda/proto_temperature.hpp"
 #include "lfda/solvers.hpp"
 #include "runtime/errors.hpp"

@@ -38,9 +38,9 @@ Survey inspect_rows(const MatrixView& x, const Target& target, bool leave_out_ou
   // In fewer rows, features of one unit often differ as much by chance.
   constexpr Index kLeastRowsForUnits = 8;
   Survey found = survey(x, target, {Standardize::automatic, leave_out_outliers}, execution);
-  summary.wild_rows = found.outliers;
+  summary.wild_rows = found.wild_rows;
   const bool units_are_known =
-      x.n_rows >= kLeastRowsForUnits && (!found.outliers || found.outliers->left_out);
+      x.n_rows >= kLeastRowsForUnits && (!found.wild_rows || found.wild_rows->left_out);
   summary.mixed_units = units_are_known ? find_mixed_units(found.scaling->scale) : std::nullopt;
   return found;
 }
@@ -54,7 +54,7 @@ TrainingRows::TrainingRows(const MatrixView& x, const std::int32_t* labels,
   n_classes_ = classes.count();
   const Survey survey = inspect_rows(x, {labels, static_cast<int>(n_classes_), nullptr},
                                      preparation.leave_out_outliers, execution, summary_);
-  if (survey.weights) keep_rows_with(*survey.weights);
+  if (!survey.weights.empty()) keep_rows_with(survey.weights);
   scaling_ = preparation.standardize == Standardize::automatic
                  ? *survey.scaling
                  : plain_scaling(x_, preparation.standardize, execution);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lfda/class_statistics.hpp"
+#include "lfda/feature_map.hpp"
 #include "model_file/names.hpp"
 #include "model_file/section.hpp"
 #include "runtime/errors.hpp"

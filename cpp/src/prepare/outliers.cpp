@@ -25,7 +25,7 @@ std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
   if (units.empty()) return std::nullopt;
   const double typical =
       std::max(median_squared_length(sample, bulk.mean, bulk.scale), std::pow(median_of(units), 2));
-  if (!(total > 2 * typical)) return std::nullopt;
+  if (!((1 - threshold::kOutliersShare) * total > typical)) return std::nullopt;
   return Fence{std::move(bulk.mean), std::move(bulk.scale),
                std::pow(threshold::kOutlierDistance, 2) * typical};
 }
@@ -69,7 +69,7 @@ Outside rows_outside(const MatrixView& x, const Target& target, const Fence& fen
 }
 
 std::optional<WildRows> judge(const Outside& outside, const std::vector<double>& class_rows) {
-  if (!(outside.length > outside.length_of_all / 2)) return std::nullopt;
+  if (!(outside.length > threshold::kOutliersShare * outside.length_of_all)) return std::nullopt;
   double count = 0, n_rows = 0, largest_share = 0;
   bool only_whole_classes = true;  // then being far out is what tells those classes apart
   for (std::size_t c = 0; c < class_rows.size(); ++c) {

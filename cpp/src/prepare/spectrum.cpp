@@ -139,9 +139,8 @@ Vector diagonalise(Eigen::MatrixXd& a) {
 
 // The directions that cost about three iterations to measure, or 0 if too few would.
 Index rank_for(const TargetStats& stats, Index n_features) {
-  constexpr double kOutputsThatAreFree = 4;  // a pass for fewer waits for memory
   const double n_rows = as_array(stats.class_rows).sum(), uses = n_rows * stats.outputs_per_row();
-  const double affordable = std::sqrt(std::max(uses, kOutputsThatAreFree * n_rows) / 10);
+  const double affordable = std::sqrt(std::max(uses, threshold::kOutputsThatAreFree * n_rows) / 10);
   const double known = uses / static_cast<double>(stats.n_outputs()) / threshold::kRowsPerDirection;
   const auto rank = static_cast<Index>(std::min(affordable, known));
   if (rank < threshold::kLeastDirections) return 0;

@@ -76,11 +76,6 @@ void handle_outliers(Backend& backend, const Targets& some, const Fence& fence,
   for (const int target : leaving) backend.targets[target].scaling = without.scaling;
 }
 
-FeatureScales as_scales(const Survey& found) {
-  return {found.scaling->mean, reported_scales(*found.scaling), found.scaling->total_variance,
-          found.outliers, found.weights ? *found.weights : std::vector<double>{}};
-}
-
 }  // namespace
 
 void survey(Backend& backend, const Targets& some, SurveyOptions options, Workers& workers) {
@@ -105,7 +100,11 @@ Survey survey(const MatrixView& x, const Target& target, SurveyOptions options,
   LocalBackend backend(x, request, workers);
   backend.targets.push_back({backend.select({{}})[0]});
   survey(backend, {0}, options, workers);
-  return {backend.targets[0].scaling, backend.targets[0].outliers, backend.rows[0].own_weights};
+  const TargetStats& found = backend.targets[0];
+  const auto& weights = backend.rows[0].own_weights;
+  return {{found.scaling->mean, reported_scales(*found.scaling), found.scaling->total_variance,
+           found.outliers, weights ? *weights : std::vector<double>{}},
+          found.scaling};
 }
 
 }  // namespace centroda::detail
@@ -116,9 +115,8 @@ FeatureScales feature_scales(const MatrixView& x, const double* weights, Standar
                              const Execution& execution) {
   check(x);
   const std::vector<std::int32_t> one_class(x.n_rows);
-  return detail::as_scales(detail::survey(x, {one_class.data(), 1, weights},
-                                          {standardize, standardize != Standardize::never},
-                                          execution));
+  return detail::survey(x, {one_class.data(), 1, weights},
+                        {standardize, standardize != Standardize::never}, execution);
 }
 
 FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, int n_classes,
@@ -128,7 +126,7 @@ FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, in
   if (n_classes < 1) detail::refuse("n_classes=", n_classes, " must be at least 1.");
   const Target target{labels, n_classes, weights};
   detail::check_classes(detail::count_classes(target, x.n_rows));
-  return detail::as_scales(detail::survey(x, target, {standardize}, execution));
+  return detail::survey(x, target, {standardize}, execution);
 }
 
 }  // namespace centroda

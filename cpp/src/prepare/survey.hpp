@@ -16,10 +16,8 @@ struct SurveyOptions {
 void survey(Backend& backend, const Targets& some, SurveyOptions options, Workers& workers);
 
 // The same for one target on rows in this process, for the methods that are not linear models.
-struct Survey {
+struct Survey : FeatureScales {
   std::shared_ptr<const Scaling> scaling;
-  std::optional<WildRows> outliers;
-  std::shared_ptr<const std::vector<double>> weights;  // if outliers were left out
 };
 
 Survey survey(const MatrixView& x, const Target& target, SurveyOptions options,

@@ -31,6 +31,11 @@ class Budget {
   Index left() const { return left_; }
   Index offer(Use use) const { return left_ / 8 * static_cast<int>(use); }
 
+  // Small fits run side by side, each on an account of its own. Past 32 MB they are no faster.
+  Index for_small_fit() const {
+    return std::min(left_, std::clamp<Index>(left_ / 32, 2 << 20, 32 << 20));
+  }
+
   // How many things of this size the offer has room for. One always runs.
   Index count(Use use, Index bytes) const { return std::max<Index>(1, offer(use) / bytes); }
 

@@ -120,8 +120,8 @@ class Descent {
     const bool is_first = point_.size() == 0;
     if (is_first) begin_at_zero(directions[first_].size());
     if (is_first && needs_centroids()) take_centroids(directions);
-    const bool is_blind = is_first && n_outputs_ == 1 &&
-                          stop_if_centroids_meet<Real>(context_, first_, directions[first_]);
+    const bool centroids_meet = is_first && n_outputs_ == 1 &&
+                                stop_if_centroids_meet<Real>(context_, first_, directions[first_]);
     const Tangent tangent = loss_.tangent(sums_[0], factors_);
     if (n_outputs_ == 1) line_.swap(directions[first_]);
     line_.resize(point_.size());
@@ -134,7 +134,7 @@ class Descent {
     const double penalty = penalty_.along(products_, search_.trial().step).value;
     bound_.add(point_, tangent.share * (objectives_.back() - penalty) + penalty, penalty, line_,
                lambda, inner_, scratch.apart);
-    if (is_blind) return stop(StopReason::same_centroid);
+    if (centroids_meet) return stop(StopReason::same_centroid);
     if (is_near_optimum()) return stop(StopReason::converged);
 
     const double slope = lbfgs_.turn(line_, inner_, [&](Real* v) {
@@ -230,13 +230,15 @@ class Descent {
     return has_converged(objectives_, bound_.estimate(), options_.tol);
   }
 
-  // Rounding moves a score by up to `blur` times ‖w‖. A residual's square is at most the loss, so
-  // that is like an error of blur · √loss in the gradient; it is allowed for twice, since it also
-  // blurs the objective.
+  // Rounding moves a score by up to `blur` times ‖w‖. A residual's square is at most 4h times the
+  // loss, so that is like an error of blur · √(4h loss) in the gradient; it is allowed for twice,
+  // since it also blurs the objective.
   void report_objective() {
-    const double now = objectives_.back(), blur = 8 * kEpsilon + std::sqrt(context_.batch.noise);
-    const double least = bound_.certain(penalty_.curvature(), 2 * blur * std::sqrt(now), shares_,
-                                        centroids_.data(), inner_);
+    const double now = objectives_.back();
+    const double blur = 8 * kEpsilon * (1 + stats_.uncentred) + std::sqrt(context_.batch.noise);
+    const double error = 2 * blur * std::sqrt(4 * most_curvature(stats_.loss) * now);
+    const double least =
+        bound_.certain(penalty_.curvature(), error, shares_, centroids_.data(), inner_);
     const double objective = now + (1 - penalty_.shrink()) * (objectives_[0] - now);
     const double total = weight_ * stats_.weight_unit;
     outcome(0).objective = total * objective;

@@ -25,7 +25,7 @@ class L2Penalty {
   L2Penalty(double lambda, bool in_floats)
       : lambda_(std::min(lambda, in_floats ? threshold::kLargestPenaltyOfFloats
                                            : threshold::kLargestPenaltyOfDoubles)),
-        shrink_(lambda_ < lambda ? std::max(lambda_ / lambda, kLeastShrink) : 1) {}
+        shrink_(lambda_ < lambda ? std::max(lambda_ / lambda, threshold::kLeastShrink) : 1) {}
 
   // It curves by this much in every direction.
   double curvature() const { return lambda_; }
@@ -43,8 +43,6 @@ class L2Penalty {
   }
 
  private:
-  static constexpr double kLeastShrink = 1e-12;  // the coefficients must not underflow
-
   double lambda_, shrink_;
 };
 

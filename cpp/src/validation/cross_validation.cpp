@@ -45,9 +45,6 @@ void check_study(const Study& study) {
     if (!column.by_class.empty() && static_cast<int>(column.by_class.size()) != column.n_classes) {
       refuse("There are ", column.by_class.size(), " values for ", column.n_classes, " classes.");
     }
-    if (study.metric == Scoring::roc_auc && column.n_classes != 2) {
-      refuse("ROC AUC needs two classes, not ", column.n_classes, ".");
-    }
   }
   for (const Round& round : study.rounds) {
     check_below("A round's column", {&round.column, 1}, static_cast<Index>(study.columns.size()));
@@ -65,7 +62,7 @@ struct Sizes {
 
 Sizes sizes_of(const Study& study, Index budget) {
   constexpr Index kMostProducts = 1 << 24;  // in one pass of a small task
-  constexpr Index kRoundsInCache = 36, kFewRounds = 5, kLeastBytes = 2 << 20, kMostBytes = 32 << 20;
+  constexpr Index kRoundsInCache = 36, kFewRounds = 5;
   const MatrixView& x = study.slices.front();
   Index width = study.subsets.empty() ? x.n_features : 0, n_classes = 2;
   for (const Indices& subset : study.subsets) width = std::max(width, subset.size);
@@ -74,8 +71,7 @@ Sizes sizes_of(const Study& study, Index budget) {
   }
   const Index values = x.layout == Layout::csr ? x.n_values + width : x.n_rows * width;
   const Index fitting = kMostProducts / (values + 16 * x.n_rows) / n_classes;
-  // Small tasks run side by side, each on an account of its own.
-  const Index share = std::min(budget, std::clamp(budget / 32, kLeastBytes, kMostBytes));
+  const Index share = Budget(budget).for_small_fit();
 
   Sizes sizes;
   const Index copy_bytes = values * bytes_per_value(x);
@@ -183,7 +179,7 @@ class TaskRunner {
                               truths[k]};
         results_.scores[fit * n_tests + test] =
             score(study_.metric, fitted[k], labelings[k], tested, scoring);
-        results_.doubts[fit] = fitted[k].doubts;
+        results_.flags[fit] = fitted[k].flags;
       }
     }
   }
@@ -211,8 +207,8 @@ StudyScores cross_validate(const Study& study, const Execution& execution) {
   const auto n_sets = static_cast<Index>(sets.size());
   const Index n_tasks = static_cast<Index>(n_views) * n_sets;
   StudyScores results;
-  results.doubts.resize(n_views * study.rounds.size());
-  results.scores.resize(results.doubts.size() * std::max<std::size_t>(1, study.test_slices.size()));
+  results.flags.resize(n_views * study.rounds.size());
+  results.scores.resize(results.flags.size() * std::max<std::size_t>(1, study.test_slices.size()));
 
   Execution outer = execution, inner{1, sizes.fit_bytes, {}};
   outer.n_threads =

@@ -13,19 +13,12 @@ double accuracy(const Labels& truth, const Labels& predicted) {
 }
 
 double balanced_accuracy(const Labels& truth, const Labels& predicted, int n_classes) {
-  struct Tally {
-    std::int64_t rows = 0, right = 0;
-  };
-  std::vector<Tally> tallies(n_classes);
-  for (std::size_t i = 0; i < truth.size(); ++i) {
-    ++tallies[truth[i]].rows;
-    tallies[truth[i]].right += truth[i] == predicted[i];
-  }
+  std::vector<double> rows(n_classes), right(n_classes);
+  for (std::size_t i = 0; i < truth.size(); ++i)
+    ++rows[truth[i]], right[truth[i]] += truth[i] == predicted[i];
   double recalls = 0, n_present = 0;
-  for (const auto& [rows, right] : tallies) {
-    if (rows == 0) continue;
-    recalls += static_cast<double>(right) / static_cast<double>(rows);
-    ++n_present;
+  for (int label = 0; label < n_classes; ++label) {
+    if (rows[label] > 0) recalls += right[label] / rows[label], ++n_present;
   }
   return recalls / n_present;
 }

@@ -97,14 +97,13 @@ std::vector<RoundModel> fit_rounds(const Study& study, const MatrixView& x,
   std::vector<RoundModel> fitted;
   fitted.reserve(labelings.size());
   for (LinearFit& one : fit(x, request, execution)) {
-    const std::uint8_t doubts = one.doubts;
     if (cda == nullptr) {
-      fitted.push_back({as_logistic(std::move(one)).model, doubts});
+      fitted.push_back({one.flags, as_logistic(std::move(one)).model});
       continue;
     }
     one.model.priors = of_trained_classes(labelings[fitted.size()]);
     if (one.model.priors.empty()) one.model.priors = std::move(one.summary.class_shares);
-    fitted.push_back({std::move(one.model), doubts});
+    fitted.push_back({one.flags, std::move(one.model)});
   }
   return fitted;
 }

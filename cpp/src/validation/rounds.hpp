@@ -22,8 +22,8 @@ struct TrainingLabels {
 };
 
 struct RoundModel {
+  std::uint8_t flags = 0;
   std::variant<CdaModel, LogisticModel> model;
-  std::uint8_t doubts = 0;
 };
 
 // A model for each labeling, as the estimator would fit it. A calibration that cannot change the

@@ -65,7 +65,7 @@ class LinearClassifier(AccuracyMixin, BaseEstimator):
         def found(name: str) -> list[Any]:
             return [result[name] for result in results if result[name] is not None] or [None]
 
-        self.feature_scales_ = scales_or_ones(found("feature_scales")[0], self.n_features_in_)
+        self.feature_scales_ = scales_or_ones(results[0]["feature_scales"], self.n_features_in_)
         self.alpha_, self.objective_, self.gap_ = found("alpha")[0], None, None
         if results[0]["objective"] is not None:
             self.objective_, self.gap_ = sum(found("objective")), sum(found("gap"))

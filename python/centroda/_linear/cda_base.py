@@ -103,11 +103,11 @@ class BaseCDA(LinearClassifier):
         if result["class_costs_cancelled"] and self.priors is None:
             _warnings.warn_of_class_costs()
         reasons = result["stop_reasons"].tolist()
-        if n_blind := reasons.count(blind := STOP_REASONS.index("same_centroid")):
-            start, stop = self.code_.indptr[reasons.index(blind) :][:2]
+        if n_same := reasons.count(same := STOP_REASONS.index("same_centroid")):
+            start, stop = self.code_.indptr[reasons.index(same) :][:2]
             names = self.classes_[self.code_.indices[start:stop]].tolist()
             _warnings.warn(
-                f"In {n_blind} of {len(reasons)} problems both sides have the same centroid, so no "
+                f"In {n_same} of {len(reasons)} problems both sides have the same centroid, so no "
                 f"line separates them (first: classes {names[:10]}). "
                 "Check that X varies between the classes."
             )

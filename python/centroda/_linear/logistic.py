@@ -376,24 +376,30 @@ class LogisticCDAClassifier(LinearClassifier):
         settings: Execution,
         groups: Any = None,
     ) -> None:
-        if self._searches() and len(tasks) > 1:  # the splits depend on the labels
-            for one, part in settings.in_steps(len(tasks)):
-                self._train(models[one], X, tasks[one], options, part)
-            return
         is_table = isinstance(tasks[0], LabelTable)
-        request = Request(options, self._targets(tasks, is_table), is_table=is_table)
-        if self._searches():
-            request = models[0]._with_search(request, X, tasks[0], groups)
-        results = _core.fit(X, request, settings)
-        for place, (model, task) in enumerate(zip(models, tasks, strict=True)):
-            model._adopt(results if is_table else [results[place]], task.classes, is_table)
+        request = Request(options, [], self._alphas() if self._searches() else (), is_table)
+        targets, first, room = [], 0, settings.set_aside()[0]
+        for end, (model, task) in enumerate(zip(models, tasks, strict=True), 1):
+            targets += model._targets(X, task, groups)
+            if 8 * X.shape[0] * len(targets) * len(targets[0].splits) < room and end < len(tasks):
+                continue  # there is room for the splits of more
+            part = settings.part(first / len(tasks), end / len(tasks))
+            results = _core.fit(X, request._replace(targets=targets), part)
+            for place in range(first, end):
+                own = results if is_table else [results[place - first]]
+                models[place]._adopt(own, tasks[place].classes, is_table)
+            targets, first = [], end
 
-    def _targets(self, tasks: Sequence[Any], is_table: bool) -> Sequence[Target]:
-        """With their starts."""
-        targets = tasks[0].targets() if is_table else tasks
+    def _targets(self, X: Any, task: Task, groups: Any) -> list[Target]:
+        """With their splits and their starts."""
+        is_table = isinstance(task, LabelTable)
+        targets = task.targets() if isinstance(task, LabelTable) else [task]
+        if self._searches():
+            search = self._search(X, task, groups)
+            targets = [own._replace(**search) for own in targets]
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return targets
-        same = self.multi_label_ == is_table and np.array_equal(self.classes_, tasks[0].classes)
+        same = self.multi_label_ == is_table and np.array_equal(self.classes_, task.classes)
         if not same or np.shape(self.coef_)[-1] != self.n_features_in_:
             raise ValueError(
                 "warm_start=True needs the classes and the features of the last fit. Pass "
@@ -402,22 +408,18 @@ class LogisticCDAClassifier(LinearClassifier):
         starts = zip(*(np.split(part, len(targets)) for part in self._lines()), strict=True)
         return [own._replace(start=start) for own, start in zip(targets, starts, strict=True)]
 
-    def _with_search(
-        self, request: Request, X: Any, task: Task, groups: Any, take: Any = None
-    ) -> Request:
+    def _search(self, X: Any, task: Task, groups: Any, take: Any = None) -> dict[str, Any]:
         """`take` gives rows of X by their numbers, where X itself cannot."""
         splits = make_splits(self.cv, X, task, groups, self.random_state)
-        if self.scoring is not None:
-            take = take or (lambda rows: widened(X[rows]))
-            request = request._replace(scorer=core_scorer(self, take, task, splits))
-        return request._replace(alphas=self._alphas(), splits=splits)
+        take = take or (lambda rows: widened(X[rows]))
+        scorer = None if self.scoring is None else core_scorer(self, take, task, splits)
+        return {"splits": splits, "scorer": scorer}
 
     def _adopt(self, results: list[Result], classes: NDArray[Any], is_table: bool) -> None:
         """From the core's one result, or from one for each label."""
         first = results[0]
         self.classes_, self.multi_label_ = classes, is_table
-        self.coef_ = np.concatenate([own["coef"] for own in results]) if is_table else first["coef"]
-        self.intercept_ = np.concatenate([own["intercept"] for own in results])
+        self.coef_, self.intercept_ = first["coef"], first["intercept"]
         self.training_scores_ = [own["scores"] for own in results]
         self.n_iter_ = np.array([max(1, *map(len, self.training_scores_))])
         if (alphas := first["alphas"]) is not None:

@@ -18,6 +18,8 @@ class Target(NamedTuple):
     class_weights: Sequence[float] = ()  # logistic regression's factors on the weights
     start: Any = None  # the coef and intercept to start from
     positives: Any = None  # for a label of a table, the int32 rows that have it
+    splits: Sequence[Split] = ()  # on which alpha is searched
+    scorer: Callable[..., float] | None = None
 
 
 class Split(NamedTuple):
@@ -33,8 +35,6 @@ class Request(NamedTuple):
     options: Any
     targets: Sequence[Target]
     alphas: Sequence[float] = ()
-    splits: Sequence[Split] = ()
-    scorer: Callable[..., float] | None = None
     is_table: bool = False
     is_kernel: bool = False
 

@@ -16,8 +16,8 @@ from centroda import _parameters as parameters
 from centroda._execution import Execution, execution
 from centroda._linear.cda import CDAClassifier
 from centroda._linear.logistic import LogisticCDAClassifier
-from centroda._validation import doubts
 from centroda._validation.blocks import Block, Views
+from centroda._validation.flags import warn_of_fits, warn_of_undefined_scores
 from centroda._validation.result import ManyScores, summarize
 from centroda._validation.rounds import Rounds, Schedule
 from centroda._validation.scorers import Scorer
@@ -117,8 +117,8 @@ def _score_all(
             flags[at[0], at[2], columns] = own[..., 0, :, :]
         else:
             null[(*at, columns, permutations)] = values.mean(axis=-1).swapaxes(-1, -2)
-    doubts.warn_of_fits(flags, views.axes, schedule.has_columns)
-    doubts.warn_of_undefined_scores(scores, null)
+    warn_of_fits(flags, views.axes, schedule.has_columns)
+    warn_of_undefined_scores(scores, null)
     return scores, null
 
 

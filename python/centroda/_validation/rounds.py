@@ -20,7 +20,7 @@ from centroda._validation.blocks import Indices, Views
 
 Split = tuple[Indices, Indices]
 
-_MOST_CHUNK_BYTES = 2**26  # a larger chunk is no faster
+_MOST_CHUNK_BYTES = 2**27  # of two chunks, as the next is made while one is held; more is no faster
 _BYTES_OF_A_SPLIT = 600  # beside its rows: Python's objects, and the core's records
 _BYTES_OF_A_SCORE = 20  # with its copies on the way to a mean
 
@@ -79,8 +79,8 @@ class Schedule:
     def chunks(self, budget: int) -> Iterator[tuple[slice, slice | None, Rounds]]:
         """Rounds, after the columns and the permutations that they cover; None for real labels."""
         n_rows, n_scores = self._views.n_rows, int(np.prod(self._views.shape))
-        round_bytes = 8 * n_rows + _BYTES_OF_A_SPLIT + _BYTES_OF_A_SCORE * n_scores
-        room = max(1, min(budget // 2, _MOST_CHUNK_BYTES) // (self.n_splits * round_bytes))
+        round_bytes = 2 * (8 * n_rows + _BYTES_OF_A_SPLIT + _BYTES_OF_A_SCORE * n_scores)
+        room = max(1, min(budget, _MOST_CHUNK_BYTES) // (self.n_splits * round_bytes))
         step = max(1, room // self.n_columns)
         yield from self._chunks_of([np.arange(n_rows)], None, room)
         for first in range(0, self.n_permutations, step):

@@ -55,18 +55,18 @@ class Scorer:
     ) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
         """The scores, with the axes of the block and then those of `rounds.split_of`.
 
-        Also the fits' doubts, which have no axis of test slices.
+        Also the fits' flags, which have no axis of test slices.
         """
         n_slices, n_tests, n_subsets = block.shape
         fits = (n_slices, n_subsets, *rounds.split_of.shape)
         if self._in_core:
             # Only the clone's own generator is drawn from, so that every fit has the same seed.
             options = clone(self.estimator)._options() | {"scoring": self.name}
-            scores, doubts = _core.cross_validate(*block, rounds, options, settings)
+            scores, flags = _core.cross_validate(*block, rounds, options, settings)
         else:
             scores = self._score_estimators(block, rounds, settings)
-            doubts = np.zeros(fits, np.uint8)  # the estimators have warned
-        return np.moveaxis(scores.reshape(*fits, n_tests), -1, 1), doubts.reshape(fits)
+            flags = np.zeros(fits, np.uint8)  # the estimators have warned
+        return np.moveaxis(scores.reshape(*fits, n_tests), -1, 1), flags.reshape(fits)
 
     def _score_estimators(
         self, block: Block, rounds: Rounds, settings: Execution

@@ -12,7 +12,6 @@ import numpy as np
 import centroda
 from centroda._labels import as_labels
 from centroda._linear.label_tables import is_label_table, table_accuracy
-from centroda._linear.targets import Request
 from centroda.dask._block import Block
 from centroda.dask._cluster import Cluster
 from centroda.dask._estimator import DistributedMixin
@@ -77,9 +76,7 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
             return table_accuracy(*local)
         return super().score(X, y, sample_weight)
 
-    def _with_search(
-        self, request: Request, X: Any, task: Any, groups: Any, take: Any = None
-    ) -> Request:
+    def _search(self, X: Any, task: Any, groups: Any, take: Any = None) -> dict[str, Any]:
         """A splitter is shown the labels, which come from the workers, and zeros for X."""
         if isinstance(X, Cluster):
             parts = X.gather(Block.target, task.classes)
@@ -87,7 +84,7 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
             task = task._replace(labels=np.hstack([p.labels for p in parts]), weights=weights)
             groups, take = _local_groups(groups), partial(_held_out, X)
             X = np.broadcast_to(np.zeros((), X.dtype), X.shape)
-        return super()._with_search(request, X, task, groups, take)
+        return super()._search(X, task, groups, take)
 
     def _by_blocks(self, method: str, X: Any) -> Any:
         result = super()._by_blocks(method, X)

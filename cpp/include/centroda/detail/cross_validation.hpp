@@ -46,8 +46,8 @@ struct Study {
 };
 
 struct StudyScores {
-  std::vector<double> scores;        // slices by subsets by rounds by test slices
-  std::vector<std::uint8_t> doubts;  // slices by subsets by rounds
+  std::vector<double> scores;       // slices by subsets by rounds by test slices
+  std::vector<std::uint8_t> flags;  // slices by subsets by rounds
 };
 
 // A class that a round's training rows lack is left out of its model. A score that the test rows

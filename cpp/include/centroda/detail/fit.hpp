@@ -24,12 +24,13 @@ struct Indices {
   Index operator[](Index place) const { return values ? values[place] : place; }
 };
 
-// What one model is to learn.
-struct Task {
-  Target target;
-  std::vector<double> class_weights = {};  // logistic regression's factors, or empty for ones
-  std::optional<LogisticModelView> start = {};
-  Indices positives = {};  // in a table, the rows of class 1, in place of target.labels
+// What a caller should be warned of, as bits.
+enum FitFlag : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4 };
+
+// What CDA reports covers logistic regression too, whose models have no code and no calibration.
+struct LinearFit : CdaFit {
+  std::vector<double> alphas = {}, search_scores = {};  // after a search: alphas by splits
+  std::uint8_t flags = 0;
 };
 
 // How often each row is trained on, and how often it is scored.
@@ -37,13 +38,16 @@ struct RowCounts {
   const std::uint32_t *training = nullptr, *test = nullptr;
 };
 
-// What a caller should be warned of, as bits.
-enum Doubt : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4 };
-
-// What CDA reports covers logistic regression too, whose models have no code and no calibration.
-struct LinearFit : CdaFit {
-  std::vector<double> alphas = {}, search_scores = {};  // after a search: alphas by splits
-  std::uint8_t doubts = 0;
+// What one model is to learn.
+struct Task {
+  Target target;
+  std::vector<double> class_weights = {};  // logistic regression's factors, or empty for ones
+  std::optional<LogisticModelView> start = {};
+  Indices positives = {};  // in a table, the rows of class 1, in place of target.labels
+  // With these in every task, or with a CdaOptions that has no alpha, alpha is searched.
+  std::vector<RowCounts> splits = {};
+  // Replaces the held-out log-loss as the score of a split's model. NaN is no score.
+  std::function<double(int task, int split, int step, LinearFit)> scorer = {};
 };
 
 struct FitRequest {
@@ -52,16 +56,12 @@ struct FitRequest {
   // From large to small, or empty for the options' own. Each gets a model, unless they are
   // searched.
   std::vector<double> alphas = {};
-  // With these, or with a CdaOptions that has no alpha, alpha is searched.
-  std::vector<RowCounts> splits = {};
-  // Replaces the held-out log-loss as the score of a split's model. NaN is no score.
-  std::function<double(int task, int split, int step, LinearFit)> scorer = {};
   bool is_table = false;  // the tasks are labels, which share one alpha and may be constant
   bool is_kernel = false;
   bool calibrates = true;  // otherwise a CDA model keeps a temperature of 1, no tail and no lean
 };
 
-// The fits by task, and within a task by alpha.
+// The fits by task, and within a task by alpha. A table's first has the whole model and the scales.
 CENTRODA_EXPORT std::vector<LinearFit> fit(const MatrixView& x, const FitRequest& request,
                                            const Execution& execution);
 

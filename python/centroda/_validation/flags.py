@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from centroda._warnings import warn
 
 # By the core's bits.
-_DOUBTS = {
+_WARNINGS = {
     1: (
         "some rows of X lie over 30 times as far out as a typical one, with most of the variance",
         "A few such rows are left out of training, but they are still scored. Fit the estimator "
@@ -32,7 +32,7 @@ _DOUBTS = {
 def warn_of_fits(flags: NDArray[np.uint8], axes: tuple[str, ...], has_columns: bool) -> None:
     """`flags` are slices by subsets by columns by splits."""
     shown = {"slice": "slice" in axes, "subset": "subset" in axes, "column": has_columns}
-    for bit, (fault, advice, category) in _DOUBTS.items():
+    for bit, (fault, advice, category) in _WARNINGS.items():
         if count := np.count_nonzero(hit := flags & bit):
             first = zip((*shown, "split"), np.unravel_index(hit.argmax(), hit.shape), strict=True)
             where = ", ".join(f"{name} {at}" for name, at in first if shown.get(name, True))
