@@ -82,9 +82,9 @@ std::vector<T> map_rows(const CdaModelView& model, const MatrixView& x, const Ex
 void decide(const CdaModelView& model, const std::vector<double>& offsets, double tail,
             const double* losses, double* out) {
   const double least = model.tail > 0 ? *std::min_element(losses, losses + offsets.size()) : 0;
-  for (std::size_t label = 0; label < offsets.size(); ++label) {
-    out[label] = offsets[label] - detail::bent((losses[label] - least) / model.temperature, tail);
-  }
+  const double temperature = model.temperature;  // a copy, which `out` cannot alias
+  for (std::size_t label = 0; label < offsets.size(); ++label)
+    out[label] = offsets[label] - detail::bent((losses[label] - least) / temperature, tail);
 }
 
 }  // namespace
