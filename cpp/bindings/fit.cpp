@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "centroda/detail/survey.hpp"
 #include "module.hpp"
 
 namespace centroda::bindings {
@@ -41,7 +42,7 @@ py::dict result_of(detail::LinearFit fit) {
   result["feature_scales"] = array_or_none(std::move(summary.feature_scales));
   result["outliers"] = to_dict(summary.wild_rows);
   result["penalty_swamps_weights"] = summary.penalty_swamps_weights;
-  result["unfinished"] = (fit.flags & detail::kUnfinished) != 0;
+  result["unfinished"] = (fit.flags & (detail::kUnfinished | detail::kStalled)) != 0;
   result["alpha"] = summary.alpha;
   result["objective"] = summary.objective;
   result["gap"] = summary.gap;
@@ -102,23 +103,18 @@ py::list fit(const py::handle& x, const py::handle& given, const py::handle& set
   return results;
 }
 
-// `target` may be None.
-py::tuple find_feature_scales(const py::handle& x, const py::handle& weights,
-                              const std::string& mode, const py::handle& settings,
-                              const py::handle& target) {
-  Standardize standardize{};
-  detail::OptionReader({{"standardize", mode}}).take_standardize(standardize);
+py::tuple find_feature_scales(const py::handle& x, const py::handle& target,
+                              const py::handle& options, const py::handle& settings) {
+  detail::SurveyOptions chosen;
+  to_options(options).take_survey(chosen);
   const Matrix matrix(x);
-  const MatrixView& rows = matrix.view();
-  const auto* given = optional_data_of<double>(weights, rows.n_rows, "weights");
-  const Target classes = target.is_none() ? Target{} : to_target(target, rows.n_rows);
-  FeatureScales scales = without_gil(settings, [&](const Execution& execution) {
-    if (classes.labels == nullptr) return feature_scales(rows, given, standardize, execution);
-    return feature_scales(rows, classes.labels, classes.n_classes, given, standardize, execution);
+  const Target classes = to_target(target, matrix.view().n_rows);
+  detail::SurveyResult found = without_gil(settings, [&](const Execution& execution) {
+    return detail::checked_survey(matrix.view(), classes, chosen, execution);
   });
-  return py::make_tuple(to_array(std::move(scales.mean)), to_array(std::move(scales.scale)),
-                        scales.total_variance, to_dict(scales.wild_rows),
-                        array_or_none(std::move(scales.weights)));
+  return py::make_tuple(to_array(std::move(found.mean)), to_array(std::move(found.scale)),
+                        found.total_variance, to_dict(found.wild_rows),
+                        array_or_none(std::move(found.weights)), found.used_labels);
 }
 
 }  // namespace
@@ -136,14 +132,14 @@ decltype(detail::FitRequest::options) take_linear(detail::OptionReader& in) {
   if (in.take_if_text("model", "logistic")) return in.take_logistic();
   CdaOptions options = in.take_cda();
   in.take_number("n_null", options.n_null);
-  options.leave_out_wild_rows = !in.take_if_text("outliers", "keep");
   return options;
 }
 
 py::object to_dict(const std::optional<WildRows>& found) {
   if (!found) return py::none();
   return py::dict("count"_a = found->count, "row"_a = found->row, "feature"_a = found->feature,
-                  "value"_a = found->value, "left_out"_a = found->left_out);
+                  "value"_a = found->value, "left_out"_a = found->left_out,
+                  "rows"_a = to_array(found->rows));
 }
 
 std::variant<Coding, Code> to_coding(const py::handle& coding) {
@@ -166,8 +162,7 @@ detail::Indices to_indices(const py::handle& array) {
 
 void bind_fit(py::module_& module) {
   module.def("fit", &fit);
-  module.def("feature_scales", &find_feature_scales, "x"_a, "weights"_a, "standardize"_a,
-             "execution"_a, "target"_a = py::none());
+  module.def("feature_scales", &find_feature_scales);
   module.def("check_model",
              [](int n_classes, const py::handle& coding, Index n_features, bool wide) {
                const Target target{nullptr, n_classes, nullptr, to_coding(coding)};

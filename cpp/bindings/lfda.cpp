@@ -23,7 +23,7 @@ Options take_scatter(detail::OptionReader& in) {
   in.take_number("n_neighbors", options.n_neighbors);
   in.take_number("shrinkage", options.shrinkage);
   in.take_number("n_components", options.n_components);
-  in.take_standardize(options.standardize);
+  in.take_survey(options);
   return options;
 }
 

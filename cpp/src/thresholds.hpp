@@ -9,33 +9,32 @@
 
 namespace centroda::detail::threshold {
 
-// Units (prepare/scaling.cpp)
+// Units and outliers (prepare/)
 
-// A unit is foreign if it is this many robust deviations from the median unit, on a logarithmic
-// scale. A normal variable is that far out once in 16,000 features.
+// The labels show something if chance would show it once in e^this times, which is 20.
+constexpr double kSurprise = 3;
+// A feature whose unit is this many times too small has a sixteenth of its share of the variance,
+// and is silenced. That spares a 0/1 flag, of unit 0.4, among features of unit 1.
+constexpr double kUnitRatio = 4;
+// A unit is foreign if it is that far from the median unit, and also this many robust deviations on
+// a logarithmic scale. A normal variable is so far out once in 16,000 features.
 constexpr double kUnitDeviations = 4;
-// It must also be off by this factor. That keeps a 0/1 flag, of unit 0.4, among features of unit 1.
-constexpr double kLeastUnitRatio = 4;
-// Units that typically differ by this factor have no common size. Genes, whose variety is
-// information, differ by about 3, and pixels and words by less.
-constexpr double kMostUnitVariety = 5;
-// If fewer features hold the variance, X is taken for a table and all of it is rescaled.
+// If fewer features hold the variance, X is taken for a table, whose units were chosen by people.
 constexpr double kFewFeatures = 30;
-// A unit this many times the spread of the bulk comes from a few far values. Exponential and
-// log-normal features, at under 3, stay below it.
-constexpr double kStretch = 8;
+// Noise with this share of the variance shortens the margins by 5%, which is not worth avoiding.
+constexpr double kMaterialShare = 0.1;
+// Values that are this many times as far out as any other are no part of a tail. The largest of
+// 1,000 log-normal values, whose logarithms deviate by 1.5, is so far out once in 200 times.
+constexpr double kGap = 8;
+// Far values may deviate this many times more than their feature's unit. The mean moves with them,
+// so the other values lose 10 of float32's 24 bits.
+constexpr double kMostStretch = 1e3;
 // A mean this many deviations from 0 costs 5 of float32's 24 bits, so it is subtracted first.
 constexpr double kFarMean = 32;
-
-// Outliers (prepare/outliers.cpp)
-
-// An outlier lies this many times as far out as the median row, so it has the variance of 900 rows.
-// Outliers matter if they hold this share of the variance. Python's warnings quote both numbers.
-constexpr double kOutlierDistance = 30, kOutliersShare = 0.5;
-// Outliers are left out if they are at most these shares of the rows and of each class.
-constexpr double kFewOutliers = 0.05, kFewOutliersOfAClass = 1.0 / 3;
-// Where this share of a class is far out, being far out is what marks the class.
-constexpr double kWholeClass = 0.9;
+// A far row lies this many times as far out as the median row, so it has the variance of 900 rows.
+constexpr double kOutlierDistance = 30;
+// Outliers are left out if they are at most this share of the rows.
+constexpr double kFewOutliers = 0.05;
 // The rows that give the medians. The median of n normal values errs by 1.25 / √n deviations: 0.44
 // at the least and 0.16 at the most, both small beside the factors above.
 constexpr std::int64_t kLeastForMedian = 8, kMostForMedian = 63;
@@ -86,10 +85,14 @@ constexpr int kMostIdleIterations = 5;
 // The lower bound may be this many times tol away. It is usually 5 to 10 times too far, so the
 // default tol of logistic regression leaves the objective within about 0.5% of its least.
 constexpr double kBoundSlack = 100;
-// Under a tiny penalty the bound lags far behind. A descent of this many iterations then also ends
-// if a window of them gained less than this many times tol.
-constexpr int kLongDescent = 30, kFlatWindow = 10;
-constexpr double kFlatGain = 3;
+// Most descents end within this many iterations. One that does not is given the exact Hessian, as
+// soon as its further iterations have cost as much as that does.
+constexpr int kLongDescent = 30;
+// The most weights and biases of such a problem. Its Hessian takes 8 MB, and 0.1 s to factor.
+constexpr std::int64_t kMostUnknowns = 1024;
+// Under a tiny penalty the bound lags far behind, but Newton's step knows what is left to gain. It
+// misjudges rows that are about to lose their curvature, so it must promise under this share.
+constexpr double kNewtonLeftOver = 1e-7;
 // A penalty λ leaves about 1 / λ of the objective to gain. Past these, the types would keep under 5
 // and 8 digits of that gain, so the model is shrunk instead, but never so far as to underflow.
 constexpr double kLargestPenaltyOfFloats = 1e2, kLargestPenaltyOfDoubles = 1e8,

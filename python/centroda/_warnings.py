@@ -27,23 +27,29 @@ def warn_of_outliers(found: Any, feature_names: Any = None) -> None:
     feature, one = found["feature"], found["count"] == 1
     feature = feature if feature_names is None else repr(str(feature_names[feature]))
     rows = "1 row of X lies" if one else f"{found['count']:,} rows of X lie"
-    left_out = f"{'It was' if one else 'They were'} left out of training."
+    left_out = f"{'It was' if one else 'They were'} left out of training; see outlier_rows_."
     outcome = left_out if found["left_out"] else "The model may be poor."
     warn(
-        f"{rows} over 30 times as far out as a typical one, with most of the variance. The wildest "
-        f"value is {found['value']:.7g}, in row {found['row']}, feature {feature}. {outcome} "
-        "Replace such values if they are mistakes or stand for missing ones, or else take "
-        "logarithms."
+        f"{rows} far beyond all the others, and the labels do not explain it. The farthest value "
+        f"is {found['value']:.7g}, in row {found['row']}, feature {feature}. {outcome} "
+        "Replace such values if they are mistakes or stand for missing ones."
     )
 
 
-def warn_of_max_iter(n_unfinished: int, n_problems: int, max_iter: int) -> None:
-    which = "The fit" if n_problems == 1 else f"{n_unfinished} of {n_problems} problems"
-    warn(
-        f"{which} used all max_iter={max_iter} iterations without being shown to be near the "
-        "optimum. Raise max_iter, or strengthen the penalty.",
-        ConvergenceWarning,
-    )
+def warn_of_unfinished(counts: dict[str, int], max_iter: int) -> None:
+    """`counts` are the problems by their reasons to stop."""
+    n_problems = sum(counts.values())
+    for reason, what, advice in (
+        ("max_iter", f"used all max_iter={max_iter} iterations", "Raise max_iter"),
+        ("stalled", "stalled on rounding", "Rescale or drop features that are nearly equal"),
+    ):
+        if counts[reason]:
+            which = "The fit" if n_problems == 1 else f"{counts[reason]} of {n_problems} problems"
+            warn(
+                f"{which} {what} without being shown to be near the optimum. {advice}, or "
+                "strengthen the penalty.",
+                ConvergenceWarning,
+            )
 
 
 def warn_of_small_weights() -> None:

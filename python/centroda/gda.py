@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, sparse
 from sklearn.base import BaseEstimator
 
-from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import Matrix, as_matrix, read_matrix, read_weights
 from centroda._kernel.functions import row_blocks
 from centroda._labels import encode_labels, read_labels
+from centroda._linear.targets import Target
 from centroda._linear.weights import linear_weights
-from centroda._parameters import number
+from centroda._parameters import Options, number
+from centroda._survey import survey
 
 __all__ = ["Decomposition", "cdb0", "decompose", "lda_correction"]
 
@@ -202,7 +203,9 @@ def _read_sides(
 
 
 def _centroid(X: Matrix, weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    return _core.feature_scales(X, weights, "never", quiet_execution(None))[0]
+    one_class = Target(np.zeros(1), np.zeros(X.shape[0], np.int32), weights, None)
+    options: Options = {"standardize": "never", "outliers": "keep"}
+    return survey(X, one_class, options, quiet_execution(None)).mean
 
 
 def _add_covariance(total: NDArray[np.float64], X: Matrix, weights: NDArray[np.float64]) -> None:

@@ -53,6 +53,7 @@ enum class StopReason {
   perfect_score,
   no_direction,   ///< The centroid basis has no part outside the current direction.
   same_centroid,  ///< The two sides have one centroid, so the problem's score is 0 everywhere.
+  stalled,        ///< Rounding ended the descent before it was shown to be near its least.
 };
 
 struct ProblemSummary {

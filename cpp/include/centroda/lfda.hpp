@@ -41,6 +41,8 @@ struct LfdaOptions : ScatterOptions {
   Index n_components = 0;  ///< 0 keeps min(n_features, n_rows - 1).
   Embedding embedding = Embedding::plain;
   Standardize standardize = Standardize::automatic;
+  /// Whether a few wild rows are left out. Either way the summary reports them.
+  bool leave_out_wild_rows = true;
 };
 
 /// What the fit noticed about the data, and what it chose.
@@ -56,8 +58,7 @@ struct LfdaSummary {
   std::optional<std::pair<Index, Index>> mixed_units{};
 };
 
-/// Fits LFDA to dense X. `labels` holds a class for each row, from 0 up with none left out. A few
-/// wild rows are left out, and the summary reports them.
+/// Fits LFDA to dense X. `labels` holds a class for each row, from 0 up with none left out.
 ///
 /// Throws std::invalid_argument for bad input, and at once if the lesser of the rows and the
 /// features is over 20,000, the components have over 2³⁰ entries, or a class's rows times its

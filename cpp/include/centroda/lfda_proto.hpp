@@ -31,6 +31,8 @@ struct LfdProtoOptions : ScatterOptions {
   /// Ignores `shrinkage`, and chooses it from the numbers of rows, classes and features. With
   /// Normalize::length and one row a class, mean prototypes move half-way to their mean instead.
   bool automatic_shrinkage = false;
+  /// Whether a few wild rows are left out. Either way the summary reports them.
+  bool leave_out_wild_rows = true;
 };
 
 /// An LfdProtoModel in arrays that the caller owns. n_components is 0 for mean prototypes.

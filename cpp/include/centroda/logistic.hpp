@@ -26,6 +26,8 @@ struct LogisticOptions {
   /// A fit stops when an iteration gains less than this share of the objective, and a bound shows
   /// that the optimum is within 100 times it.
   double tol = 3e-4;
+  /// Whether a few wild rows get no weight. Either way the summary reports them.
+  bool leave_out_wild_rows = true;
 };
 
 /// What one model is to learn. The caller owns the arrays, which have an entry for each row.

@@ -11,16 +11,17 @@
 namespace centroda {
 
 /// How features are brought to one unit. `always` divides each by its standard deviation.
-/// `automatic` rescales the features whose unit is far from the others', or all of them in a table
-/// of mixed units. It does not inflate rare flags.
+/// `automatic` evens out mixed units, as far as the labels do not show that they are information.
+/// It does not inflate rare flags.
 enum class Standardize { automatic, always, never };
 
-/// Rows that are over 30 times as far out as a typical one, and hold most of the variance.
+/// Outliers: rows far beyond all the others, whose labels do not agree.
 struct WildRows {
   Index count = 0;
   Index row = 0, feature = 0;  ///< The place of the wildest value.
   double value = 0;
-  bool left_out = false;  ///< They were few, so the fit gave them no weight.
+  bool left_out = false;         ///< They were few, so the fit gave them no weight.
+  std::vector<Index> rows = {};  ///< All of them, rising.
 };
 
 struct FeatureScales {
@@ -32,12 +33,13 @@ struct FeatureScales {
 };
 
 /// The standardising that a fit would choose, for inputs to a kernel. `weights` may be null.
-/// With Standardize::never no row is left out, so the mean is that of all.
+/// With Standardize::never no row is left out, so the mean is that of all. Without labels, mixed
+/// units are always evened out, and far rows are always wild.
 CENTRODA_EXPORT FeatureScales feature_scales(const MatrixView& x, const double* weights,
                                              Standardize standardize,
                                              const Execution& execution = {});
 
-/// The same, where rows that are far out only because their class is are not wild. `labels` are
+/// The same, where the labels judge the units and the far rows, as they do in a fit. `labels` are
 /// from 0 to n_classes - 1 wherever the weight is positive.
 CENTRODA_EXPORT FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels,
                                              int n_classes, const double* weights,

@@ -18,7 +18,9 @@ struct Shape {
   Scalar scalar = Scalar::float64;
   bool is_sparse = false, is_kernel = false;
   bool allows_span = false;
+  double density = 1;  // the share of the cells that are stored, where that is known
 
+  Scalar scalar_on(Route route) const { return route.is_precise ? Scalar::float64 : scalar; }
   Index real_bytes() const { return scalar == Scalar::float64 ? 8 : 4; }
 };
 
@@ -49,9 +51,15 @@ class Backend {
                                                       const std::vector<Moments>& moments) = 0;
   // As take_rows. The threads of a parallel loop may call it.
   virtual RowSample spaced_rows(int target, Index count, Index total, Index first) = 0;
-  virtual std::vector<Outside> find_outside(const Targets& some, const Fence& fence) = 0;
-  // Gives no weight to the rows outside, in targets that have the same weights.
-  virtual std::vector<ClassTotals> leave_out(const Targets& some, const Fence& fence) = 0;
+  // As sum_classes.
+  virtual std::vector<std::vector<double>> class_sums(const Targets& some,
+                                                      const std::vector<double>& centre) = 0;
+  // As sum_octaves.
+  virtual std::vector<double> octaves(int target, const Fence& fence) = 0;
+  // These two are for targets that have the same weights. The second gives the rows no weight.
+  virtual FarRows far_rows(const Targets& some, const Fence& fence, double limit) = 0;
+  virtual std::vector<ClassTotals> leave_out(const Targets& some,
+                                             const std::vector<Index>& rising_rows) = 0;
   // The total variance in a kernel's own space.
   virtual double kernel_variance(int /*target*/, const Moments& /*moments*/) { return 0; }
 
@@ -64,7 +72,7 @@ class Backend {
   // The batches that follow may read a copy whose rounding adds at most `noise` to a projection.
   virtual void allow_copy(const Targets& /*some*/, double /*noise*/) {}
 
-  virtual std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Space space) = 0;
+  virtual std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Route route) = 0;
 
   // The classes' losses on the rows of the fold, or on all if there is none. For each class, one
   // row is taken for every `spacing` of weight; 0 takes all, and infinity none.

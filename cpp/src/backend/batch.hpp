@@ -28,6 +28,12 @@ enum class Space {
   span,      // as [β; Xw], where w = Xᵀβ: shorter when rows are few, and all that a kernel allows
 };
 
+// How a batch computes.
+struct Route {
+  Space space = Space::features;
+  bool is_precise = false;  // in double and on X itself, whatever its type and any compact copy
+};
+
 using Directions = std::vector<Vector>;  // one for each output of a batch
 using Active = std::vector<int>;         // the outputs of the problems that take part, in order
 
@@ -47,6 +53,9 @@ class Batch {
   virtual std::vector<LossSums> evaluate(const Active& active,
                                          const std::vector<Trial>& trials) = 0;
   virtual void advance(const Active& active, const std::vector<Move>& moves) = 0;
+  // Of the loss of the problem that starts at this output, at q and over the features. Each output
+  // has its weights and then its bias. It is square, but only the lower triangle is filled in.
+  virtual std::vector<double> hessian(int first, BySide<double> factors) = 0;
 
   // Hands over every output's direction as weights of the normalised features. It may overwrite r.
   virtual void to_features(Directions& directions, const VectorSink& sink) {
@@ -63,9 +72,10 @@ class Batch {
   }
 
   // Of the type of the per-row vectors, which is that of the arithmetic in the passes.
+  bool is_in_floats() const { return vectors_.index() == 0; }
   double epsilon() const {
-    return vectors_.index() == 0 ? std::numeric_limits<float>::epsilon()
-                                 : std::numeric_limits<double>::epsilon();
+    return is_in_floats() ? std::numeric_limits<float>::epsilon()
+                          : std::numeric_limits<double>::epsilon();
   }
 
   // The pointers are null where the vectors stay with distant rows.

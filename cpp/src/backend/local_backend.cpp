@@ -7,6 +7,7 @@
 
 #include "backend/span_batch.hpp"
 #include "matrix/cells.hpp"
+#include "matrix/class_sums.hpp"
 #include "matrix/distances.hpp"
 #include "matrix/typed.hpp"
 #include "model/class_losses.hpp"
@@ -39,6 +40,8 @@ LocalBackend::LocalBackend(const MatrixView& x, const FitRequest& request, Worke
     : x_(x), request_(request), workers_(workers), phase_(sample_phase) {
   shape = {x.n_rows,          x.n_features, x.n_rows, x.scalar, x.layout == Layout::csr,
            request.is_kernel, true};
+  shape.density = static_cast<double>(stored_values(x)) /
+                  static_cast<double>(std::max<Index>(1, x.n_rows * x.n_features));
 }
 
 // A split trains through its weights, so X is never copied.
@@ -103,18 +106,32 @@ RowSample LocalBackend::spaced_rows(int target, Index count, Index total, Index 
   return take_rows(x_, rows[target].weights, count, total, first);
 }
 
-std::vector<Outside> LocalBackend::find_outside(const Targets& some, const Fence& fence) {
-  const std::vector<double> lengths = squared_lengths(x_, fence.centre, fence.scale, workers_);
-  std::vector<Outside> found;
-  for (const int target : some) found.push_back(rows_outside(x_, rows[target], fence, lengths));
+std::vector<const Target*> LocalBackend::rows_of(const Targets& some) const {
+  std::vector<const Target*> found;
+  for (const int target : some) found.push_back(&rows[target]);
   return found;
 }
 
-std::vector<ClassTotals> LocalBackend::leave_out(const Targets& some, const Fence& fence) {
-  std::vector<double> weights = squared_lengths(x_, fence.centre, fence.scale, workers_);
-  for (Index row = 0; row < x_.n_rows; ++row) {
-    weights[row] = weights[row] <= fence.limit ? weight_of(rows[some[0]].weights, row) : 0;
-  }
+std::vector<std::vector<double>> LocalBackend::class_sums(const Targets& some,
+                                                          const std::vector<double>& centre) {
+  return sum_classes(x_, rows_of(some), centre, workers_);
+}
+
+std::vector<double> LocalBackend::octaves(int target, const Fence& fence) {
+  return sum_octaves(squared_lengths(x_, fence.centre, fence.scale, workers_),
+                     rows[target].weights);
+}
+
+FarRows LocalBackend::far_rows(const Targets& some, const Fence& fence, double limit) {
+  return list_far_rows(x_, rows_of(some), fence,
+                       squared_lengths(x_, fence.centre, fence.scale, workers_), limit);
+}
+
+std::vector<ClassTotals> LocalBackend::leave_out(const Targets& some,
+                                                 const std::vector<Index>& rising_rows) {
+  std::vector<double> weights(x_.n_rows);
+  for (Index row = 0; row < x_.n_rows; ++row) weights[row] = weight_of(rows[some[0]].weights, row);
+  for (const Index row : rising_rows) weights.at(row) = 0;
   const auto shared = std::make_shared<const std::vector<double>>(std::move(weights));
   for (const int target : some) {
     rows[target].own_weights = shared;
@@ -200,13 +217,22 @@ void LocalBackend::allow_copy(const Targets& some, double noise) {
   if (!std::all_of(some.begin(), some.end(), suits)) copy_.reset();
 }
 
-std::unique_ptr<Batch> LocalBackend::open(const std::vector<Output>& outputs, Space space) {
-  const BatchPlan plan{rows, targets, outputs, space};
-  return with_real(x_.scalar, [&](auto real) -> std::unique_ptr<Batch> {
+// Dense rows are widened as they are read. The sparse loops need their values in one type.
+std::unique_ptr<Batch> LocalBackend::open(const std::vector<Output>& outputs, Route route) {
+  const BatchPlan plan{rows, targets, outputs, route.space};
+  MatrixView x = x_;
+  if (shape.is_sparse && shape.scalar_on(route) != x.scalar) {
+    with_values(x, [&](auto* values) { precise_values_.assign(values, values + x.n_values); });
+    x.values = precise_values_.data();
+    x.scalar = Scalar::float64;
+  }
+  const CompactRows* copy = route.is_precise ? nullptr : copy_.get();
+  return with_real(shape.scalar_on(route), [&](auto real) -> std::unique_ptr<Batch> {
     using Real = decltype(real);
-    if (shape.is_kernel) return std::make_unique<KernelBatch<Real>>(x_, nullptr, plan, workers_);
-    if (space == Space::span) return std::make_unique<SpanBatch<Real>>(x_, nullptr, plan, workers_);
-    return std::make_unique<LocalBatch<Real>>(x_, copy_.get(), plan, workers_);
+    if (shape.is_kernel) return std::make_unique<KernelBatch<Real>>(x, nullptr, plan, workers_);
+    if (plan.space == Space::span)
+      return std::make_unique<SpanBatch<Real>>(x, nullptr, plan, workers_);
+    return std::make_unique<LocalBatch<Real>>(x, copy, plan, workers_);
   });
 }
 

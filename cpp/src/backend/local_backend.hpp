@@ -25,13 +25,17 @@ class LocalBackend final : public Backend {
   std::vector<std::vector<double>> deviations(const Targets& some,
                                               const std::vector<Moments>& moments) override;
   RowSample spaced_rows(int target, Index count, Index total, Index first) override;
-  std::vector<Outside> find_outside(const Targets& some, const Fence& fence) override;
-  std::vector<ClassTotals> leave_out(const Targets& some, const Fence& fence) override;
+  std::vector<std::vector<double>> class_sums(const Targets& some,
+                                              const std::vector<double>& centre) override;
+  std::vector<double> octaves(int target, const Fence& fence) override;
+  FarRows far_rows(const Targets& some, const Fence& fence, double limit) override;
+  std::vector<ClassTotals> leave_out(const Targets& some,
+                                     const std::vector<Index>& rising_rows) override;
   double kernel_variance(int target, const Moments& moments) override;
   std::vector<Index> rank_rows(const Targets& some) override;
   DenseSample drawn_rows(int target, Index count, double before) override;
   void allow_copy(const Targets& some, double noise) override;
-  std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Space space) override;
+  std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Route route) override;
   LossSample sample_losses(int target, Fold fold, const std::vector<double>& spacing,
                            const Lines& lines) override;
   LogLosses log_losses(int target, const Lines& lines) override;
@@ -45,12 +49,14 @@ class LocalBackend final : public Backend {
  private:
   std::vector<ClassTotals> count(const Targets& some);
   Weightings weights_of(const Targets& some) const;
+  std::vector<const Target*> rows_of(const Targets& some) const;
 
   MatrixView x_;
   const FitRequest& request_;
   Workers& workers_;
   double phase_;
   std::shared_ptr<const CompactRows> copy_;
+  std::vector<double> precise_values_;  // of a sparse X, once a precise batch needs them
 };
 
 }  // namespace centroda::detail

@@ -4,6 +4,7 @@
 
 #include "loss/table.hpp"
 #include "passes/compact_rows.hpp"
+#include "passes/hessian.hpp"
 #include "passes/passes.hpp"
 
 namespace centroda::detail {
@@ -17,6 +18,7 @@ class LocalBatch : public Batch {
         batch_rows_(plan, x.n_rows, workers),
         passes_(x.layout == Layout::csr ? make_csr_passes(x, batch_rows_, workers)
                                         : make_dense_passes(x, copy, batch_rows_, workers)),
+        x_(x),
         outputs_(plan.outputs),
         targets_(plan.targets),
         scratch_(workers.count()) {
@@ -54,6 +56,12 @@ class LocalBatch : public Batch {
                  [&](const Loss<Real>& loss, const Piece& piece, const Run<Real>& run) {
                    loss.advance(run, &moves[piece.slot]);
                  });
+  }
+
+  std::vector<double> hessian(int first, BySide<double> factors) override {
+    const Output& output = outputs_[first];
+    return sum_hessian(x_, batch_rows_, first, output.n_outputs,
+                       loss_of<Real>(targets_[output.target].loss), factors, workers_);
   }
 
   void to_features(Directions& directions, const VectorSink& sink) override {
@@ -119,6 +127,7 @@ class LocalBatch : public Batch {
     });
   }
 
+  MatrixView x_;
   std::vector<Output> outputs_;
   const std::vector<TargetStats>& targets_;
   std::vector<Buffer<Real>> scratch_;

@@ -50,8 +50,9 @@ struct TargetStats : ClassTotals {
 
   // These stay with the driver.
   std::optional<WildRows> outliers = {};
-  Index most_ranks = -1;  // in a class, once the rows are ranked for folds
-  double uncentred = 0;   // the length of the mean, where the passes cannot subtract it first
+  bool used_labels = false;  // for the scaling or the outliers
+  Index most_ranks = -1;     // in a class, once the rows are ranked for folds
+  double uncentred = 0;      // the length of the mean, where the passes cannot subtract it first
   std::shared_ptr<const Spectrum> spectrum = {};
 
   int n_classes() const { return static_cast<int>(class_rows.size()); }

@@ -33,7 +33,7 @@ std::string warnings_of(const LinearFit& fit) {
   std::ostringstream text;
   if (const auto& found = fit.summary.wild_rows) {
     text << found->count << " rows are far from all the others, and were "
-         << (found->left_out ? "left out" : "kept") << ". The wildest value is " << found->value
+         << (found->left_out ? "left out" : "kept") << ". The farthest value is " << found->value
          << ", in row " << found->row << ", feature " << found->feature << ".\n";
   }
   if (fit.summary.penalty_swamps_weights)
@@ -44,6 +44,8 @@ std::string warnings_of(const LinearFit& fit) {
     text << "Some classes have the same centroid, so CDA cannot tell them apart.\n";
   if ((fit.flags & kUnfinished) != 0)
     text << "The fit stopped before it converged. Raise max_iter.\n";
+  if ((fit.flags & kStalled) != 0)
+    text << "Rounding stalled the fit before it converged. Strengthen the penalty.\n";
   return text.str();
 }
 

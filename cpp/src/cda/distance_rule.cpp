@@ -256,7 +256,7 @@ Method distance_method(const CdaOptions& options, Scalar scalar) {
       return std::make_unique<DistanceRule<decltype(real)>>(context, options);
     });
   };
-  return {make_rule, [](int) { return 5; }, options.n_folds > 1 ? 4 : 0, options.max_iter,
+  return {make_rule, [](auto...) { return 5; }, options.n_folds > 1 ? 4 : 0, options.max_iter,
           options.tol};
 }
 

@@ -27,10 +27,10 @@ struct Methods {
 // What a shard runs for the driver. Each is sent as its place here.
 using Calls =
     Methods<&LocalBackend::select, &LocalBackend::moments, &LocalBackend::deviations,
-            &LocalBackend::spaced_rows, &LocalBackend::find_outside, &LocalBackend::leave_out,
-            &LocalBackend::set_targets, &LocalBackend::rank_rows, &LocalBackend::row_lengths,
-            &LocalBackend::set_ranks, &LocalBackend::drawn_rows, &LocalBackend::sample_losses,
-            &LocalBackend::log_losses>;
+            &LocalBackend::spaced_rows, &LocalBackend::class_sums, &LocalBackend::octaves,
+            &LocalBackend::far_rows, &LocalBackend::leave_out, &LocalBackend::set_targets,
+            &LocalBackend::rank_rows, &LocalBackend::row_lengths, &LocalBackend::set_ranks,
+            &LocalBackend::drawn_rows, &LocalBackend::sample_losses, &LocalBackend::log_losses>;
 
 // A request is a sequence of these, each followed by its arguments. Only the last one replies, and
 // only it may have arguments that differ between the shards.
@@ -42,6 +42,7 @@ enum class Operation : std::uint8_t {
   advance,
   project,
   evaluate,
+  hessian,
   accumulate,
   accumulate_given,  // with the r that the driver holds
   give_projections,
@@ -53,14 +54,12 @@ inline auto fields(ClassTotals& v) {
 }
 inline auto fields(Code& v) { return std::tie(v.n_classes, v.offsets, v.classes, v.signs); }
 inline auto fields(DenseSample& v) { return std::tie(v.values, v.labels); }
-inline auto fields(Fence& v) { return std::tie(v.centre, v.scale, v.limit); }
+inline auto fields(FarRows& v) { return std::tie(v.rows, v.labels); }
+inline auto fields(Fence& v) { return std::tie(v.centre, v.scale); }
 inline auto fields(Lines& v) { return std::tie(v.n_features, v.coef, v.intercept); }
 inline auto fields(LogLosses& v) { return std::tie(v.sums, v.weights); }
 inline auto fields(LossSample& v) { return std::tie(v.labels, v.weights, v.losses); }
 inline auto fields(Moments& v) { return std::tie(v.weight, v.mean, v.variance); }
-inline auto fields(Outside& v) {
-  return std::tie(v.class_rows, v.length, v.length_of_all, v.longest, v.farthest);
-}
 inline auto fields(RowLengths& v) { return std::tie(v.labels, v.lengths); }
 inline auto fields(RowSample& v) { return std::tie(v.ends, v.features, v.values); }
 inline auto fields(Scaling& v) {

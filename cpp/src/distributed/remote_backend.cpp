@@ -21,7 +21,7 @@ void merge(T& all, const T& part) {
 void merge(double& sum, double part) { sum += part; }
 template <class T>
 void merge(std::vector<T>& all, const std::vector<T>& part) {
-  all.resize(part.size());
+  all.resize(std::max(all.size(), part.size()));
   for (std::size_t i = 0; i < part.size(); ++i) merge(all[i], part[i]);
 }
 void merge(DenseSample& all, const DenseSample& part) {
@@ -59,8 +59,13 @@ class RemoteBackend final : public Backend {
     return count(all, call<&LocalBackend::select>(selections));
   }
 
-  std::vector<ClassTotals> leave_out(const Targets& some, const Fence& fence) override {
-    return count(some, call<&LocalBackend::leave_out>(some, fence));
+  std::vector<ClassTotals> leave_out(const Targets& some, const std::vector<Index>& rows) override {
+    return count(some, call<&LocalBackend::leave_out>(some), [&](Message& out, auto shard) {
+      std::vector<Index> own(std::lower_bound(rows.begin(), rows.end(), starts_[shard]),
+                             std::lower_bound(rows.begin(), rows.end(), starts_[shard + 1]));
+      for (Index& row : own) row -= starts_[shard];
+      out.put(own);
+    });
   }
 
   std::vector<Moments> moments(const Targets& some) override {
@@ -72,11 +77,22 @@ class RemoteBackend final : public Backend {
     return merged<std::vector<std::vector<double>>>(call<&LocalBackend::deviations>(some, moments));
   }
 
-  std::vector<Outside> find_outside(const Targets& some, const Fence& fence) override {
-    return merge_each<Outside>(call<&LocalBackend::find_outside>(some, fence).send(Effect::none),
-                               [&](Outside& all, const Outside& part, auto shard, auto) {
-                                 all.merge(part, starts_[shard]);
-                               });
+  std::vector<std::vector<double>> class_sums(const Targets& some,
+                                              const std::vector<double>& centre) override {
+    return merged<std::vector<std::vector<double>>>(call<&LocalBackend::class_sums>(some, centre));
+  }
+
+  std::vector<double> octaves(int target, const Fence& fence) override {
+    return merged<std::vector<double>>(call<&LocalBackend::octaves>(target, fence));
+  }
+
+  FarRows far_rows(const Targets& some, const Fence& fence, double limit) override {
+    FarRows all;
+    auto start = starts_.begin();
+    for (std::string& bytes :
+         call<&LocalBackend::far_rows>(some, fence, limit).send(Effect::none).own)
+      all.merge(Message(std::move(bytes)).get<FarRows>(), *start++);
+    return all;
   }
 
   RowSample spaced_rows(int target, Index count, Index total, Index /*first*/) override {
@@ -108,8 +124,8 @@ class RemoteBackend final : public Backend {
     return most;
   }
 
-  std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Space /*space*/) override {
-    return open_remote_batch(outbox_, outputs, gathers_);
+  std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Route route) override {
+    return open_remote_batch(outbox_, outputs, route, shape.scalar_on(route), gathers_);
   }
 
   LossSample sample_losses(int target, Fold fold, const std::vector<double>& spacing,
@@ -160,9 +176,9 @@ class RemoteBackend final : public Backend {
     return totals;
   }
 
-  std::vector<ClassTotals> count(const Targets& some, Outbox& outbox) {
+  std::vector<ClassTotals> count(const Targets& some, Outbox& outbox, const Outbox::Own& own = {}) {
     return merge_each<ClassTotals>(
-        outbox.send(Effect::setup),
+        outbox.send(Effect::setup, own),
         [&](ClassTotals& all, const ClassTotals& part, auto shard, auto slot) {
           before_[{some[slot], shard}] = {static_cast<Index>(as_array(all.class_rows).sum()),
                                           as_array(all.class_weights).sum()};

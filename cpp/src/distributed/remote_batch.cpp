@@ -41,6 +41,10 @@ class RemoteBatch : public Batch {
     outbox_.add(Operation::advance, active, moves);
   }
 
+  std::vector<double> hessian(int first, BySide<double> factors) override {
+    return outbox_.add(Operation::hessian, first, factors).send(Effect::step).sum;
+  }
+
  protected:
   void take_sums(const Reply& reply, const Active& active, Directions& directions) const {
     const Index size = outbox_.cluster.n_features;
@@ -68,7 +72,7 @@ class GatheredBatch final : public RemoteBatch<Real> {
           own.starts[side].push_back(vectors.n);
           vectors.n += shard.get<Index>();
           const auto weights = shard.get<std::vector<Real>>();
-          own.weights.insert(own.weights.end(), weights.begin(), weights.end());
+          append(own.weights, weights);
         }
         own.starts[side].push_back(vectors.n);
       }
@@ -125,9 +129,9 @@ class GatheredBatch final : public RemoteBatch<Real> {
 }  // namespace
 
 std::unique_ptr<Batch> open_remote_batch(Outbox& outbox, const std::vector<Output>& outputs,
-                                         bool gathers) {
-  const Reply opened = outbox.add(Operation::open, outputs, gathers).send(Effect::open);
-  return with_real(outbox.cluster.scalar, [&](auto real) -> std::unique_ptr<Batch> {
+                                         Route route, Scalar scalar, bool gathers) {
+  const Reply opened = outbox.add(Operation::open, outputs, route, gathers).send(Effect::open);
+  return with_real(scalar, [&](auto real) -> std::unique_ptr<Batch> {
     if (gathers) return std::make_unique<GatheredBatch<decltype(real)>>(outbox, opened);
     return std::make_unique<RemoteBatch<decltype(real)>>(outbox, opened);
   });

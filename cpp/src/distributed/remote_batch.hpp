@@ -36,6 +36,6 @@ class Outbox {
 // Problems on distant rows. The per-row vectors stay with them, unless there is no loss to
 // work on them there: the operating point needs a problem's projections in one place.
 std::unique_ptr<Batch> open_remote_batch(Outbox& outbox, const std::vector<Output>& outputs,
-                                         bool gathers);
+                                         Route route, Scalar scalar, bool gathers);
 
 }  // namespace centroda::detail

@@ -29,7 +29,12 @@ class Shard::Server {
     if (operation == Operation::set_splits) return set_splits();
     if (operation == Operation::call)
       return Calls::visit(in_.get<int>(), [this](auto method) { this->call(method); });
-    with_real(backend_.shape.scalar, [&](auto real) { run_on_batch<decltype(real)>(operation); });
+    if (operation == Operation::open) {
+      outputs_ = in_.get<std::vector<Output>>();
+      route_ = in_.get<Route>();
+    }
+    with_real(backend_.shape.scalar_on(route_),
+              [&](auto real) { run_on_batch<decltype(real)>(operation); });
   }
 
   // Reads a method's arguments, and writes its result.
@@ -55,11 +60,9 @@ class Shard::Server {
 
   template <class Real>
   void open() {
-    const auto outputs = in_.get<std::vector<Output>>();
     const bool gathers = in_.get<bool>();
-    batch_ = backend_.open(outputs, Space::features);
-    n_outputs_ = static_cast<int>(outputs.size());
-    for (int output = 0; output < n_outputs_; ++output) {
+    batch_ = backend_.open(outputs_, route_);
+    for (int output = 0; output < static_cast<int>(outputs_.size()); ++output) {
       const RowVectors<Real>& own = batch_->vectors<Real>(output);
       sum_.insert(sum_.end(), own.side_weights.begin(), own.side_weights.end());
       for (int side = 0; gathers && side < 2; ++side) {
@@ -74,6 +77,11 @@ class Shard::Server {
   void run_on_batch(Operation operation) {
     if (operation == Operation::open) return open<Real>();
     if (!batch_) throw std::runtime_error("The shard has no open batch.");
+    if (operation == Operation::hessian) {
+      const int first = in_.get<int>();
+      sum_ = batch_->hessian(first, in_.get<BySide<double>>());
+      return;
+    }
     const auto active = in_.get<Active>();
     if (operation == Operation::advance)
       return batch_->advance(active, in_.get<std::vector<Move>>());
@@ -83,7 +91,7 @@ class Shard::Server {
       }
       return;
     }
-    Directions directions(n_outputs_);
+    Directions directions(outputs_.size());
     for (const int output : active) {
       const RowVectors<Real>& own = batch_->vectors<Real>(output);
       if (operation == Operation::accumulate_given) in_.pass_array(own.r, own.n);
@@ -105,7 +113,8 @@ class Shard::Server {
   std::vector<std::vector<std::uint32_t>> counts_;  // which the request's splits point into
   LocalBackend backend_;
   std::unique_ptr<Batch> batch_;
-  int n_outputs_ = 0;
+  std::vector<Output> outputs_;  // of the batch
+  Route route_;
   std::vector<double> sum_;
   Message in_, out_;
 };

@@ -53,7 +53,7 @@ LogisticFit detail::as_logistic(LinearFit fit) {
   ProblemSummary& problem = summary.problems.front();
   return {{fit.model.n_features, std::move(fit.model.coef), std::move(fit.model.intercept)},
           {std::max(1, static_cast<int>(problem.scores.size())),
-           problem.stop_reason != StopReason::max_iter, std::move(summary.feature_scales),
+           (fit.flags & (kUnfinished | kStalled)) == 0, std::move(summary.feature_scales),
            summary.wild_rows, summary.penalty_swamps_weights, std::move(problem.scores),
            summary.objective.value_or(0), summary.gap.value_or(0)}};
 }

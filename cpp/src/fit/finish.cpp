@@ -36,6 +36,7 @@ std::uint8_t flags_of(const CdaSummary& summary, const Recipe& recipe) {
   std::uint8_t flags = summary.wild_rows ? kOutliers : 0;
   for (const ProblemSummary& problem : summary.problems) {
     if (problem.stop_reason == StopReason::max_iter && should_converge) flags |= kUnfinished;
+    if (problem.stop_reason == StopReason::stalled) flags |= kStalled;
     if (problem.stop_reason == StopReason::same_centroid && recipe.has_code) flags |= kSameCentroid;
   }
   return flags;

@@ -65,11 +65,13 @@ class OptionReader {
     return true;
   }
 
-  void take_standardize(Standardize& field) {
-    take_choice("standardize", field,
+  template <class Options>
+  void take_survey(Options& options) {
+    take_choice("standardize", options.standardize,
                 {{"auto", Standardize::automatic},
                  {"always", Standardize::always},
                  {"never", Standardize::never}});
+    take_choice("outliers", options.leave_out_wild_rows, {{"auto", true}, {"keep", false}});
   }
 
   CdaOptions take_cda() {
@@ -103,7 +105,7 @@ class OptionReader {
     take_number("alpha", options.alpha);
     take_number("max_iter", options.max_iter);
     take_number("tol", options.tol);
-    take_standardize(options.standardize);
+    take_survey(options);
   }
 
   NamedOptions left_;

@@ -29,10 +29,10 @@ std::vector<Fold> calibration_folds(const TargetStats& stats, Index most_ranks) 
 }
 
 // What the problem at a job's column takes; infinity if the space is not allowed.
-double problem_bytes(const Fitting& fitting, const Job& job, Index column, Space space) {
+double problem_bytes(const Fitting& fitting, const Job& job, Index column, Route route) {
   constexpr double kBookkeeping = 1024, kBytesPerClass = 96;
   const Shape& shape = fitting.backend.shape;
-  const bool in_span = space == Space::span;
+  const bool in_span = route.space == Space::span;
   if (in_span ? !shape.allows_span : shape.is_kernel)
     return std::numeric_limits<double>::infinity();
   const TargetStats& stats = fitting.backend.targets[job.target];
@@ -47,9 +47,10 @@ double problem_bytes(const Fitting& fitting, const Job& job, Index column, Space
   }
   rows *= static_cast<double>(shape.rows_held) / static_cast<double>(shape.n_rows);
   const auto width = static_cast<double>(shape.n_features);
-  const auto real = static_cast<double>(shape.real_bytes());
+  const Index real_bytes = route.is_precise ? 8 : shape.real_bytes();
+  const auto real = static_cast<double>(real_bytes);
   const Method& method = fitting.recipe.method;
-  const double directions = method.directions(n_outputs);
+  const double directions = method.directions(n_outputs, real_bytes);
   return n_outputs * (kBookkeeping + kBytesPerClass * n_groups + width * real +
                       rows * (row_vectors * real + method.row_bytes) +
                       8 * (in_span ? directions * 2 * rows + 2 * width : directions * width));
@@ -101,7 +102,7 @@ std::vector<std::vector<Fold>> plan_folds(Fitting& fitting, const Plan& plan) {
 }
 
 // A batch takes problems until the budget is spent, in whichever space makes it smaller.
-std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end) {
+std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end, bool is_precise) {
   const auto room = static_cast<double>(fitting.workers.budget.offer(Use::batch));
   const auto row_lists = static_cast<double>(8 * fitting.backend.shape.rows_held);
   std::vector<JobBatch> batches;
@@ -109,12 +110,15 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end)
   for (Job* job = begin; job != end; ++job) {
     const TargetStats& stats = fitting.backend.targets[job->target];
     const int n_outputs = stats.outputs_per_problem();
-    const double handicap = job->start_is_binding ? std::numeric_limits<double>::infinity()
-                            : job->start          ? threshold::kWorthOfAStart
-                                                  : 1;
+    const double handicap = job->start_is_binding || is_precise
+                                ? std::numeric_limits<double>::infinity()
+                            : job->start ? threshold::kWorthOfAStart
+                                         : 1;
     for (Index column = 0; stats.scaling && column < stats.n_outputs(); column += n_outputs) {
-      const double features = problem_bytes(fitting, *job, column, Space::features);
-      const double span = handicap * problem_bytes(fitting, *job, column, Space::span);
+      if (is_precise && !std::binary_search(job->stalled.begin(), job->stalled.end(), column))
+        continue;
+      const double features = problem_bytes(fitting, *job, column, {Space::features, is_precise});
+      const double span = handicap * problem_bytes(fitting, *job, column, {Space::span});
       const Output* last = batches.empty() ? nullptr : &batches.back().outputs.back();
       double lists = last && last->target == job->target && last->fold == job->fold ? 0 : row_lists;
       if (!last || std::min(in_features + features, in_span + span) + lists > room) {
@@ -123,7 +127,7 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end)
       }
       in_features += features + lists, in_span += span + lists;
       JobBatch& batch = batches.back();
-      batch.space = in_span < in_features ? Space::span : Space::features;
+      batch.route = {in_span < in_features ? Space::span : Space::features, is_precise};
       batch.bytes = std::min(in_features, in_span);
       for (int k = 0; k < n_outputs; ++k) {
         batch.outputs.push_back({job->target, job->fold, column + k, n_outputs});

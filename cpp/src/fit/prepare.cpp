@@ -71,8 +71,8 @@ void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs) {
   Backend& backend = fitting.backend;
   const Shape& shape = backend.shape;
   const Method& method = fitting.recipe.method;
-  if (method.max_iter < threshold::kIterationsWorthPreparing || shape.is_kernel ||
-      shape.is_sparse || shape.n_rows * shape.n_features < threshold::kValuesWorthPreparing) {
+  if (shape.is_kernel || shape.is_sparse ||
+      shape.n_rows * shape.n_features < threshold::kValuesWorthPreparing) {
     return;
   }
   double noise = threshold::kMostRoundingNoise;
@@ -86,9 +86,11 @@ void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs) {
     noise = std::min(noise, method.tol < threshold::kLeastTolOfACopy
                                 ? 0
                                 : lambda * method.tol / most_curvature(stats.loss));
+    if (stats.scaling->stretch > 2) noise = 0;  // the bulk would lose its digits
   }
   if (some.empty()) return;
-  backend.allow_copy(some, noise);
+  if (method.max_iter >= threshold::kIterationsWorthPreparing) backend.allow_copy(some, noise);
+  // The spectrum decides the route, so a short fit needs it as much as a long one.
   if (fitting.recipe.has_loss()) Spectrum::measure_all(backend, some, fitting.workers);
 }
 

@@ -49,26 +49,26 @@ Recipe recipe_of(const CdaOptions& options, const FitRequest& request, Scalar sc
     return recipe;
   }
   recipe.two_class_loss = recipe.many_class_loss = LossKind::logistic;
-  recipe.method = lbfgs_method({options.max_iter, options.tol}, scalar);
+  recipe.method = lbfgs_method({options.max_iter, options.tol});
   recipe.rows_per_feature = threshold::kRowsPerFeatureOfALoss;
   recipe.searches = !options.alpha;
   if (recipe.searches) recipe.alphas.assign(threshold::kAlphas.begin(), threshold::kAlphas.end());
   return recipe;
 }
 
-Recipe recipe_of(const LogisticOptions& options, const FitRequest& request, Scalar scalar) {
+Recipe recipe_of(const LogisticOptions& options, const FitRequest& request, Scalar /*scalar*/) {
   check_positive("alpha", options.alpha);
   if (options.C) check_positive("C", *options.C);
   if (options.C && !request.alphas.empty())
     refuse("C replaces alpha, so a path cannot have alphas too.");
   Recipe recipe;
   const bool as_given = options.C && options.standardize == Standardize::automatic;
-  recipe.survey = {as_given ? Standardize::never : options.standardize, !options.C};
+  recipe.survey = {as_given ? Standardize::never : options.standardize,
+                   options.leave_out_wild_rows && !options.C};
   recipe.two_class_loss = LossKind::logistic;
   recipe.many_class_loss = LossKind::softmax;
   recipe.method = lbfgs_method(
-      {options.max_iter, options.tol, false, recipe.survey.standardize == Standardize::never},
-      scalar);
+      {options.max_iter, options.tol, false, recipe.survey.standardize == Standardize::never});
   recipe.searches = !request.tasks.empty() && !request.tasks[0].splits.empty();
   recipe.alphas = {options.alpha};
   if (recipe.searches) recipe.alphas.assign(threshold::kAlphas.begin(), threshold::kAlphas.end());
@@ -118,6 +118,7 @@ Recipe recipe_for(const FitRequest& request, const Shape& shape) {
   Recipe recipe =
       std::visit([&](const auto& options) { return recipe_of(options, request, shape.scalar); },
                  request.options);
+  recipe.survey.by_bulk = recipe.has_loss();
   check_at_least("max_iter", recipe.method.max_iter, 0);
   check_at_least("tol", recipe.method.tol, 0);
   for (const double alpha : recipe.alphas) check_positive("alpha", alpha);

@@ -58,27 +58,40 @@ void store(const Vector& features, const Outcome& outcome, const Scaling& scalin
 void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
   Workers& workers = fitting.workers;
   const Budget::Hold memory = workers.budget.hold(Use::batch, static_cast<Index>(plan.bytes));
-  const std::unique_ptr<Batch> batch = fitting.backend.open(plan.outputs, plan.space);
+  const std::unique_ptr<Batch> batch = fitting.backend.open(plan.outputs, plan.route);
   const auto n_outputs = static_cast<int>(plan.outputs.size());
   std::vector<Outcome> outcomes(n_outputs);
   std::vector<double> alphas(n_outputs);
-  const RuleContext context{*batch, plan.outputs, alphas, outcomes, fitting.backend.targets,
-                            workers};
+  const RuleContext context{*batch, plan.outputs, alphas, outcomes, fitting.backend, workers};
   for (int k = 0; k < n_outputs; ++k) {
-    const Job& job = *plan.jobs[k];
+    Job& job = *plan.jobs[k];
+    const Index column = plan.outputs[k].column;
     alphas[k] = job.alpha;
-    if (!job.start || plan.space != Space::features) continue;
-    load(*job.start, plan.outputs[k].column, *context.stats(k).scaling, outcomes[k]);
+    if (plan.route.is_precise) {
+      load(job.lines, column, *context.stats(k).scaling, outcomes[k]);
+      if (column < static_cast<Index>(job.problems.size()))
+        outcomes[k].summary = std::move(job.problems[column]);
+    } else if (job.start && plan.route.space == Space::features) {
+      load(*job.start, column, *context.stats(k).scaling, outcomes[k]);
+    }
   }
   run_lockstep(context, fitting.recipe.method,
                [&](double share) { workers.report(progress.at(share)); });
 
+  // A kernel's values are themselves rounded, so more digits would show nothing more.
+  const bool can_go_on =
+      (batch->is_in_floats() || batch->noise > 0) && !fitting.backend.shape.is_kernel;
   Directions directions(n_outputs);
   for (int k = 0; k < n_outputs; ++k) {
     Job& job = *plan.jobs[k];
     directions[k].swap(outcomes[k].direction);
-    job.objective += outcomes[k].objective;
-    job.gap += outcomes[k].gap;
+    if (can_go_on && outcomes[k].met_rounding &&
+        outcomes[k].iteration() <= fitting.recipe.method.max_iter) {
+      job.stalled.push_back(plan.outputs[k].column);
+    } else {
+      job.objective += outcomes[k].objective;
+      job.gap += outcomes[k].gap;
+    }
     const auto column = static_cast<std::size_t>(plan.outputs[k].column);
     if (column < job.problems.size()) job.problems[column] = std::move(outcomes[k].summary);
   }
@@ -109,10 +122,14 @@ void solve(Fitting& fitting, std::vector<Job> jobs, Progress progress, const Job
       bytes += more;
     }
     const Budget::Hold memory = budget.hold(Use::models, bytes);
-    const std::vector<JobBatch> batches = plan_batches(fitting, &jobs[begin], jobs.data() + end);
-    for (std::size_t index = 0; index < batches.size(); ++index) {
-      solve_batch(fitting, batches[index],
-                  progress.part(begin, end, jobs.size()).part(index, index + 1, batches.size()));
+    const Progress part = progress.part(begin, end, jobs.size());
+    for (const bool is_precise : {false, true}) {
+      const std::vector<JobBatch> batches =
+          plan_batches(fitting, &jobs[begin], jobs.data() + end, is_precise);
+      for (std::size_t index = 0; index < batches.size(); ++index) {
+        solve_batch(fitting, batches[index],
+                    is_precise ? part.part(1, 1, 1) : part.part(index, index + 1, batches.size()));
+      }
     }
     for (std::size_t index = begin; index < end; ++index) {
       Job job = std::move(jobs[index]);

@@ -42,6 +42,7 @@ struct Job {
   Lines lines = {};
   std::vector<ProblemSummary> problems = {};  // empty if a fold is left out
   double objective = 0, gap = 0;              // summed over the problems
+  std::vector<Index> stalled = {};  // the first columns of those that go on in double, rising
 };
 
 using JobSink = std::function<void(Job&)>;
@@ -67,12 +68,13 @@ std::vector<std::vector<Fold>> plan_folds(Fitting& fitting, const Plan& plan);
 struct JobBatch {
   std::vector<Output> outputs;
   std::vector<Job*> jobs;
-  Space space = Space::features;
+  Route route;
   double bytes = 0;
 };
 
-// Cuts the jobs' problems into batches that fit the budget.
-std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end);
+// Cuts the jobs' problems into batches that fit the budget. Precise ones hold only the problems
+// that rounding has stalled.
+std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end, bool is_precise);
 
 // Trains the jobs, and hands each to `done`, in order. Its model is then dropped.
 void solve(Fitting& fitting, std::vector<Job> jobs, Progress progress, const JobSink& done);

@@ -41,7 +41,8 @@ LfdaModel fit_lfda(const MatrixView& x, const std::int32_t* labels, const Lapack
       options.n_components > 0 ? options.n_components : std::min(x.n_features, x.n_rows - 1);
   lfda::check_model_size(count, x.n_features, "Lower n_components.");
 
-  const lfda::TrainingRows rows(x, labels, options, {options.standardize}, execution);
+  const lfda::TrainingRows rows(x, labels, options,
+                                {options.standardize, options.leave_out_wild_rows}, execution);
   lfda::Analysis analysis(rows.x(), rows.labels(), options, rows.scaling(), lapack, execution);
   lfda::Eigenpairs pairs = analysis.eigenpairs(count);
   LfdaModel model{analysis.rows().mean, {}, std::vector<double>(count)};

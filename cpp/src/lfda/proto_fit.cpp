@@ -237,7 +237,9 @@ LfdProtoModel fit_lfd_proto(const MatrixView& x, const std::int32_t* labels, con
   // At unit length an outlier can do no harm, unless it has moved the origin or the scales.
   const bool harmless =
       options.normalize == Normalize::length && options.standardize == Standardize::never;
-  const lfda::TrainingRows rows(x, labels, options, {options.standardize, !harmless}, execution);
+  const lfda::TrainingRows rows(x, labels, options,
+                                {options.standardize, options.leave_out_wild_rows && !harmless},
+                                execution);
   LfdProtoOptions chosen = options;
   if (options.automatic_shrinkage) {
     chosen.shrinkage = lfda::automatic_shrinkage(

@@ -53,7 +53,7 @@ TrainingRows::TrainingRows(const MatrixView& x, const std::int32_t* labels,
   check_classes(options, classes, x.n_features);
   n_classes_ = classes.count();
   const Survey survey = inspect_rows(x, {labels, static_cast<int>(n_classes_), nullptr},
-                                     preparation.leave_out_outliers, execution, summary_);
+                                     preparation.leave_out_wild_rows, execution, summary_);
   if (!survey.weights.empty()) keep_rows_with(survey.weights);
   scaling_ = preparation.standardize == Standardize::automatic
                  ? *survey.scaling

@@ -90,6 +90,9 @@ class Loss {
   virtual void evaluate(const Run<Real>& run, const Trial* trials, LossSums* sums) const = 0;
   // Moves q, and leaves in r what the next accumulate needs. Over all rows, r must sum to 0.
   virtual void advance(const Run<Real>& run, const Move* moves) const = 0;
+  // One row's second derivatives by the scores k and l <= k, at q.
+  virtual void curvatures(const RowVectors<Real>* outputs, int n_outputs, Index row,
+                          BySide<double> factors, double* out) const = 0;
   virtual Tangent tangent(const LossSums& sums, BySide<double> factors) const = 0;
   // What the fit's history shows of the training rows.
   virtual double score(const LossSums& sums, BySide<double> side_weights) const = 0;

@@ -41,6 +41,16 @@ class MarginLoss : public Loss<Real> {
         static_cast<Real>((run.side == 0 ? -1 : 1) / move->totals[run.side]);
   }
 
+  void curvatures(const RowVectors<Real>* own, int /*n_outputs*/, Index row, BySide<double> factors,
+                  double* out) const final {
+    const int side = row >= own->n_negative;
+    Real zero = 0, unused = 0;
+    *out =
+        factors[side] * sum_rows(own->q + row, &zero, own->weights ? own->weights + row : nullptr,
+                                 1, side == 0 ? -1 : 1, 0, 0, &unused)
+                            .h;
+  }
+
   // The masses are never quite equal. A loss that is at least 0 also lies above any fraction of a
   // tangent, so the heavier side's are scaled down until the bias drops out.
   Tangent tangent(const LossSums& sums, BySide<double> factors) const final {

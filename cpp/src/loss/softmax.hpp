@@ -44,6 +44,20 @@ class SoftmaxLoss final : public Loss<Real> {
                                                  moves->wants_curvatures, drifts + padded(2 * n));
   }
 
+  // diag(p) - p pᵀ, where the diagonal sums the others, since 1 - p cancels.
+  void curvatures(const RowVectors<Real>* outputs, int n_outputs, Index row, BySide<double> factors,
+                  double* out) const override {
+    Eigen::ArrayXd odds(n_outputs);
+    for (int k = 0; k < n_outputs; ++k) odds[k] = outputs[k].q[row];
+    odds -= odds.maxCoeff();
+    simd::vector_kernels<double>().exp(odds.data(), n_outputs);
+    const double weight = factors[1] * outputs->weights[row] / (odds.sum() * odds.sum());
+    for (int k = 0; k < n_outputs; ++k) {
+      for (int l = 0; l < k; ++l) *out++ = -weight * odds[k] * odds[l];
+      *out++ = weight * odds[k] * (odds.head(k).sum() + odds.tail(n_outputs - k - 1).sum());
+    }
+  }
+
   Tangent tangent(const LossSums& /*sums*/, BySide<double> factors) const override {
     return {factors[1], 1};
   }

@@ -12,7 +12,7 @@ namespace centroda::detail {
 
 // Hands one worker the rows of a dense matrix as pointers. Row-major rows are read in place.
 // Column-major rows, narrow ones and those to be shifted go through a block of scratch in the
-// cache. Real is the type in which the matrix is trained.
+// cache. Real is the type in which the matrix is trained, or double.
 template <class Real>
 class DenseReader {
  public:
@@ -20,7 +20,8 @@ class DenseReader {
   explicit DenseReader(const MatrixView& x, const Real* shift = nullptr) : x_(x), shift_(shift) {}
 
   bool in_place() const {
-    return !is_narrow(x_.scalar) && x_.layout == Layout::row_major && shift_ == nullptr;
+    const bool has_loops = sizeof(Real) == 8 ? x_.scalar == Scalar::float64 : !is_narrow(x_.scalar);
+    return has_loops && x_.layout == Layout::row_major && shift_ == nullptr;
   }
 
   // Rows in a block of scratch.
@@ -38,6 +39,9 @@ class DenseReader {
     with_any_values(x_, [&](auto* values) {
       if constexpr (std::is_same_v<simd::RealFor<std::decay_t<decltype(*values)>>, Real>) {
         stage(values + begin * x_.row_step(), end - begin, scratch_.hold((end - begin) * stride_));
+      } else if constexpr (std::is_same_v<Real, double>) {
+        stage_in_double(values + begin * x_.row_step(), end - begin,
+                        scratch_.hold((end - begin) * stride_));
       }
     });
   }
@@ -82,6 +86,15 @@ class DenseReader {
         }
       }
       if (shift_ != nullptr) subtract(out, shift_, x_.n_features, out);
+    }
+  }
+
+  template <class In>
+  void stage_in_double(const In* values, Index n_rows, double* out) const {
+    const Index step = x_.feature_step();
+    for (Index row = 0; row < n_rows; ++row, values += x_.row_step(), out += stride_) {
+      for (Index j = 0; j < x_.n_features; ++j)
+        out[j] = value_of(values[j * step]) - (shift_ ? shift_[j] : 0);
     }
   }
 

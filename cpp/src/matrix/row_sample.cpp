@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "matrix/arrays.hpp"
 #include "matrix/cells.hpp"
 #include "matrix/moments.hpp"
 #include "matrix/typed.hpp"
@@ -13,12 +14,10 @@
 namespace centroda::detail {
 namespace {
 
-constexpr double kDeviationsPerMedian = 1.4826;  // 1 / Φ⁻¹(3/4)
-
 // A cheap test that spares most features their medians. In a stretched one, a quarter of the values
 // at least are near the one before, without being equal to it.
 bool may_be_stretched(const double* values, Index n, Index step, double unit) {
-  const double close = 2 * unit / threshold::kStretch;
+  const double close = 2 * unit / threshold::kGap;
   Index near = 0, equal = 0;
   for (Index i = 1; i < n; ++i) {
     const double gap = std::abs(values[i * step] - values[(i - 1) * step]);
@@ -31,25 +30,32 @@ bool may_be_stretched(const double* values, Index n, Index step, double unit) {
 // From a feature's `n` stored values, which are `step` apart.
 void add_if_stretched(Index feature, const double* stored, Index n, Index step, Index n_rows,
                       double unit, std::vector<Bulk>& stretched) {
-  if (n < threshold::kLeastForMedian) return;
+  constexpr Index kLeast = threshold::kLeastForMedian / 2;
+  if (n < kLeast) return;
   // Counts and flags may have no two stored values that are near without being equal.
   if (n == n_rows && !may_be_stretched(stored, n, step, unit)) return;
   std::vector<double> column(n_rows);
   for (Index i = 0; i < n; ++i) column[i] = stored[i * step];
-  const double centre = median_of(column);
+  const double centre = 2 * n < n_rows ? 0 : median_of(column);
   column.erase(std::remove(column.begin(), column.end(), centre), column.end());
-  if (static_cast<Index>(column.size()) < threshold::kLeastForMedian) return;
+  if (static_cast<Index>(column.size()) < kLeast) return;
   for (double& value : column) value = std::abs(value - centre);
-  const double reach = kDeviationsPerMedian * median_of(column);
-  if (unit > threshold::kStretch * reach) stretched.push_back({feature, centre, reach});
+  double last = median_of(column), sum = 0, squares = 0;
+  if (unit < threshold::kGap * last / 2) return;  // the bulk's unit is over half of that
+  std::sort(column.begin(), column.end());
+  for (const double distance : column) {
+    if (distance > threshold::kGap * last) break;
+    last = std::max(last, distance), sum += distance, squares += distance * distance;
+  }
+  const double own = kRootOfTwoOverPi * squares / sum;
+  if (own > 0 && unit > threshold::kGap * own) stretched.push_back({feature, centre, own});
 }
 
 }  // namespace
 
 void RowSample::merge(const RowSample& more) {
   for (const Index end : more.ends) ends.push_back(static_cast<Index>(values.size()) + end);
-  features.insert(features.end(), more.features.begin(), more.features.end());
-  values.insert(values.end(), more.values.begin(), more.values.end());
+  append(features, more.features), append(values, more.values);
 }
 
 RowSample take_rows(const MatrixView& x, const double* weights, Index count, Index total,

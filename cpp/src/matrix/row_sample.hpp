@@ -31,14 +31,15 @@ RowSample take_rows(const MatrixView& x, const double* weights, Index count, Ind
 std::vector<Index> draw_rows(const double* weights, Index n_rows, Index count, double total,
                              double before);
 
-// A feature's median, and how far from it lie the values that differ from it.
+// A feature's median, and its unit without the values beyond a wide gap.
 struct Bulk {
   Index feature = 0;
-  double centre = 0;
-  double reach = 0;  // the standard deviation, if they are normal
+  double centre = 0, unit = 0;
 };
 
-// The features whose `units` come from a few far values: those far larger than their reach.
+constexpr double kRootOfTwoOverPi = 0.7978845608028654;  // see Spreads::units
+
+// The features whose `units` come from a few far values: those far larger than their bulk's.
 std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<double>& units);
 
 // The median of the rows' Σ_j ((x_j - centre_j) scale_j)².

@@ -12,17 +12,18 @@
 namespace centroda::detail {
 
 // measure(first, some, begin, end) gives a part for each of `some`, the weightings from `first` on,
-// over a stripe of rows. add(set, part) gets each weighting's parts in the order of the rows.
+// over a stripe of rows. add(set, part) gets each weighting's parts in the order of the rows. A
+// part takes `part_bytes` for each feature.
 template <class Measure, class Add>
 void sum_stripes(const MatrixView& x, const Weightings& weights, Workers& workers, Measure measure,
-                 Add add) {
+                 Add add, Index part_bytes = 32) {
   // A stripe holds enough values to be worth its vectors of sums.
   const Index values_per_row = std::max<Index>(1, stored_values(x) / std::max<Index>(1, x.n_rows));
   const Index stripe_rows = ceil_div(std::max<Index>(1 << 20, 16 * x.n_features), values_per_row);
   const Index n_stripes = ceil_div(x.n_rows, stripe_rows);
   const auto n_sets = static_cast<Index>(weights.size());
   const Index wave =
-      std::min<Index>(workers.budget.count(Use::scratch, 32 * x.n_features * n_sets), 64);
+      std::min<Index>(workers.budget.count(Use::scratch, part_bytes * x.n_features * n_sets), 64);
   constexpr Index kSetsInTask = 64;
   const Index tasks = ceil_div(n_sets, kSetsInTask);
 

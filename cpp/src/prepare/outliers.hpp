@@ -1,6 +1,7 @@
 #pragma once
 
-// Rows so far out that they would set the scales, the penalty and the centroids by themselves.
+// Rows so far from all the others that they would set the scales and the centroids by themselves.
+// X says which rows are far, and their labels say whether they are evidence or outliers.
 
 #include <optional>
 #include <vector>
@@ -10,32 +11,45 @@
 
 namespace centroda::detail {
 
-// A row is outside if Σ_j ((x_j - centre_j) scale_j)² is over the limit.
+// A row's length is Σ_j ((x_j - centre_j) scale_j)², which is about 1 for a typical one.
 struct Fence {
   std::vector<double> centre, scale;
-  double limit = 0;
 };
 
-// A fence far beyond a typical row, unless the variance shows that none is needed.
+// None if the variance shows that no rows are far.
 std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
                                 Standardize standardize);
 
-// A target's rows outside a fence.
-struct Outside {
-  std::vector<double> class_rows;
-  double length = 0, length_of_all = 0;  // Σ weight · squared length
-  double longest = 0;
-  WildRows farthest;
+// Entry k is Σ weight · length of the rows with a length from 2^k to 2^(k+1). The first also has
+// the shorter ones.
+std::vector<double> sum_octaves(const std::vector<double>& lengths, const double* weights);
 
-  // Adds the rows of a later block, which starts at `first_row`.
-  void merge(const Outside& other, Index first_row);
+// The length beyond which rows are far, if any are: a wide gap parts them from the rest, and they
+// hold most of the variance. A skewed feature's tail has no such gap.
+std::optional<double> find_gap(const std::vector<double>& octaves);
+
+struct FarRow {
+  Index row = 0;
+  double length = 0, value = 0;  // the value is that of its farthest cell
+  std::int32_t feature = 0;
+  bool is_above = false;  // the centre, in that feature
 };
 
-// `lengths` are the rows' squared lengths under the fence.
-Outside rows_outside(const MatrixView& x, const Target& target, const Fence& fence,
-                     const std::vector<double>& lengths);
+struct FarRows {
+  std::vector<FarRow> rows;
+  std::vector<std::vector<std::int32_t>> labels;  // of those rows, in each of some targets
 
-// Whether those rows are outliers, and if so whether they can be left out.
-std::optional<WildRows> judge(const Outside& outside, const std::vector<double>& class_rows);
+  // Adds the rows of a later block, which starts at `first_row`.
+  void merge(const FarRows& more, Index first_row);
+};
+
+// For targets that have the same weights.
+FarRows list_far_rows(const MatrixView& x, const std::vector<const Target*>& targets,
+                      const Fence& fence, const std::vector<double>& lengths, double limit);
+
+// The far rows whose labels do not agree, if any. It says that they are left out if they can be.
+std::optional<WildRows> judge(const std::vector<FarRow>& rows,
+                              const std::vector<std::int32_t>& labels,
+                              const std::vector<double>& class_rows);
 
 }  // namespace centroda::detail

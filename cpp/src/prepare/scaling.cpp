@@ -4,60 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "prepare/units.hpp"
 #include "thresholds.hpp"
 
 namespace centroda::detail {
-namespace {
-
-// The unit of most features, and the ratio to it within which a unit is only their variety.
-struct CommonUnit {
-  double unit = 1, tolerance = 1;
-  bool exists = false;
-};
-
-// The logarithms of the units have a median and a robust standard deviation. Variety within those
-// is information, and is kept. Units that vary by much more were chosen by people.
-CommonUnit find_common_unit(const std::vector<double>& units) {
-  std::vector<double> values;
-  std::copy_if(units.begin(), units.end(), std::back_inserter(values),
-               [](double unit) { return unit > 0; });
-  if (values.empty()) return {};
-  const double unit = median_of(values);
-  for (double& value : values) value = std::max(value / unit, unit / value);
-  const double variety = std::pow(median_of(values), 1.4826);
-  return {unit, std::max(threshold::kLeastUnitRatio, std::pow(variety, threshold::kUnitDeviations)),
-          variety < threshold::kMostUnitVariety};
-}
-
-// (Σ var)² / Σ var² counts the features that hold the variance.
-bool few_features_hold(const std::vector<double>& variance, const std::vector<double>& scale) {
-  double total = 0, squares = 0;
-  for (std::size_t j = 0; j < scale.size(); ++j) total += variance[j] * scale[j] * scale[j];
-  for (std::size_t j = 0; j < scale.size(); ++j) {
-    squares += std::pow(variance[j] * scale[j] * scale[j] / total, 2);
-  }
-  return threshold::kFewFeatures * squares > 1;
-}
-
-// A stretched feature's unit may be anything from its standard deviation up. It gets the one that
-// changes it least, so that a few far values neither hide it nor inflate it.
-std::vector<double> automatic_scale(const Spreads& spreads) {
-  std::vector<double> least = spreads.units, scale(least.size(), 1);
-  for (const Bulk& bulk : spreads.stretched) {
-    least[bulk.feature] = std::min(least[bulk.feature], std::sqrt(spreads.variance[bulk.feature]));
-  }
-  const CommonUnit common = find_common_unit(least);
-  for (std::size_t j = 0; j < scale.size(); ++j) {
-    if (least[j] == 0) continue;
-    const double ratio = common.unit / std::clamp(common.unit, least[j], spreads.units[j]);
-    if (ratio > common.tolerance || ratio * common.tolerance < 1) scale[j] = ratio;
-  }
-  if (common.exists && !few_features_hold(spreads.variance, scale)) return scale;
-  for (std::size_t j = 0; j < scale.size(); ++j) scale[j] = 1 / least[j];
-  return scale;
-}
-
-}  // namespace
 
 Spreads::Spreads(Moments moments, Scalar scalar)
     : mean(std::move(moments.mean)), variance(std::move(moments.variance)), units(mean.size()) {
@@ -77,7 +27,6 @@ Spreads::Spreads(Moments moments, Scalar scalar)
 Spreads::Spreads(const Moments& moments, const std::vector<double>& deviations,
                  const RowSample& sample, Scalar scalar)
     : Spreads(moments, scalar) {
-  constexpr double kRootOfTwoOverPi = 0.7978845608028654;
   for (std::size_t j = 0; j < variance.size(); ++j) {
     if (deviations[j] > 0)
       units[j] = kRootOfTwoOverPi * variance[j] / (deviations[j] / moments.weight);
@@ -89,26 +38,32 @@ Spreads Spreads::of_bulk() const {
   Spreads result = *this;
   for (const Bulk& bulk : stretched) {
     result.mean[bulk.feature] = bulk.centre;
-    result.variance[bulk.feature] = std::min(variance[bulk.feature], bulk.reach * bulk.reach);
+    result.variance[bulk.feature] = std::min(variance[bulk.feature], bulk.unit * bulk.unit);
   }
   return result;
 }
 
-Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
-  const std::vector<double>& variance = spreads.variance;
-  Scaling scaling{spreads.mean, standardize == Standardize::automatic
-                                    ? automatic_scale(spreads)
-                                    : std::vector<double>(variance.size(), 1)};
-  double offset = 0;  // the squared length of the mean, in standardised units
-  for (std::size_t j = 0; j < variance.size(); ++j) {
-    double& scale = scaling.scale[j];
-    if (standardize == Standardize::always) scale = 1 / std::sqrt(variance[j]);
-    if (variance[j] == 0) scale = 0;
-    scaling.total_variance += variance[j] * scale * scale;
-    offset += std::pow(spreads.mean[j] * scale, 2);
+Scaling scaling_by(const Spreads& spreads, const Rescaling& features) {
+  Scaling scaling{
+      spreads.mean, {features.scale.begin(), features.scale.end()}, features.variance.sum()};
+  if (scaling.total_variance == 0) return scaling;
+  const auto& scale = features.scale;
+  scaling.far_from_origin = (as_array(spreads.mean) * scale).square().sum() >
+                            std::pow(threshold::kFarMean, 2) * scaling.total_variance;
+  if (!spreads.stretched.empty()) {
+    scaling.stretch = (as_array(spreads.variance) * scale * scale).sum() / scaling.total_variance;
   }
-  if (standardize == Standardize::never) scaling.variance = variance;
-  scaling.far_from_origin = offset > std::pow(threshold::kFarMean, 2) * scaling.total_variance;
+  return scaling;
+}
+
+Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
+  if (standardize == Standardize::automatic)
+    return scaling_by(spreads, UnitChoice(spreads, false).without_labels());
+  const auto variance = as_array(spreads.variance);
+  Eigen::ArrayXd scale = (variance > 0).cast<double>();
+  if (standardize == Standardize::always) scale = (variance > 0).select(1 / variance.sqrt(), 0);
+  Scaling scaling = scaling_by(spreads, {scale, {}, variance * scale * scale});
+  if (standardize == Standardize::never) scaling.variance = spreads.variance;
   return scaling;
 }
 

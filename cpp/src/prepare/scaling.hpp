@@ -37,8 +37,12 @@ struct Scaling {
   std::vector<double> reported = {};  // see normalised
   // Of each feature of X, if Standardize::never left it as it is.
   std::vector<double> variance = {};
+  double stretch = 1;  // the variance with the far values that total_variance leaves out, over it
 };
 
+struct Rescaling;
+Scaling scaling_by(const Spreads& spreads, const Rescaling& features);
+// From X alone.
 Scaling choose_scaling(const Spreads& spreads, Standardize standardize);
 
 // The scaling that gives the standardised rows a total variance of 1. Its total_variance stays that

@@ -5,15 +5,19 @@
 
 #include "backend/local_backend.hpp"
 #include "matrix/typed.hpp"
+#include "prepare/units.hpp"
 #include "runtime/errors.hpp"
 #include "thresholds.hpp"
 
 namespace centroda::detail {
 namespace {
 
+// What X alone says under one set of weights.
 struct Finding {
   std::shared_ptr<const Scaling> scaling;
-  std::optional<Fence> fence;
+  std::optional<Fence> fence = {};
+  std::optional<Spreads> spreads = {};  // kept if the labels may change the scaling
+  std::optional<UnitChoice> units = {};
 };
 
 // A kernel's columns are centred like features, and all have the scale of its own space.
@@ -32,7 +36,7 @@ Index rows_for_medians(Index n_rows, const Shape& shape) {
       n_rows, std::clamp(affordable, 2 * threshold::kLeastForMedian, threshold::kMostForMedian));
 }
 
-std::vector<Finding> measure(Backend& backend, const Targets& some, Standardize standardize,
+std::vector<Finding> measure(Backend& backend, const Targets& some, SurveyOptions options,
                              Workers& workers) {
   const Shape& shape = backend.shape;
   const std::vector<Moments> moments = backend.moments(some);
@@ -49,31 +53,91 @@ std::vector<Finding> measure(Backend& backend, const Targets& some, Standardize 
     RowSample sample;
     if (n_rows > 0)
       sample = backend.spaced_rows(some[set], rows_for_medians(n_rows, shape), n_rows, 0);
-    const Spreads spreads(moments[set], deviations[set], sample, shape.scalar);
-    findings[set] = {std::make_shared<const Scaling>(choose_scaling(spreads, standardize)),
-                     draw_fence(spreads, sample, standardize)};
+    Spreads spreads(moments[set], deviations[set], sample, shape.scalar);
+    Finding& found = findings[set];
+    found.fence = draw_fence(spreads, sample, options.standardize);
+    if (options.standardize != Standardize::automatic) {
+      found.scaling = std::make_shared<const Scaling>(choose_scaling(spreads, options.standardize));
+      return;
+    }
+    UnitChoice units(spreads, options.by_bulk);
+    found.scaling = std::make_shared<const Scaling>(scaling_by(spreads, units.without_labels()));
+    if (!units.needs_labels()) return;
+    found.units = std::move(units);
+    found.spreads = std::move(spreads);
   });
   return findings;
 }
 
-// For targets that have the same weights.
-void handle_outliers(Backend& backend, const Targets& some, const Fence& fence,
-                     SurveyOptions options, Workers& workers) {
-  const std::vector<Outside> outside = backend.find_outside(some, fence);
-  Targets leaving;
+// Gives targets that have the same weights their scaling. Most end up with one of a few.
+void settle_scaling(Backend& backend, const Targets& some, const Finding& found, Workers& workers) {
+  Targets asking;
+  for (const int target : some) {
+    TargetStats& stats = backend.targets[target];
+    stats.scaling = found.scaling;
+    stats.used_labels |= found.units.has_value();
+    if (found.units && stats.n_classes() > 1) asking.push_back(target);
+  }
+  if (!found.units || !found.spreads) return;
+  const Spreads& spreads = *found.spreads;
+  const UnitChoice& units = *found.units;
+  std::vector<std::shared_ptr<const Scaling>> known{found.scaling};
+  for (auto first = asking.begin(), end = first; first != asking.end(); first = end) {
+    for (Index room = workers.budget.offer(Use::scratch); room >= 0 && end != asking.end(); ++end) {
+      room -= 32 * backend.shape.n_features * backend.targets[*end].n_classes();
+    }
+    std::vector<std::vector<double>> sums = backend.class_sums({first, end}, spreads.mean);
+    workers.parallel_for(end - first, [&](Index slot, int) {
+      TargetStats& stats = backend.targets[first[slot]];
+      const Evidence evidence(spreads, stats, std::move(sums[slot]));
+      if (const std::optional<Rescaling> better = units.with_labels(evidence))
+        stats.scaling = std::make_shared<const Scaling>(scaling_by(spreads, *better));
+    });
+    for (; first != end; ++first) {
+      std::shared_ptr<const Scaling>& own = backend.targets[*first].scaling;
+      const auto same = std::find_if(known.begin(), known.end(), [&](const auto& other) {
+        return other == own || other->scale == own->scale;
+      });
+      own = same == known.end() ? known.emplace_back(own) : *same;
+    }
+  }
+}
+
+// For targets that have the same weights. Those with outliers are measured again: without them, or
+// else with them in full, since they are no evidence.
+void settle(Backend& backend, const Targets& some, const Finding& found, SurveyOptions options,
+            Workers& workers) {
+  const std::optional<double> limit =
+      found.fence ? find_gap(backend.octaves(some[0], *found.fence)) : std::nullopt;
+  if (!found.fence || !limit) return settle_scaling(backend, some, found, workers);
+
+  const FarRows far = backend.far_rows(some, *found.fence, *limit);
+  Targets clean;
+  std::map<std::vector<Index>, Targets> by_rows_left_out;
   for (std::size_t slot = 0; slot < some.size(); ++slot) {
     TargetStats& stats = backend.targets[some[slot]];
-    stats.outliers = judge(outside[slot], stats.class_rows);
-    if (stats.outliers && !options.leave_out_outliers) stats.outliers->left_out = false;
-    if (stats.outliers && stats.outliers->left_out) leaving.push_back(some[slot]);
+    stats.used_labels = true;
+    stats.outliers = judge(far.rows, far.labels[slot], stats.class_rows);
+    if (!stats.outliers) {
+      clean.push_back(some[slot]);
+      continue;
+    }
+    WildRows& outliers = *stats.outliers;
+    outliers.left_out &= options.leave_out_wild_rows;
+    by_rows_left_out[outliers.left_out ? outliers.rows : std::vector<Index>{}].push_back(
+        some[slot]);
   }
-  if (leaving.empty()) return;
-  const std::vector<ClassTotals> totals = backend.leave_out(leaving, fence);
-  for (std::size_t slot = 0; slot < leaving.size(); ++slot) {
-    static_cast<ClassTotals&>(backend.targets[leaving[slot]]) = totals[slot];
+  settle_scaling(backend, clean, found, workers);
+  for (const auto& [rows, group] : by_rows_left_out) {
+    SurveyOptions again = options;
+    again.by_bulk &= !rows.empty();
+    if (!rows.empty()) {
+      std::vector<ClassTotals> totals = backend.leave_out(group, rows);
+      for (std::size_t slot = 0; slot < group.size(); ++slot)
+        static_cast<ClassTotals&>(backend.targets[group[slot]]) = std::move(totals[slot]);
+    }
+    settle_scaling(backend, group, measure(backend, {group[0]}, again, workers)[0], workers);
   }
-  const Finding without = measure(backend, {leaving[0]}, options.standardize, workers)[0];
-  for (const int target : leaving) backend.targets[target].scaling = without.scaling;
 }
 
 }  // namespace
@@ -84,13 +148,9 @@ void survey(Backend& backend, const Targets& some, SurveyOptions options, Worker
   for (const int target : some) twins[backend.targets[target].twin].push_back(target);
   Targets firsts;
   for (const auto& group : twins) firsts.push_back(group.second[0]);
-  const std::vector<Finding> findings = measure(backend, firsts, options.standardize, workers);
+  const std::vector<Finding> findings = measure(backend, firsts, options, workers);
   auto finding = findings.begin();
-  for (const auto& group : twins) {
-    for (const int target : group.second) backend.targets[target].scaling = finding->scaling;
-    if (finding->fence) handle_outliers(backend, group.second, *finding->fence, options, workers);
-    ++finding;
-  }
+  for (const auto& group : twins) settle(backend, group.second, *finding++, options, workers);
 }
 
 Survey survey(const MatrixView& x, const Target& target, SurveyOptions options,
@@ -102,9 +162,18 @@ Survey survey(const MatrixView& x, const Target& target, SurveyOptions options,
   survey(backend, {0}, options, workers);
   const TargetStats& found = backend.targets[0];
   const auto& weights = backend.rows[0].own_weights;
-  return {{found.scaling->mean, reported_scales(*found.scaling), found.scaling->total_variance,
-           found.outliers, weights ? *weights : std::vector<double>{}},
+  return {{{found.scaling->mean, reported_scales(*found.scaling), found.scaling->total_variance,
+            found.outliers, weights ? *weights : std::vector<double>{}},
+           found.used_labels},
           found.scaling};
+}
+
+SurveyResult checked_survey(const MatrixView& x, const Target& target, SurveyOptions options,
+                            const Execution& execution) {
+  centroda::check(x);
+  if (target.n_classes < 1) refuse("n_classes=", target.n_classes, " must be at least 1.");
+  check_classes(count_classes(target, x.n_rows));
+  return survey(x, target, options, execution);
 }
 
 }  // namespace centroda::detail
@@ -122,11 +191,7 @@ FeatureScales feature_scales(const MatrixView& x, const double* weights, Standar
 FeatureScales feature_scales(const MatrixView& x, const std::int32_t* labels, int n_classes,
                              const double* weights, Standardize standardize,
                              const Execution& execution) {
-  check(x);
-  if (n_classes < 1) detail::refuse("n_classes=", n_classes, " must be at least 1.");
-  const Target target{labels, n_classes, weights};
-  detail::check_classes(detail::count_classes(target, x.n_rows));
-  return detail::survey(x, target, {standardize}, execution);
+  return detail::checked_survey(x, {labels, n_classes, weights}, {standardize}, execution);
 }
 
 }  // namespace centroda

@@ -3,20 +3,16 @@
 // What a fit learns of X before it trains: the scaling, and the outliers.
 
 #include "backend/backend.hpp"
+#include "centroda/detail/survey.hpp"
 
 namespace centroda::detail {
 
-struct SurveyOptions {
-  Standardize standardize = Standardize::automatic;
-  bool leave_out_outliers = true;  // otherwise they are only reported
-};
-
-// Gives these targets their scaling and their outliers, in two reads of X unless it has any.
-// Targets with the same weights and outliers share one scaling.
+// Gives these targets their scaling and their outliers. That takes two reads of X, and more only if
+// it has far rows or mixed units. Targets with the same weights and findings share one scaling.
 void survey(Backend& backend, const Targets& some, SurveyOptions options, Workers& workers);
 
 // The same for one target on rows in this process, for the methods that are not linear models.
-struct Survey : FeatureScales {
+struct Survey : SurveyResult {
   std::shared_ptr<const Scaling> scaling;
 };
 

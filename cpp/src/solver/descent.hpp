@@ -2,11 +2,13 @@
 
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "loss/table.hpp"
 #include "solver/line_search.hpp"
 #include "solver/lower_bound.hpp"
+#include "solver/newton.hpp"
 #include "solver/preconditioner.hpp"
 #include "solver/solver.hpp"
 
@@ -62,6 +64,11 @@ class Descent {
       objectives_.push_back(sums->value);
       return false;
     }
+    // A start that is worse than no model, as when the features have moved, gives only a direction.
+    if (std::exchange(tries_start_, false) && !(sums->value < objectives_[0])) {
+      search_ = LineSearch({0, 0}, objectives_[0], 0, kEpsilon);
+      return true;
+    }
     const LossSums along_line{sums->value, sums->slope, sums->curvature};
     return search_.take(n_outputs_ == 1 ? *sums : along_line,
                         penalty_.along(products_, search_.trial().step));
@@ -97,13 +104,29 @@ class Descent {
     open_line(directions);
     const double shift = n_outputs_ == 1 ? outcome(0).bias - biases_at_zero_[0] : 0;
     search_ = LineSearch({1, shift}, objectives_[0], -objectives_[0], kEpsilon);
+    tries_start_ = true;
+  }
+
+  // The weights and biases, or 0 if they are too many for a Hessian.
+  Index unknowns() const {
+    const Index count = n_outputs_ * (context_.backend.shape.n_features + 1);
+    return context_.batch.space == Space::features && count <= threshold::kMostUnknowns ? count : 0;
+  }
+  bool has_hessian() const { return newton_.has_value(); }
+  bool wants_hessian() const {
+    if (unknowns() == 0 || point_.size() == 0) return false;
+    return n_idle_ > 0 || static_cast<double>(objectives_.size()) >= next_hessian_ + hessian_cost();
+  }
+  void take_hessian() {
+    hessian_ = context_.batch.hessian(first_, factors_);
+    next_hessian_ = static_cast<double>(objectives_.size());
   }
 
   // Several outputs need the preconditioner's centres. They cost a pass, so they are renewed ever
   // more rarely; in the span they would cost two.
   bool wants_centres() const {
     const int count = outcome(0).iteration() + 2;
-    return inner_.space == Space::features && count > 2 && (count & (count - 1)) == 0;
+    return inner_.space == Space::features && !newton_ && count > 2 && (count & (count - 1)) == 0;
   }
   Move move_for_centres(int k) const { return {{}, {0, sums_[k].bias_curvature * weight_}, true}; }
   void take_centres(const Directions& sums) {
@@ -137,16 +160,26 @@ class Descent {
     if (centroids_meet) return stop(StopReason::same_centroid);
     if (is_near_optimum()) return stop(StopReason::converged);
 
+    is_newton_ = !hessian_.empty();
+    if (is_newton_) newton_.emplace(std::exchange(hessian_, {}), lambda, inner_);
+    if (is_newton_ || is_stuck_) lbfgs_ = Lbfgs<Real>(n_outputs_);
     const double slope = lbfgs_.turn(line_, inner_, [&](Real* v) {
       if (is_first && n_outputs_ == 1) return;  // the first line of two sides is CDB0 as it is
       update_curvatures();
-      preconditioner_.apply(v, lambda, curvatures_, lbfgs_.newest(), inner_, scratch.solved);
+      if (newton_) {
+        newton_->solve(v);
+      } else {
+        preconditioner_.apply(v, lambda, curvatures_, lbfgs_.newest(), inner_, scratch.solved);
+      }
       remove_common_part(v);
     });
-    if (!(slope < 0) || std::isinf(slope)) return stop(StopReason::converged);
+    promised_ = is_newton_ ? std::abs(slope) / 2 / objectives_.back() : 1;
+    if (promised_ < std::min(options_.tol, threshold::kNewtonLeftOver))
+      return stop(StopReason::converged);
+    if (!(slope < 0) || std::isinf(slope)) return stop_for_rounding();
     open_line(directions);
     // A bias that the line leaves out makes any step a poor guess, so that search starts from 0.
-    const double step = n_outputs_ > 1 && lbfgs_.newest() ? 1 : 0;
+    const double step = n_outputs_ > 1 && (lbfgs_.newest() || newton_) ? 1 : 0;
     search_ = LineSearch({step, 0}, objectives_.back(), slope, kEpsilon);
   }
 
@@ -162,10 +195,16 @@ class Descent {
     outcome(0).record(loss_.score(sums_[0], side_weights_), degrees_turned(step));
     objectives_.push_back(search_.value());
     n_idle_ = before - search_.value() > kEpsilon * before ? 0 : n_idle_ + 1;
-    const bool stuck = (step == 0 && iteration > 0) || n_idle_ > threshold::kMostIdleIterations ||
-                       !(loss_.tangent(sums_[0], factors_).scale > 0);
-    if (stuck || is_near_optimum()) return stop(StopReason::converged);
-    if (iteration == options_.max_iter) stop(StopReason::max_iter);
+    // With no residual left, every row is classed rightly and with certainty.
+    if (!(loss_.tangent(sums_[0], factors_).scale > 0) || is_near_optimum())
+      return stop(StopReason::converged);
+    // After a step of 0, the next line forgets the earlier ones.
+    const bool was_stuck = std::exchange(is_stuck_, step == 0 && objectives_.size() > 2);
+    if ((was_stuck && step == 0) || (is_newton_ && n_idle_ > 1) ||
+        n_idle_ > threshold::kMostIdleIterations) {
+      return stop_for_rounding();
+    }
+    if (iteration >= options_.max_iter) stop(StopReason::max_iter);
   }
 
  private:
@@ -227,7 +266,29 @@ class Descent {
   }
 
   bool is_near_optimum() const {
-    return has_converged(objectives_, bound_.estimate(), options_.tol);
+    const double now = objectives_.back();
+    return objectives_.size() > 2 && objectives_.end()[-2] - now <= options_.tol * now &&
+           bound_is_near(objectives_, bound_.estimate(), options_.tol);
+  }
+
+  // A smaller tol than the root of the rounding asks for more than this arithmetic can show.
+  void stop_for_rounding() {
+    const auto is_shown = [this](double tol) {
+      return promised_ < tol || bound_is_near(objectives_, bound_.estimate(), tol);
+    };
+    outcome(0).met_rounding = !is_shown(options_.tol);
+    stop(is_shown(std::max(options_.tol, std::sqrt(kEpsilon))) ? StopReason::converged
+                                                               : StopReason::stalled);
+  }
+
+  // In iterations. Those wait for memory and evaluate the loss, so a product costs them more.
+  double hessian_cost() const {
+    const Shape& shape = context_.backend.shape;
+    const auto size = static_cast<double>(unknowns());
+    const double rows = as_array(stats_.class_rows).sum() * stats_.outputs_per_row() /
+                        static_cast<double>(stats_.n_outputs());
+    const double values = shape.density * static_cast<double>(shape.n_features);
+    return size * size * (1 + size / rows) / (2 * (n_outputs_ + 2) * (values + 32));
   }
 
   // Rounding moves a score by up to `blur` times ‖w‖. A residual's square is at most 4h times the
@@ -235,7 +296,8 @@ class Descent {
   // since it also blurs the objective.
   void report_objective() {
     const double now = objectives_.back();
-    const double blur = 8 * kEpsilon * (1 + stats_.uncentred) + std::sqrt(context_.batch.noise);
+    const double blur = 8 * kEpsilon * (std::sqrt(stats_.scaling->stretch) + stats_.uncentred) +
+                        std::sqrt(context_.batch.noise);
     const double error = 2 * blur * std::sqrt(4 * most_curvature(stats_.loss) * now);
     const double least =
         bound_.certain(penalty_.curvature(), error, shares_, centroids_.data(), inner_);
@@ -255,6 +317,7 @@ class Descent {
     }
     lbfgs_ = Lbfgs<Real>(n_outputs_);
     bound_ = {};
+    newton_.reset();
     for (int k = 0; k < n_outputs_; ++k) {
       if (n_outputs_ > 1) outcome(k).direction = block(point_, k);
       outcome(k).gain = penalty_.shrink();
@@ -283,6 +346,15 @@ class Descent {
   typename Lbfgs<Real>::Array centroids_;
   std::vector<double> objectives_;  // at w = 0, and after each iteration
   int n_idle_ = 0;                  // iterations in a row that gained only rounding
+
+  bool tries_start_ = false;  // the trial is the warm start itself
+  bool is_stuck_ = false;     // the last step was 0
+
+  std::vector<double> hessian_;  // until it is factored
+  std::optional<NewtonSystem> newton_;
+  double next_hessian_ = threshold::kLongDescent;  // the iteration from which its cost is counted
+  bool is_newton_ = false;                         // the line is from the Hessian at its start
+  double promised_ = 1;  // the share of the objective that is then left to gain
 
   Preconditioner<Real> preconditioner_;
   Lbfgs<Real> lbfgs_;

@@ -9,6 +9,10 @@
 
 namespace centroda::detail {
 
+constexpr int most_pairs(int n_outputs) {
+  return n_outputs == 1 ? threshold::kMostPairs : threshold::kFewPairs;
+}
+
 // The limited-memory BFGS estimate of an inverse Hessian, under any inner product (Nocedal and
 // Wright, Numerical Optimization, section 7.2). It only shapes directions, so Real is exact enough.
 template <class Real>
@@ -22,11 +26,7 @@ class Lbfgs {
     double curvature = 0;
   };
 
-  explicit Lbfgs(int n_outputs)
-      : most_pairs_(n_outputs == 1 ? threshold::kMostPairs : threshold::kFewPairs) {}
-
-  // What it holds, in vectors of doubles.
-  int footprint() const { return (most_pairs_ + 1) * static_cast<int>(sizeof(Real)) / 4; }
+  explicit Lbfgs(int n_outputs) : most_pairs_(most_pairs(n_outputs)) {}
 
   // Null before the first.
   const Pair* newest() const { return pairs_.empty() ? nullptr : &pairs_.back(); }

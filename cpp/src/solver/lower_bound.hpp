@@ -81,19 +81,12 @@ class LowerBound {
   double floor_ = -std::numeric_limits<double>::infinity(), offset_ = 0;
 };
 
-// Whether a descent may stop, given its objective at the start and after each iteration.
-//
-// A slow iteration alone proves nothing: under strong common factors the gains may be yet to come.
-// So the bound must also leave little to gain, beside both the objective and all that has been
-// gained, unless a long descent has stayed flat.
-inline bool has_converged(const std::vector<double>& objectives, double bound, double tol) {
-  using namespace threshold;
-  if (objectives.size() < 3) return false;
+// Whether the bound leaves little to gain, beside both the objective and all that has been gained.
+// Nothing less shows that: under strong common factors, any number of slow iterations may come
+// before most of the gain.
+inline bool bound_is_near(const std::vector<double>& objectives, double bound, double tol) {
   const double now = objectives.back(), gained = objectives.front() - now;
-  if (objectives.end()[-2] - now > tol * now) return false;
-  if (now - bound <= tol * std::max(now, kBoundSlack * std::min(now, gained))) return true;
-  return objectives.size() > kLongDescent &&
-         objectives.end()[-1 - kFlatWindow] - now <= kFlatGain * tol * now;
+  return now - bound <= tol * std::max(now, threshold::kBoundSlack * std::min(now, gained));
 }
 
 }  // namespace centroda::detail

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "backend/batch.hpp"
+#include "backend/backend.hpp"
 #include "runtime/workers.hpp"
 #include "simd/score.hpp"
 
@@ -19,6 +19,7 @@ struct Outcome {
   // The rest is in a problem's first output.
   ProblemSummary summary;
   double objective = 0, gap = 0;  // under the caller's weights
+  bool met_rounding = false;      // before it was as near the optimum as was asked
 
   void record(double score, double angle) {
     summary.scores.push_back(score);
@@ -32,16 +33,16 @@ struct Outcome {
   int iteration() const { return static_cast<int>(summary.scores.size()); }
 };
 
-// What a rule works on. The vectors, but for `targets`, have an entry for each output.
+// What a rule works on. The vectors have an entry for each output.
 struct RuleContext {
   Batch& batch;
   const std::vector<Output>& outputs;
   const std::vector<double>& alphas;
   std::vector<Outcome>& outcomes;
-  const std::vector<TargetStats>& targets;
+  const Backend& backend;
   Workers& workers;
 
-  const TargetStats& stats(int output) const { return targets[outputs[output].target]; }
+  const TargetStats& stats(int output) const { return backend.targets[outputs[output].target]; }
 
   // Runs body(output, worker) for the active ones, in parallel.
   template <class Body>
@@ -82,7 +83,7 @@ class Rule {
 struct Method {
   std::function<std::unique_ptr<Rule>(const RuleContext&)> make_rule;
   // The vectors of doubles that it holds for each output of a problem that has this many.
-  std::function<int(int n_outputs)> directions;
+  std::function<int(int n_outputs, Index real_bytes)> directions;
   int row_bytes = 0;  // that it holds for each row of an output
   int max_iter = 0;
   double tol = 0;

@@ -1,6 +1,5 @@
 // Runs the descents of a batch's problems side by side, so that they share every call on the rows.
 
-#include "matrix/typed.hpp"
 #include "solver/descent.hpp"
 
 namespace centroda::detail {
@@ -37,6 +36,7 @@ class LbfgsRule final : public Rule {
   }
 
   void choose_directions(const Active& active, Directions& directions) override {
+    renew_hessians(active);
     const Active asking = those_that(active, kFewSteps, [&](int first, auto...) {
       return context_.outputs[first].n_outputs > 1 && descents_[first]->wants_centres();
     });
@@ -61,6 +61,21 @@ class LbfgsRule final : public Rule {
 
  private:
   static constexpr Index kFewSteps = 256;  // outputs in a task, where each takes a few operations
+
+  // Those that find no room go on without, until others have stopped.
+  void renew_hessians(const Active& active) {
+    Index room = context_.workers.budget.offer(Use::scratch);
+    const auto bytes = [](const Descent<Real>& own) { return 8 * own.unknowns() * own.unknowns(); };
+    for (const int first : active) {
+      if (descents_[first] && descents_[first]->has_hessian()) room -= bytes(*descents_[first]);
+    }
+    for (const int first : active) {
+      Descent<Real>* own = descents_[first].get();
+      if (own == nullptr || !own->wants_hessian()) continue;
+      if (!own->has_hessian() && (room -= bytes(*own)) < 0) continue;
+      own->take_hessian();
+    }
+  }
 
   void search_lines(Active searching) {
     while (!searching.empty()) {
@@ -122,16 +137,15 @@ class LbfgsRule final : public Rule {
 
 // Beside its pairs, an output has a point, a line and the bound's centre, and shares some scratch.
 // One of several also has a sum of rows, a result, a centroid, and a centre with its sum.
-Method lbfgs_method(SolverOptions options, Scalar scalar) {
-  return with_real(scalar, [&](auto real) {
-    using Real = decltype(real);
-    return Method{
-        [options](const RuleContext& context) -> std::unique_ptr<Rule> {
-          return std::make_unique<LbfgsRule<Real>>(context, options);
-        },
-        [](int n_outputs) { return Lbfgs<Real>(n_outputs).footprint() + (n_outputs > 1 ? 8 : 4); },
-        0, options.max_iter, options.tol};
-  });
+Method lbfgs_method(SolverOptions options) {
+  const auto make_rule = [options](const RuleContext& context) -> std::unique_ptr<Rule> {
+    if (context.batch.is_in_floats()) return std::make_unique<LbfgsRule<float>>(context, options);
+    return std::make_unique<LbfgsRule<double>>(context, options);
+  };
+  const auto directions = [](int n_outputs, Index real_bytes) {
+    return (most_pairs(n_outputs) + 1) * static_cast<int>(real_bytes) / 4 + (n_outputs > 1 ? 8 : 4);
+  };
+  return {make_rule, directions, 0, options.max_iter, options.tol};
 }
 
 }  // namespace centroda::detail

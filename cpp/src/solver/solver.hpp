@@ -13,6 +13,6 @@ struct SolverOptions {
 
 // Each problem minimises Σ weight · loss + alpha ‖w‖² / 2, with the loss of its target, by
 // preconditioned L-BFGS. The step along each direction is found on the cached projections.
-Method lbfgs_method(SolverOptions options, Scalar scalar);
+Method lbfgs_method(SolverOptions options);
 
 }  // namespace centroda::detail

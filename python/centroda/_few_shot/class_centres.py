@@ -15,6 +15,7 @@ from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import Matrix
 from centroda._linear.targets import Target
+from centroda._survey import survey
 
 Frame = tuple[NDArray[np.float64], NDArray[np.float64]]
 
@@ -46,11 +47,9 @@ def find_frame(
     """
     present = np.unique(labels[weights > 0])
     target = Target(present, np.searchsorted(present, labels).astype(np.int32), weights, "ovr")
-    origin, scales, variance, _, kept = _core.feature_scales(
-        X, weights, "auto", quiet_execution(None), target
-    )
-    frame = origin, scales / np.sqrt(variance or 1.0)
-    return frame, weights if kept is None else kept
+    found = survey(X, target, {}, quiet_execution(None))
+    frame = found.mean, found.scale / np.sqrt(found.total_variance or 1.0)
+    return frame, weights if found.weights is None else found.weights
 
 
 def find_centres(

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from centroda._execution import quiet_execution
 from centroda._inputs import read_matrix
 from centroda._labels import encode_labels, read_labels
-from centroda._parameters import Options, choice, integer, normalization, number, standardize_mode
-from centroda._warnings import warn, warn_of_outliers
+from centroda._parameters import Options, choice, integer, normalization, number
+from centroda._warnings import warn
 
 
 def fit_in_core(
@@ -28,8 +28,7 @@ def fit_in_core(
             f"Pass at most {X.shape[1]}, or None to keep them all."
         )
     summary, *fields = fit(X, labels, options, settings)
-    # LFDA scales by default, so a user who has turned that off means it.
-    warn_of_rows(estimator, summary, "Pass standardize='auto'" if "prototypes" in options else None)
+    estimator._keep_outliers([summary["outliers"]])
     warn_of_degenerate_data(summary, classes)
     return classes, summary, fields
 
@@ -50,18 +49,16 @@ def _shared_options(estimator: Any) -> Options:
     if estimator.n_components is not None:
         options["n_components"] = integer("n_components", estimator.n_components, 1, " or None")
     options["n_neighbors"] = integer("n_neighbors", estimator.n_neighbors, 1)
-    options["standardize"] = standardize_mode(estimator.standardize)
+    options |= estimator._survey_options()
     if isinstance(affinity := estimator.affinity, str):
         return options | {"affinity": choice("affinity", affinity, ("local", "uniform"))}
     gamma = number("affinity", affinity, allow_zero=True, otherwise=", 'local' or 'uniform'")
     return options | {"affinity": "fixed_width", "gamma": gamma}
 
 
-def warn_of_rows(estimator: Any, summary: dict[str, Any], remedy: str | None) -> None:
-    """Of outliers, and of mixed units if there is a `remedy` to name."""
+def warn_of_mixed_units(estimator: Any, summary: dict[str, Any], remedy: str) -> None:
     names = getattr(estimator, "feature_names_in_", None)
-    warn_of_outliers(summary["outliers"], names)
-    if summary["mixed_units"] is not None and remedy is not None:
+    if summary["mixed_units"] is not None:
         large, small = (j if names is None else repr(str(names[j])) for j in summary["mixed_units"])
         warn(
             f"The features of X seem to be in different units: feature {large} spreads over 30 "

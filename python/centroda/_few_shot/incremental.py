@@ -15,13 +15,13 @@ from centroda._few_shot.fitting import (
     read_normalize,
     read_shrinkage,
     warn_of_degenerate_data,
-    warn_of_rows,
+    warn_of_mixed_units,
 )
 from centroda._few_shot.nearest_prototype import NearestPrototypeMixin
 from centroda._inputs import read_matrix, read_weights, unchanged_on_failure
 from centroda._labels import check_two_classes, classes_of, read_labels
 from centroda._parameters import integer, seed
-from centroda._warnings import warn
+from centroda._warnings import warn, warn_of_outliers
 
 
 # These three mirror the structs of centroda/incremental_proto.hpp.
@@ -256,7 +256,8 @@ class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
             _readable(statistics), _readable(self._map), X, places, weights, settings
         )
         self.classes_, self._learnt = classes, Learnt(ClassStatistics(*fields), shrinkage)
-        warn_of_rows(self, summary, "Divide each feature by a fixed scale first")
+        warn_of_outliers(summary["outliers"], getattr(self, "feature_names_in_", None))
+        warn_of_mixed_units(self, summary, "Divide each feature by a fixed scale first")
         if weights is not None:
             _warn_of_small_weights(weights[used])
 

@@ -15,9 +15,10 @@ from centroda._execution import quiet_execution
 from centroda._few_shot.fitting import fit_in_core
 from centroda._inputs import read_matrix, unchanged_on_failure
 from centroda._parameters import choice, number
+from centroda._survey import SurveyMixin
 
 
-class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LFDA(SurveyMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Local Fisher discriminant analysis: a supervised linear embedding.
 
     It keeps near classmates together and other classes apart (Sugiyama, 2007). Unlike LDA, it
@@ -42,8 +43,11 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Keep the eigenvectors, with vᵀBv = 1; multiply each by √λ; or orthonormalise them, in
         the units of any standardising.
     standardize : bool or "auto", default="auto"
-        Divide each feature by its standard deviation; ``"auto"`` rescales only the features
-        whose unit is far from the others', or all of them in a table of mixed units.
+        Divide each feature by its standard deviation; ``"auto"`` evens out mixed units, as far as
+        the labels do not show that they are information.
+    outliers : {"auto", "keep"}, default="auto"
+        "auto" leaves out a few rows that lie far beyond all the others, with a warning, unless
+        their labels agree. "keep" trains on every row, and does not warn.
     n_jobs : int, optional
         Threads; by default, every core that the process may use. It does not change the result.
         The eigensolver runs on the threads of SciPy's LAPACK, which threadpoolctl limits.
@@ -58,6 +62,8 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The embedding is ``(X - mean_) @ components_.T``.
     feature_scales_ : ndarray of shape (n_features,)
         What standardising multiplied each feature by; 1 where it did nothing.
+    outlier_rows_ : ndarray of shape (n_outliers,)
+        The places of the rows that were left out, rising.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
@@ -80,6 +86,7 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         shrinkage: float = 0.5,
         embedding: str = "plain",
         standardize: bool | str = "auto",
+        outliers: str = "auto",
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
@@ -88,6 +95,7 @@ class LFDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.shrinkage = shrinkage
         self.embedding = embedding
         self.standardize = standardize
+        self.outliers = outliers
         self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> LFDA:

@@ -11,10 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core
 from centroda._execution import quiet_execution
-from centroda._few_shot.fitting import fit_in_core, read_normalize, read_shrinkage
+from centroda._few_shot.fitting import (
+    fit_in_core,
+    read_normalize,
+    read_shrinkage,
+    warn_of_mixed_units,
+)
 from centroda._few_shot.nearest_prototype import NearestPrototypeMixin
 from centroda._inputs import read_matrix, unchanged_on_failure
 from centroda._parameters import choice
+from centroda._survey import SurveyMixin
 
 # The attributes that hold the core's LfdProtoModel, in the order of its fields.
 MODEL_ARRAYS = (
@@ -29,7 +35,7 @@ MODEL_ARRAYS = (
 )
 
 
-class LFDProtoClassifier(NearestPrototypeMixin, BaseEstimator):
+class LFDProtoClassifier(SurveyMixin, NearestPrototypeMixin, BaseEstimator):
     """A few-shot classifier: the nearest class prototype, in the metric that LFDA fits.
 
     This is the head of LFD-ProtoNet (Mukaiyama, Sato and Sugiyama, 2020) on fixed features. It
@@ -53,6 +59,8 @@ class LFDProtoClassifier(NearestPrototypeMixin, BaseEstimator):
     standardize : bool or "auto", default=False
         As in `LFDA`. It is off because a few rows cannot give the features' scales. A fit
         warns if their units plainly differ.
+    outliers : {"auto", "keep"}, default="auto"
+        As in `LFDA`.
     normalize : bool or "length", default=False
         Scale each row to unit length, after any standardising. ``True`` first subtracts the mean
         of the training rows. ``"length"`` does not, and suits the features of a network.
@@ -66,6 +74,8 @@ class LFDProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         The mean of the training rows, after `normalize`.
     feature_scales_ : ndarray of shape (n_features,)
         What standardising multiplied each feature by; 1 where it did nothing.
+    outlier_rows_ : ndarray of shape (n_outliers,)
+        The places of the rows that were left out, rising.
     shrinkage_ : float
         The shrinkage that was used.
     temperature_ : float
@@ -93,6 +103,7 @@ class LFDProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         shrinkage: float | str = 0.5,
         prototypes: str = "mean",
         standardize: bool | str = False,
+        outliers: str = "auto",
         normalize: bool | str = False,
         n_jobs: int | None = None,
     ) -> None:
@@ -102,6 +113,7 @@ class LFDProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         self.shrinkage = shrinkage
         self.prototypes = prototypes
         self.standardize = standardize
+        self.outliers = outliers
         self.normalize = normalize
         self.n_jobs = n_jobs
 
@@ -135,6 +147,7 @@ class LFDProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         with unchanged_on_failure(self):
             self.classes_, summary, fields = fit_in_core(self, _core.fit_lfd_proto, options, X, y)
             self.feature_scales_, self.shrinkage_ = summary["feature_scales"], summary["shrinkage"]
+            warn_of_mixed_units(self, summary, "Pass standardize='auto'")
             *arrays, self.temperature_ = fields
             for name, array in zip(MODEL_ARRAYS, arrays, strict=True):
                 setattr(self, name, array)

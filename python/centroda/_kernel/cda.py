@@ -20,6 +20,7 @@ from centroda._kernel.functions import Kernel, row_blocks, standardised
 from centroda._linear.cda_base import BaseCDA
 from centroda._linear.targets import Request, Target
 from centroda._parameters import Options
+from centroda._survey import Survey, survey
 
 _MOST_EXACT_ROWS = 10_000
 _AUTO_LANDMARKS = 2_000
@@ -95,6 +96,7 @@ class KernelCDAClassifier(BaseCDA):
         n_folds: int = 1,
         n_null: int = 0,
         standardize: bool | str = "auto",
+        outliers: str = "auto",
         coding: Any = "ovo",
         priors: Any = None,
         n_jobs: int | None = None,
@@ -114,6 +116,7 @@ class KernelCDAClassifier(BaseCDA):
         self.n_folds = n_folds
         self.n_null = n_null
         self.standardize = standardize
+        self.outliers = outliers
         self.coding = coding
         self.priors = priors
         self.n_jobs = n_jobs
@@ -176,24 +179,22 @@ class KernelCDAClassifier(BaseCDA):
     def _train_on_one_kernel(
         self, models: Any, X: Matrix, targets: list[Target], options: Options, settings: Execution
     ) -> None:
-        labelled = targets[0] if len(targets) == 1 else None
-        mean, scale, total_variance, outliers, kept_weights = _core.feature_scales(
-            X, targets[0].weights, options["standardize"], settings.part(0, 0), labelled
-        )
+        surveys = (survey(X, target, options, settings.part(0, 0)) for target in targets)
+        found = next(surveys)
         if self.kernel == "precomputed":
-            outliers = kept_weights = None
-        if outliers is not None and len(targets) > 1:  # what is an outlier depends on the labels
+            found = found._replace(outliers=None, weights=None, used_labels=False)
+        if found.used_labels and not all(_shares_kernel(found, other) for other in surveys):
             for one, part in settings.in_steps(len(targets)):
                 self._train_on_one_kernel(models[one], X, targets[one], options, part)
             return
-        if kept_weights is not None:
-            targets = [targets[0]._replace(weights=kept_weights)]
+        if found.weights is not None:
+            targets = [targets[0]._replace(weights=found.weights)]
         weights = targets[0].weights
         rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
         width = self._model_width(X, weights)
         exact = width == len(rows)
         in_place = exact and self.kernel == "precomputed" and not sparse.issparse(X)
-        basis = self._choose_scaling(X, rows, mean, scale, total_variance, options["seed"])
+        basis = self._choose_scaling(X, rows, found, options["seed"])
         if exact:
             basis = basis.on_rows(X, np.arange(len(X)) if in_place else rows)
         else:
@@ -212,22 +213,16 @@ class KernelCDAClassifier(BaseCDA):
         for model, target, result in zip(models, targets, results, strict=True):
             model._keep_basis(basis)
             model.dual_coef_ = basis.dual(result["coef"])
-            result.update(feature_scales=basis.scale, outliers=outliers)
+            result.update(feature_scales=basis.scale, outliers=found.outliers)
             model._adopt(result, target.classes)
 
     def _choose_scaling(
-        self,
-        X: Matrix,
-        rows: NDArray[np.intp],
-        mean: NDArray[np.float64],
-        scale: NDArray[np.float64],
-        total_variance: float,
-        seed: int,
+        self, X: Matrix, rows: NDArray[np.intp], found: Survey, seed: int
     ) -> KernelBasis:
         """A basis with its scale, origin and gamma, and no landmarks yet."""
         if self.kernel == "precomputed":
             return KernelBasis(self._kernel_with(None), None, None)
-        origin = None
+        origin, (mean, scale, total_variance) = None, found[:3]
         if self.kernel in functions.CENTRED_KERNELS:
             # A sparse column whose mean dwarfs the spread has few zeros to lose.
             centred = np.abs(mean * scale) > 32 * np.sqrt(total_variance)
@@ -266,3 +261,8 @@ class KernelCDAClassifier(BaseCDA):
         return np.concatenate(
             [self._apply_linear(function, basis.values(X[b]), "dual_coef_") for b in blocks]
         )
+
+
+def _shares_kernel(first: Survey, other: Survey) -> bool:
+    clean = first.outliers is None and other.outliers is None
+    return clean and np.array_equal(first.scale, other.scale)

@@ -19,12 +19,13 @@ from centroda._linear.decoding import scales_or_ones
 from centroda._linear.history import STOP_REASONS
 from centroda._parameters import Options
 from centroda._scoring import AccuracyMixin
+from centroda._survey import SurveyMixin
 
 Model = TypeVar("Model", bound="LinearClassifier")
 Result = dict[str, Any]  # of the core, for one target
 
 
-class LinearClassifier(AccuracyMixin, BaseEstimator):
+class LinearClassifier(SurveyMixin, AccuracyMixin, BaseEstimator):
     classes_: NDArray[Any]
     _reads_narrow_rows = True  # see `as_matrix`
 
@@ -69,13 +70,15 @@ class LinearClassifier(AccuracyMixin, BaseEstimator):
         self.alpha_, self.objective_, self.gap_ = found("alpha")[0], None, None
         if results[0]["objective"] is not None:
             self.objective_, self.gap_ = sum(found("objective")), sum(found("gap"))
-        _warnings.warn_of_outliers(found("outliers")[0], getattr(self, "feature_names_in_", None))
+        self._keep_outliers(found("outliers"))
         if any(found("penalty_swamps_weights")):
             _warnings.warn_of_small_weights()
         if any(found("unfinished")):
             reasons = np.concatenate(found("stop_reasons"))
-            n_unfinished = int(np.count_nonzero(reasons == STOP_REASONS.index("max_iter")))
-            _warnings.warn_of_max_iter(n_unfinished, len(reasons), self.max_iter)
+            counts = dict(
+                zip(STOP_REASONS, np.bincount(reasons, minlength=len(STOP_REASONS)), strict=True)
+            )
+            _warnings.warn_of_unfinished(counts, self.max_iter)
 
     def _decode(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
         if not self.__sklearn_is_fitted__():

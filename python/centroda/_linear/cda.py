@@ -42,8 +42,11 @@ class CDAClassifier(BaseCDA):
     n_null : int, default=0
         Distance weighting checks its best angle against this many random ones.
     standardize : "auto" or bool, default="auto"
-        True divides each feature by its standard deviation. "auto" rescales the features whose
-        unit is far from the others', or all of them in a table of mixed units.
+        True divides each feature by its standard deviation. "auto" evens out mixed units, as far
+        as the labels do not show that they are information.
+    outliers : {"auto", "keep"}, default="auto"
+        "auto" leaves out a few rows that lie far beyond all the others, with a warning, unless
+        their labels agree. "keep" trains on every row, and does not warn.
     coding : {"ovo", "ovr"} or matrix of shape (n_classes, n_problems), default="ovo"
         The binary problems. A matrix holds +1, -1 and 0 (left out), in the order of `classes_`.
     priors : None, "empirical", dict by class or array of shape (n_classes,), default=None
@@ -74,6 +77,8 @@ class CDAClassifier(BaseCDA):
         how far that is above its least value. None for distance weighting.
     feature_scales_ : array of shape (n_features,)
         What `standardize` multiplied each feature by. `coef_` already includes it.
+    outlier_rows_ : array of shape (n_outliers,)
+        The places of the rows that were left out, rising.
     temperature_, tail_ : float
         The calibration from the classes' losses to their probabilities.
     lean_ : array of shape (n_classes,) or None
@@ -104,6 +109,7 @@ class CDAClassifier(BaseCDA):
         n_folds: int = 1,
         n_null: int = 0,
         standardize: bool | str = "auto",
+        outliers: str = "auto",
         coding: Any = "ovo",
         priors: Any = None,
         n_jobs: int | None = None,
@@ -118,6 +124,7 @@ class CDAClassifier(BaseCDA):
         self.n_folds = n_folds
         self.n_null = n_null
         self.standardize = standardize
+        self.outliers = outliers
         self.coding = coding
         self.priors = priors
         self.n_jobs = n_jobs

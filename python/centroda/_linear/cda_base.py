@@ -72,7 +72,7 @@ class BaseCDA(LinearClassifier):
             else parameters.number("alpha", self.alpha, allow_zero=False, otherwise=" or 'auto'"),
             "max_iter": parameters.integer("max_iter", self.max_iter, 0),
             "tol": parameters.number("tol", self.tol, allow_zero=True),
-            "standardize": parameters.standardize_mode(self.standardize),
+            **self._survey_options(),
             "seed": parameters.seed(self.random_state),
             "search": parameters.choice("search", self.search, ("fibonacci", "bayes")),
             "n_folds": parameters.integer("n_folds", self.n_folds, 1),

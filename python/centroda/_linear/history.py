@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 from sklearn.utils import Bunch
 
 # In the order of the core's StopReason.
-STOP_REASONS = ("converged", "max_iter", "perfect_score", "no_direction", "same_centroid")
+STOP_REASONS = (
+    "converged",
+    "max_iter",
+    "perfect_score",
+    "no_direction",
+    "same_centroid",
+    "stalled",
+)
 
 
 class History(Sequence[Bunch]):

@@ -56,6 +56,10 @@ class LogisticCDAClassifier(LinearClassifier):
     standardize : "auto" or bool, default="auto"
         True divides each feature by its standard deviation, and False leaves the sizes alone.
         "auto" rescales features only if their units differ. `coef_` is always in the units of X.
+    outliers : {"auto", "keep"}, default="auto"
+        "auto" leaves out a few rows that lie far beyond all the others, with a warning, unless
+        their labels agree. "keep" trains on every row, and does not warn.
+        With `C`, every row is kept.
     cv : int, splitter or iterable of splits, optional
         How a list of alphas is tried. A number gives shuffled, stratified folds that keep any
         groups whole. None is 5.
@@ -97,6 +101,8 @@ class LogisticCDAClassifier(LinearClassifier):
         The score of each on each split. Only after cross-validation.
     feature_scales_ : ndarray of shape (n_features,)
         What `standardize` multiplied each feature by.
+    outlier_rows_ : ndarray of shape (n_outliers,)
+        The places of the rows that were left out, rising; of a multi-label model, by any label.
     n_iter_ : ndarray of shape (1,)
         The iterations of the fit to all rows; for a multi-label model, those of its slowest label.
     objective_ : float
@@ -137,6 +143,7 @@ class LogisticCDAClassifier(LinearClassifier):
         C: float | None = None,
         class_weight: Any = None,
         standardize: bool | str = "auto",
+        outliers: str = "auto",
         cv: Any = None,
         scoring: Any = None,
         max_iter: int = 1000,
@@ -150,6 +157,7 @@ class LogisticCDAClassifier(LinearClassifier):
         self.C = C
         self.class_weight = class_weight
         self.standardize = standardize
+        self.outliers = outliers
         self.cv = cv
         self.scoring = scoring
         self.max_iter = max_iter
@@ -320,7 +328,7 @@ class LogisticCDAClassifier(LinearClassifier):
             "alpha": alphas[0] if alphas else None,
             "C": C,
             "class_weight": "balanced" if isinstance(self.class_weight, str) else "none",
-            "standardize": parameters.standardize_mode(self.standardize),
+            **self._survey_options(),
             "max_iter": parameters.integer("max_iter", self.max_iter, 0),
             "tol": parameters.number("tol", self.tol, allow_zero=True),
         }

@@ -68,6 +68,7 @@ def write_estimator(section: Section, model: Any) -> None:
         section.put_value(f"parameters.{parameter}", value)
     section.put("n_features", model.n_features_in_, np.int64)
     section.put("feature_names", getattr(model, "feature_names_in_", None))
+    section.put("outlier_rows", getattr(model, "outlier_rows_", None), np.int64)
     if hasattr(model, "classes_"):
         section.put_value("classes", model.classes_)
         section.put("class_names", [label_text(label) for label in model.classes_], object)
@@ -88,5 +89,7 @@ def read_estimator(section: Section) -> Any:
         raise ValueError("Its model has no features.")
     if "feature_names" in section:
         model.feature_names_in_ = section.array("feature_names", "tx", model.n_features_in_)
+    if "outlier_rows" in section:
+        model.outlier_rows_ = section.array("outlier_rows", "i8", None)
     read(section, model)
     return model

@@ -11,9 +11,9 @@ from centroda._warnings import warn
 # By the core's bits.
 _WARNINGS = {
     1: (
-        "some rows of X lie over 30 times as far out as a typical one, with most of the variance",
+        "some rows of X lie far beyond all the others, and the labels do not explain it",
         "A few such rows are left out of training, but they are still scored. Fit the estimator "
-        "there to see the wildest value.",
+        "there to see the farthest value.",
         UserWarning,
     ),
     2: (
@@ -25,6 +25,11 @@ _WARNINGS = {
         "two classes have the same centroid, so no line separates them",
         "Check that X varies between the classes.",
         UserWarning,
+    ),
+    8: (
+        "the descent stalled on rounding without being shown to be near the optimum",
+        "Rescale or drop features that are nearly equal, or strengthen the penalty.",
+        ConvergenceWarning,
     ),
 }
 

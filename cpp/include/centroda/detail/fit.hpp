@@ -25,7 +25,7 @@ struct Indices {
 };
 
 // What a caller should be warned of, as bits.
-enum FitFlag : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4 };
+enum FitFlag : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4, kStalled = 8 };
 
 // What CDA reports covers logistic regression too, whose models have no code and no calibration.
 struct LinearFit : CdaFit {

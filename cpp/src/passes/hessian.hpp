@@ -1,0 +1,13 @@
+#pragma once
+
+#include "passes/batch_rows.hpp"
+
+namespace centroda::detail {
+
+// As Batch::hessian, for the problem whose outputs start at `first`.
+template <class Real>
+std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<Real>& batch_rows, int first,
+                                int n_outputs, const Loss<Real>& loss, BySide<double> factors,
+                                Workers& workers);
+
+}  // namespace centroda::detail

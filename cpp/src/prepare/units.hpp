@@ -1,0 +1,46 @@
+#pragma once
+
+// What Standardize::automatic multiplies each feature by. docs/cda.md explains the rule.
+
+#include "prepare/evidence.hpp"
+
+namespace centroda::detail {
+
+// One way to scale the features. Constant ones have zeros.
+struct Rescaling {
+  Eigen::ArrayXd scale;
+  Eigen::ArrayXd unit, variance;  // of the scaled features
+
+  // Gives a feature this unit.
+  void bring(Index feature, double to);
+  // The unit of the features that hold the variance.
+  double leading_unit() const;
+  // The share of the features that are so far below that unit that a model cannot hear them. Each
+  // counts as it would if all had one unit.
+  double silenced_share() const;
+  // Brings the silenced features among `which` to this unit.
+  void lift(const Eigen::ArrayX<bool>& which, double to);
+};
+
+class UnitChoice {
+ public:
+  // SurveyOptions explains `by_bulk`.
+  UnitChoice(const Spreads& spreads, bool by_bulk);
+
+  // Whether the ways to scale differ enough for the labels to be read.
+  bool needs_labels() const { return needs_labels_; }
+  const Rescaling& without_labels() const { return units_are_alike_ ? trimmed_ : evened_; }
+  // None if that stands.
+  std::optional<Rescaling> with_labels(const Evidence& evidence) const;
+
+ private:
+  Rescaling tapered() const;
+
+  Rescaling as_given_;
+  Rescaling trimmed_;            // foreign units are brought to the common one
+  Rescaling evened_;             // every feature is divided by its unit
+  double most_common_unit_ = 0;  // beyond it they are foreign
+  bool units_are_alike_ = false, needs_labels_ = false;
+};
+
+}  // namespace centroda::detail

@@ -1,0 +1,46 @@
+#include "solver/newton.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace centroda::detail {
+
+NewtonSystem::NewtonSystem(std::vector<double> hessian, double lambda, const Metric& inner)
+    : inner_(inner), size_(inner.n_blocks * (inner.width + 1)), factor_(std::move(hessian)) {
+  const auto at = [this](Index i, Index j) -> double& { return factor_[i * size_ + j]; };
+  const Index width = inner.width + 1;
+  // Adding one vector to every class changes no probability. The gradient has no such part, so any
+  // curvature will do there.
+  for (Index j = 0; j < width && inner.n_blocks > 1; ++j) {
+    double mean = 0;
+    for (Index i = j; i < size_; i += width) mean += at(i, i) / inner.n_blocks;
+    for (Index i = j; i < size_; i += width) {
+      for (Index other = j; other <= i; other += width) at(i, other) += mean / inner.n_blocks;
+    }
+  }
+  // A pivot below the rounding of its sums says only that the curvature is tiny.
+  constexpr double kLeastPivot = 16 * std::numeric_limits<double>::epsilon();
+  const auto dot = simd::vector_kernels<double>().dot;
+  for (Index i = 0; i < size_; ++i) {
+    for (Index j = 0; j < i; ++j) at(i, j) = (at(i, j) - dot(&at(i, 0), &at(j, 0), j)) / at(j, j);
+    const double diagonal = at(i, i) * (1 + kLeastPivot) + (i % width < inner.width ? lambda : 0);
+    at(i, i) = std::sqrt(std::max({diagonal - dot(&at(i, 0), &at(i, 0), i), kLeastPivot * diagonal,
+                                   std::numeric_limits<double>::min()}));
+  }
+}
+
+void NewtonSystem::solve(Vector& v) const {
+  const auto& loops = simd::vector_kernels<double>();
+  for (Index i = 0; i < size_; ++i) {
+    const double* row = &factor_[i * size_];
+    v[i] = (v[i] - loops.dot(row, v.data(), i)) / row[i];
+  }
+  for (Index i = size_; i-- > 0;) {
+    const double* row = &factor_[i * size_];
+    v[i] /= row[i];
+    loops.add(-v[i], row, i, v.data());
+  }
+}
+
+}  // namespace centroda::detail
