@@ -57,7 +57,7 @@ py::dict result_of(detail::LinearFit fit) {
   result["tail"] = model.tail;
   result["lean"] = array_or_none(std::move(model.lean));
   result["class_costs_cancelled"] = summary.class_costs_cancelled;
-  put("class_shares", summary.class_shares);
+  put("priors", model.priors);
   put("angles", angles);
   put("p_values", p_values);
   return result;
@@ -73,6 +73,7 @@ detail::FitRequest to_request(const py::handle& given, Index n_rows) {
   for (const py::handle target : given.attr("targets")) {
     detail::Task& task = request.tasks.emplace_back(detail::Task{
         to_target(target, n_rows), target.attr("class_weights").cast<std::vector<double>>()});
+    task.priors = target.attr("priors").cast<std::vector<double>>();
     if (request.is_table) task.positives = to_indices(target.attr("positives"));
     if (const py::object start = target.attr("start"); !start.is_none()) {
       task.start = to_model(start[py::int_(0)], start[py::int_(1)]);

@@ -117,10 +117,10 @@ inline constexpr std::array kAlphas{30.0, 3.0, 0.3, 0.03, 0.003};
 constexpr int kSearchFolds = 3;
 constexpr std::int64_t kSearchRows = 8192;
 // A class-balanced score would trade hundreds of false alarms for one rare row, so a value that
-// makes this many times the errors of another is passed over. This rule was the best of four on
-// the benchmarks' suite.
+// makes this many times the errors of another, beyond chance, is passed over. This rule was the
+// best of four on the benchmarks' suite.
 constexpr double kMostErrors = 1.5;
-// Sums of scores this close differ only by rounding.
+// Sums of scores this close, as a share, differ only by rounding.
 constexpr double kTiedScores = 1e-9;
 
 // Calibration (fit/plan.cpp, fit/calibration.cpp)

@@ -37,6 +37,8 @@ struct CdaOptions {
 
   /// Whether a few wild rows get no weight. Either way the summary reports them.
   bool leave_out_wild_rows = true;
+  /// Whether the model's priors are the classes' shares, and its probabilities calibrated for them.
+  bool empirical_priors = false;
 };
 
 /// What one model is to learn. The caller owns the arrays, which have an entry for each row.

@@ -20,7 +20,7 @@ struct CdaModel {
   std::variant<std::vector<float>, std::vector<double>> coef;
   std::vector<double> intercept;
   double temperature = 1;
-  std::vector<double> priors;  ///< One for each class. A fit makes them equal.
+  std::vector<double> priors;  ///< One for each class. A fit makes them equal by default.
   double tail = 0;             ///< See decision_function.
   /// The log odds that the problems already give each class, or empty. Priors that favour the same
   /// classes add only what goes beyond these.

@@ -53,12 +53,10 @@ centroda_model fit_with(const centroda_options* given, const MatrixView& x, Targ
                         bool is_cda) {
   OptionReader in(given ? given->values : NamedOptions{});
   FitRequest request;
-  bool empirical_priors = false;
   if (is_cda) {
     request.options = in.take_cda();
     in.take_choice("coding", std::get<Coding>(target.coding),
                    {{"ovo", Coding::one_vs_one}, {"ovr", Coding::one_vs_rest}});
-    in.take_choice("priors", empirical_priors, {{"equal", false}, {"empirical", true}});
   } else {
     request.options = in.take_logistic();
   }
@@ -67,7 +65,6 @@ centroda_model fit_with(const centroda_options* given, const MatrixView& x, Targ
   in.refuse_the_rest(is_cda ? "centroda_fit_cda" : "centroda_fit_logistic");
 
   LinearFit result = std::move(fit(x, request, execution).front());
-  if (empirical_priors) result.model.priors = result.summary.class_shares;
   std::string warnings = warnings_of(result);
   std::ostringstream stream;
   is_cda ? save(result.model, stream) : save(as_logistic(std::move(result)).model, stream);

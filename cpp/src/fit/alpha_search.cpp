@@ -14,8 +14,8 @@ namespace centroda::detail {
 namespace {
 
 struct Score {
-  double value = 0;       // higher is better
-  double error_rate = 0;  // 0 from a scorer that does not count errors
+  double value = 0;   // higher is better
+  double errors = 0;  // 0 from a scorer that does not count errors
 };
 
 using Scorer = Score (*)(Fitting&, Job&);
@@ -25,7 +25,7 @@ using Scorer = Score (*)(Fitting&, Job&);
 Score brier_score(Fitting& fitting, Job& job) {
   const Errors errors = errors_of(sample_losses(fitting, job, threshold::kSearchRows),
                                   fitting.backend.targets[job.target]);
-  return {-errors.brier, errors.rate};
+  return {-errors.brier, errors.count};
 }
 
 // Logistic regression's: minus the mean log-loss, under the class and sample weights.
@@ -72,19 +72,20 @@ SearchResult choose(const std::vector<double>& alphas, const std::vector<Tally>&
     }
     for (std::size_t step = 0; judged && step < alphas.size(); ++step) {
       sums[step].value += result.scores[step * n_splits + split];
-      sums[step].error_rate += tallies[step * n_splits + split].sum.error_rate;
+      sums[step].errors += tallies[step * n_splits + split].sum.errors;
     }
     any_judged |= judged;
   }
-  double fewest = sums[0].error_rate, best = -std::numeric_limits<double>::infinity();
-  for (const Score& sum : sums) fewest = std::min(fewest, sum.error_rate);
+  double fewest = sums[0].errors, best = -std::numeric_limits<double>::infinity();
+  for (const Score& sum : sums) fewest = std::min(fewest, sum.errors);
   const auto reaches = [&](const Score& sum, double value) {
-    return sum.error_rate <= threshold::kMostErrors * fewest && sum.value >= value;
+    const double by_chance = std::sqrt(2 * threshold::kSurprise * sum.errors);
+    return sum.errors - by_chance <= threshold::kMostErrors * fewest && sum.value >= value;
   };
   for (const Score& sum : sums) best = reaches(sum, best) ? sum.value : best;
   for (std::size_t step = 0; any_judged && step < alphas.size(); ++step) {
     result.alpha = alphas[step];
-    if (reaches(sums[step], best - threshold::kTiedScores)) return result;
+    if (reaches(sums[step], best - threshold::kTiedScores * std::abs(best))) return result;
   }
   refuse(
       "The scores were NaN, so no alpha can be chosen. Pass a cv whose test rows hold what the "
@@ -117,7 +118,7 @@ std::vector<SearchResult> search_alphas(Fitting& fitting, Progress progress) {
     Tally& tally = own[own.size() / alphas.size() * job.step + (on_folds ? job.fold.index : split)];
     const Score score = scorer(fitting, job);
     if (std::isnan(score.value)) return;
-    tally = {{tally.sum.value + score.value, score.error_rate}, tally.count + 1};
+    tally = {{tally.sum.value + score.value, score.errors}, tally.count + 1};
   });
 
   std::vector<SearchResult> results(tallies.size());

@@ -28,6 +28,17 @@ struct Probabilities {
   ArrayXXd values;
 };
 
+// When rows count equally, the best probabilities are softmax(sharpness · (log p + (1 - share) s)),
+// where p are those for equal classes, and s the centred logarithms of the classes' shares.
+struct Lean {
+  double share = 0, sharpness = 1;
+};
+
+ArrayXd centred_logs(const std::vector<double>& shares) {
+  const ArrayXd logs = as_array(shares).log();
+  return logs - logs.mean();
+}
+
 class Calibrator {
  public:
   Calibrator(const LossSample& sample, const TargetStats& stats)
@@ -62,15 +73,14 @@ class Calibrator {
     return fit_beta((1 + bend * excess_).log() * (1 / bend), start);
   }
 
-  // The rate starts from one row's worth, so that a sample without errors does not rule out all
-  // else.
   Errors errors(ArrayXXd misses) const {
-    double rate = 1 / static_cast<double>(misses.rows());
+    double rate = 0;
     for (Index row = 0; row < misses.rows(); ++row) {
       misses(row, labels_[row]) -= 1;
       rate += excess_(row, labels_[row]) > 0 ? plain_[row] : 0;
     }
-    return {(balanced_ * row_sums(misses.square())).sum(), rate};
+    return {(balanced_ * row_sums(misses.square())).sum(),
+            rate * static_cast<double>(misses.rows())};
   }
 
   // Problems weigh their sides equally, but they fit a small class's few rows better than its new
@@ -78,8 +88,7 @@ class Calibrator {
   // adding the log shares s would favour them twice. With rows counting equally, this fits
   // softmax(γ log p + κ s) by damped Newton steps. Only the part κ / γ of s is still wanted, and
   // the rest is the lean.
-  std::vector<double> lean(const ArrayXXd& probabilities) const {
-    const ArrayXd s = shares_.log() - shares_.log().mean();
+  Lean lean(const ArrayXXd& probabilities, const ArrayXd& s) const {
     if (s.abs().maxCoeff() < 1e-9) return {};
     const ArrayXXd logs = probabilities.max(1e-30).log();
     const Index n_rows = logs.rows();
@@ -114,8 +123,7 @@ class Calibrator {
       if (!(step.norm() > 0.03)) break;
     }
     if (!(at[1] < at[0])) return {};
-    const ArrayXd lean = (1 - at[1] / at[0]) * s;
-    return {lean.begin(), lean.end()};
+    return {1 - at[1] / at[0], at[0]};
   }
 
  private:
@@ -189,7 +197,8 @@ class Calibrator {
 
 // A far class's loss sums over many problems, so one temperature cannot suit both it and a near
 // rival. The bend is raised while that lowers the cross-entropy.
-Calibration calibrate(const LossSample& sample, const TargetStats& stats) {
+Calibration calibrate(const LossSample& sample, const TargetStats& stats,
+                      const std::vector<double>& priors) {
   using namespace threshold;
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, stats);
@@ -203,14 +212,28 @@ Calibration calibrate(const LossSample& sample, const TargetStats& stats) {
     best = std::move(bent);
     best_bend = bend;
   }
-  return {calibrator.unit() / best.beta, best_bend / best.beta, calibrator.lean(best.values)};
+  const ArrayXd s = centred_logs(stats.class_weights);
+  const Lean lean = calibrator.lean(best.values, s);
+  if (lean.share == 0) return {calibrator.unit() / best.beta, best_bend / best.beta, {}};
+
+  // A model that leans is unsure of a small class's new rows, so equal classes need a high
+  // temperature. Priors that go some way along s take that much of the sharpness instead. It
+  // multiplies what they add beyond the lean too, which may not become more than all of them.
+  const double along = std::clamp((centred_logs(priors) * s).sum() / s.square().sum(), 0.0, 1.0);
+  const double added = std::max(0.0, along - lean.share);
+  double sharpness = std::pow(lean.sharpness, along);
+  if (sharpness * added > along) sharpness = along / added;
+  const ArrayXd rest = (lean.share - (sharpness - 1) * added) * s;
+  const double beta = sharpness * best.beta;
+  return {calibrator.unit() / beta, best_bend / beta, {rest.begin(), rest.end()}};
 }
 
 Errors errors_of(const LossSample& sample, const TargetStats& stats) {
   const double of_chance = 1 - 1.0 / static_cast<double>(stats.class_rows.size());
   if (sample.labels.empty()) return {};
   const Calibrator calibrator(sample, stats);
-  if (!calibrator.has_information()) return {of_chance, of_chance};
+  if (!calibrator.has_information())
+    return {of_chance, of_chance * static_cast<double>(sample.labels.size())};
   return calibrator.errors(calibrator.fit(0, threshold::kUsualBeta).values);
 }
 

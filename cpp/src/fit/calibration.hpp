@@ -11,14 +11,15 @@ struct Calibration {
   std::vector<double> lean;
 };
 
-// The calibration with the least cross-entropy on the sample, with classes weighted equally. Two
-// classes have no tail, so that their decision function stays linear.
-Calibration calibrate(const LossSample& sample, const TargetStats& stats);
+// The calibration with the least cross-entropy on the sample, with the classes weighted as the
+// priors say. Two classes have no tail, so that their decision function stays linear.
+Calibration calibrate(const LossSample& sample, const TargetStats& stats,
+                      const std::vector<double>& priors);
 
 // Of a sample under equal priors.
 struct Errors {
   double brier = 0;  // at the best temperature, with the classes weighted equally
-  double rate = 0;   // of the predictions, with the classes weighted by their shares
+  double count = 0;  // of wrong predictions, with the classes weighted by their shares
 };
 
 Errors errors_of(const LossSample& sample, const TargetStats& stats);

@@ -87,14 +87,16 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
   summary.penalty_swamps_weights = stats.scaling && summary.alpha && is_swamped(stats, job.alpha);
   if (!recipe.has_code || !stats.code) return fit;
 
-  Calibration calibration = calibrate(sample, stats);
+  const double total = as_array(stats.class_weights).sum();
+  for (const double weight : stats.class_weights) summary.class_shares.push_back(weight / total);
+  model.priors = fitting.request.tasks[fitting.selected[job.target].task].priors;
+  if (recipe.empirical_priors) model.priors = summary.class_shares;
+  model.priors.resize(stats.n_classes(), 1.0 / stats.n_classes());
+  Calibration calibration = calibrate(sample, stats, model.priors);
   model.code = *stats.code;
   model.temperature = calibration.temperature;
   model.tail = calibration.tail;
   model.lean = std::move(calibration.lean);
-  model.priors.assign(stats.n_classes(), 1.0 / stats.n_classes());
-  const double total = as_array(stats.class_weights).sum();
-  for (const double weight : stats.class_weights) summary.class_shares.push_back(weight / total);
   summary.class_costs_cancelled = holds_class_costs(stats);
   return fit;
 }

@@ -82,6 +82,7 @@ class OptionReader {
     take_number("n_folds", options.n_folds);
     take_choice("weighting", options.weighting,
                 {{"distance", Weighting::distance}, {"margin", Weighting::margin}});
+    take_choice("priors", options.empirical_priors, {{"equal", false}, {"empirical", true}});
     take_choice("search", options.search,
                 {{"fibonacci", Search::fibonacci}, {"bayes", Search::bayes}});
     return options;

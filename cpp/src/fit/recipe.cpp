@@ -42,6 +42,7 @@ Recipe recipe_of(const CdaOptions& options, const FitRequest& request, Scalar sc
   recipe.alphas = {options.alpha.value_or(1)};
   recipe.has_code = true;
   recipe.calibrates = request.calibrates;
+  recipe.empirical_priors = options.empirical_priors;
   recipe.seed = options.seed;
   if (options.weighting == Weighting::distance) {
     recipe.method = distance_method(options, scalar);
@@ -109,6 +110,8 @@ void check_task(const Task& task, const Recipe& recipe, const Shape& shape) {
     refuse("class_weights has ", n_weights, " values, but there are ", n_classes, " classes.");
   }
   for (const double weight : task.class_weights) check_positive("class_weights", weight);
+  if (!task.priors.empty() && static_cast<int>(task.priors.size()) != n_classes)
+    refuse("There are ", task.priors.size(), " priors for ", n_classes, " classes.");
   if (task.start) check_start(*task.start, n_outputs, shape.n_features);
 }
 

@@ -17,6 +17,7 @@ struct Recipe {
   bool balances_classes = false;
   bool has_code = false;  // its models are CDA's, which decode their problems
   bool calibrates = false;
+  bool empirical_priors = false;
   // The rows that a class needs for each feature before training rows behave like new ones.
   double rows_per_feature = 0;
   std::uint32_t seed = 0;

@@ -88,10 +88,10 @@ std::vector<RoundModel> fit_rounds(const Study& study, const MatrixView& x,
   FitRequest request{study.options};
   request.calibrates = false;
   for (const TrainingLabels& own : labelings) {
-    request.tasks.push_back(
-        {{own.labels.data(), static_cast<int>(own.classes.size()),
-          own.weights.empty() ? nullptr : own.weights.data(), own.column->coding},
-         cda ? std::vector<double>{} : of_trained_classes(own)});
+    Task& task = request.tasks.emplace_back(
+        Task{{own.labels.data(), static_cast<int>(own.classes.size()),
+              own.weights.empty() ? nullptr : own.weights.data(), own.column->coding}});
+    (cda ? task.priors : task.class_weights) = of_trained_classes(own);
     request.calibrates |= needs_calibration(study.metric, *own.column);
   }
   std::vector<RoundModel> fitted;
@@ -101,8 +101,6 @@ std::vector<RoundModel> fit_rounds(const Study& study, const MatrixView& x,
       fitted.push_back({one.flags, as_logistic(std::move(one)).model});
       continue;
     }
-    one.model.priors = of_trained_classes(labelings[fitted.size()]);
-    if (one.model.priors.empty()) one.model.priors = std::move(one.summary.class_shares);
     fitted.push_back({one.flags, std::move(one.model)});
   }
   return fitted;

@@ -65,6 +65,7 @@ class BaseCDA(LinearClassifier):
 
     def _options(self) -> parameters.Options:
         searches = isinstance(self.alpha, str) and self.alpha == "auto"
+        is_empirical = isinstance(self.priors, str) and self.priors == "empirical"
         return {
             "weighting": parameters.choice("weighting", self.weighting, ("distance", "margin")),
             "alpha": "auto"
@@ -74,6 +75,7 @@ class BaseCDA(LinearClassifier):
             "tol": parameters.number("tol", self.tol, allow_zero=True),
             **self._survey_options(),
             "seed": parameters.seed(self.random_state),
+            "priors": "empirical" if is_empirical else "equal",
             "search": parameters.choice("search", self.search, ("fibonacci", "bayes")),
             "n_folds": parameters.integer("n_folds", self.n_folds, 1),
             "n_null": parameters.integer("n_null", self.n_null, 0),
@@ -81,20 +83,21 @@ class BaseCDA(LinearClassifier):
 
     def _target(self, X: Matrix, classes: NDArray[Any], labels: Any, weights: Any) -> Target:
         width, coding = self._model_width(X, weights), read_coding(self.coding, len(classes))
-        read_priors(self.priors, classes)
+        priors = read_priors(self.priors, classes)
         _core.check_model(len(classes), coding, width, X.dtype == np.float64)
-        return Target(classes, labels, weights, coding)
+        return Target(
+            classes, labels, weights, coding, priors=() if priors is None else priors.tolist()
+        )
 
     def _adopt(self, result: Result, classes: NDArray[Any]) -> None:
         """Keep all that the core returned but the coefficients."""
-        priors = read_priors(self.priors, classes)
         self.classes_ = classes
         self.intercept_ = result["intercept"]
         self.code_ = code_matrix(result["code"], len(classes))
         self.temperature_ = result["temperature"]
         self.tail_ = result["tail"]
         self.lean_ = result["lean"]
-        self.priors_ = result["class_shares"] if priors is None else priors
+        self.priors_ = result["priors"]
         self.n_iter_ = result["n_iter"]
         self.history_ = History(
             *(result[name] for name in ("n_iter", "scores", "angles", "stop_reasons", "p_values"))

@@ -20,6 +20,7 @@ class Target(NamedTuple):
     positives: Any = None  # for a label of a table, the int32 rows that have it
     splits: Sequence[Split] = ()  # on which alpha is searched
     scorer: Callable[..., float] | None = None
+    priors: Sequence[float] = ()  # CDA's, unless its options say what they are
 
 
 class Split(NamedTuple):

@@ -48,6 +48,7 @@ struct Task {
   std::vector<RowCounts> splits = {};
   // Replaces the held-out log-loss as the score of a split's model. NaN is no score.
   std::function<double(int task, int split, int step, LinearFit)> scorer = {};
+  std::vector<double> priors = {};  // CDA's, or empty for those that its options say
 };
 
 struct FitRequest {
