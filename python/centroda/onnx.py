@@ -46,8 +46,9 @@ def register_converter() -> None:
 def _convert(scope: Any, operator: Any, container: Any) -> None:
     model = operator.raw_operator
     decoding = decoding_of(model)
-    is_double = guess_numpy_type(operator.inputs[0].type) == np.float64
-    real = np.dtype(np.float64 if is_double else np.float32)
+    given = guess_numpy_type(operator.inputs[0].type)
+    # Whole numbers may be too large for arithmetic in float32.
+    real = np.dtype(np.float64 if given in (np.float64, np.int64, np.int32) else np.float32)
 
     def constant(values: Any, dtype: Any = real) -> str:
         array, name = np.asarray(values, dtype), scope.get_unique_variable_name("constant")
@@ -87,4 +88,6 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         place,
         output=operator.outputs[0].full_name,
     )
-    node("Softmax", logits, axis=1, output=operator.outputs[1].full_name)
+    declared = operator.outputs[1]
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(guess_numpy_type(declared.type)))
+    node("Cast", node("Softmax", logits, axis=1), to=kind, output=declared.full_name)

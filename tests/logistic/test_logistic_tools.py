@@ -127,6 +127,17 @@ def test_onnx_decodes_cda_s_problems(labels, arguments, dtype):
 
 
 @pytest.mark.usefixtures("_converter")
+def test_onnx_computes_whole_numbers_in_float64():
+    skl2onnx, runtime = import_skl2onnx(), pytest.importorskip("onnxruntime")
+    rows = np.round(5 * X).astype(np.int64) + 9_000_000
+    model = CDAClassifier().fit(rows.astype(np.float64), y)
+    graph = skl2onnx.to_onnx(model, rows[:1], options={"zipmap": False})
+    _, probabilities = runtime.InferenceSession(graph.SerializeToString()).run(None, {"X": rows})
+    assert probabilities.dtype == np.float32
+    assert_allclose(probabilities, model.predict_proba(rows.astype(np.float64)), atol=1e-6)
+
+
+@pytest.mark.usefixtures("_converter")
 def test_onnx_converts_cda_in_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), CDAClassifier()).fit(X, y)
     assert_onnx_agrees(pipeline, pipeline)
