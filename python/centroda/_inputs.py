@@ -21,6 +21,11 @@ Matrix = Any  # a NumPy array, or a SciPy CSR matrix or array
 _NATIVE = (np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.uint8))
 _NARROW = (np.dtype(np.int8), np.dtype(np.float16), BFLOAT16)
 
+# float32 holds whole numbers up to 2**24, but it also rounds their products with a coefficient to
+# 24 bits, and then neighbours get the same score. Numbers of 16 bits leave 8 to spare: a product is
+# off by at most 1/256 of what a step of 1 adds.
+_MOST_WHOLE_IN_FLOAT32 = 2**16
+
 
 def as_matrix(
     X: Any, *, accept_sparse: bool = True, narrow: bool = False, estimator: Any = None
@@ -157,7 +162,7 @@ def _converted(X: Any, estimator: Any) -> Matrix:
 
 
 def _exact_dtype(values: NDArray[Any]) -> np.dtype[Any]:
-    """The type that the core reads `values` in: float32 where that loses nothing."""
+    """The type that the core reads `values` in: float32 for numbers of up to 16 bits."""
     dtype = values.dtype.newbyteorder("=")
     if dtype in _NATIVE:
         return dtype
@@ -165,7 +170,8 @@ def _exact_dtype(values: NDArray[Any]) -> np.dtype[Any]:
         raise ValueError(f"X holds {values.dtype} values. Convert them to real numbers first.")
     if dtype.itemsize <= 2 or not values.size:
         return _NATIVE[0]
-    small = dtype.kind in "iu" and values.min() >= -(2**24) and values.max() <= 2**24
+    most = _MOST_WHOLE_IN_FLOAT32
+    small = dtype.kind in "iu" and -most <= int(values.min()) and int(values.max()) <= most
     return _NATIVE[0] if small else _NATIVE[1]
 
 

@@ -235,3 +235,13 @@ def test_a_pipe_is_read(run):
     threading.Thread(target=write, args=(CLEAN, "pipe"), daemon=True).start()
     run("fit", "pipe", *FIT[2:])
     assert_predicts_as_python(run, "data.csv", LABELS)
+
+
+def test_large_whole_numbers_in_npy_are_predicted_as_in_float64(run):
+    rows = np.round(4 * X).astype(np.int32) + np.int32(8_000_000)
+    model = centroda.LogisticCDAClassifier().fit(rows.astype(np.float64), y)
+    centroda.save(model, "model")
+    np.save("rows.npy", rows)
+    _, *lines = run.rows("predict", "model", "rows.npy", "--probabilities")
+    expected = model.predict_proba(rows.astype(np.float64))
+    assert np.array(lines)[:, 1:].astype(float) == pytest.approx(expected, abs=1e-5)

@@ -65,6 +65,14 @@ def test_narrow_types_and_column_chunks(client, dtype):
     assert np.mean(model.predict(rows) == local.predict(rows)) > 0.99
 
 
+def test_large_whole_numbers_give_the_answers_of_float64(client):
+    rows = np.round(10 * X).astype(np.int32) + np.int32(3_000_000)
+    local = centroda.CDAClassifier("margin").fit(rows.astype(np.float64), y)
+    model = CDAClassifier("margin").fit(in_blocks(rows), y)
+    expected = local.predict_proba(rows.astype(np.float64))
+    assert_allclose(model.predict_proba(in_blocks(rows)).compute(), expected, atol=1e-6)
+
+
 def test_alpha_is_cross_validated_on_the_workers(client):
     noise = np.random.default_rng(0).normal(size=(len(y), 300))
     rows = np.hstack([X / X.std(axis=0), noise])

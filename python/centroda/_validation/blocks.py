@@ -57,7 +57,8 @@ class Views:
                 at = slice(1), slice(1), slice(place, place + 1)
                 yield at, Block([as_matrix(by_feature[:, subset])], [], [])
             return
-        slice_bytes = self.n_rows * self.n_features * max(4, self.X.dtype.itemsize)
+        may_be_double = self.X.dtype.itemsize > (4 if self.X.dtype.kind == "f" else 2)
+        slice_bytes = self.n_rows * self.n_features * (8 if may_be_double else 4)
         most = max(1, budget // slice_bytes // (1 + self.generalize) // n_workers)
         own_parts = _parts(n_slices, min(most, -(-n_slices // n_workers)))
         subset_parts = _parts(n_subsets, -(-n_subsets * len(own_parts) // n_workers))

@@ -124,7 +124,7 @@ def _local(**vectors: Any) -> Any:
 
 
 def _precision(X: Any) -> np.dtype[Any]:
-    """float32 where that holds every value of X's types."""
+    """float32 if `as_matrix` would choose it for any values of X's types."""
     given = X.dtypes if hasattr(X, "columns") else [X.dtype]
     types = (getattr(dtype, "numpy_dtype", dtype) for dtype in given)
     narrow = all(t.kind in "biuf" and t.itemsize <= (4 if t.kind == "f" else 2) for t in types)
