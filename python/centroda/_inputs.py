@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from centroda import _core
+from centroda._frames import refuse_objects, refuse_times
 from centroda._tensors import BFLOAT16, from_tensor
 
 Matrix = Any  # a NumPy array, or a SciPy CSR matrix or array
@@ -131,6 +132,8 @@ def _in_memory(X: Any, accept_sparse: bool, narrow: bool) -> Any:
     kind = type(X)  # a data frame would answer for its columns' names
     if hasattr(kind, "obs") and hasattr(kind, "X"):
         raise TypeError("X is an AnnData object. Pass its matrix, adata.X, or one of its layers.")
+    if hasattr(kind, "collect") and hasattr(kind, "collect_schema"):
+        raise TypeError("X is a lazy frame, which holds no values yet. Pass X.collect().")
     if hasattr(kind, "to_memory"):  # AnnData's sparse matrix on disk
         if not accept_sparse:
             raise TypeError("X is sparse, but dense rows are needed. Pass X.to_memory().toarray().")
@@ -145,19 +148,15 @@ def _in_memory(X: Any, accept_sparse: bool, narrow: bool) -> Any:
 
 def _converted(X: Any, estimator: Any) -> Matrix:
     """X as numbers, naming the column of a data frame that has none."""
+    refuse_times(X)
     is_frame = hasattr(X, "columns") and hasattr(X, "dtypes")
     try:
         matrix = check_array(
             X, accept_sparse=is_frame, ensure_all_finite=False, estimator=estimator, input_name="X"
         )
         return matrix.astype(np.float64) if matrix.dtype == object else matrix
-    except (TypeError, ValueError) as error:
-        for name in X.columns if is_frame else ():
-            column = np.asarray(X[name])
-            if column.dtype.kind in "Mm" or any(isinstance(item, str) for item in column[:100]):
-                raise ValueError(
-                    f"Column {name!r} of X holds text or times. Encode it as numbers, or drop it."
-                ) from error
+    except (TypeError, ValueError):
+        refuse_objects(X)
         raise
 
 

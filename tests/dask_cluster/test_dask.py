@@ -107,6 +107,16 @@ def test_data_frames_keep_their_column_names(client):
         model.predict(features[list(features.columns[::-1])])
 
 
+def test_a_column_of_times_is_refused_before_anything_is_computed():
+    dd, pd = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    table = pd.DataFrame({"size": X[:, 0], "wait": np.arange(len(y))})
+    model = CDAClassifier("margin").fit(table, y)
+    frame = dd.from_pandas(table.astype({"wait": "m8[s]"}), npartitions=2)
+    for call in (model.predict, lambda rows: model.fit(rows, y), lambda rows: model.score(rows, y)):
+        with pytest.raises(ValueError, match="Column 'wait' of X"):
+            call(frame)
+
+
 def test_margin_traffic_does_not_grow_with_the_rows_and_x_stays_put(client, monkeypatch):
     sizes = []
     exchange = Cluster.exchange

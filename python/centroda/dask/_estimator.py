@@ -13,6 +13,7 @@ import numpy as np
 from distributed import Client, get_client
 
 from centroda._execution import execution
+from centroda._frames import refuse_times
 from centroda._inputs import as_matrix, read_matrix, unchanged_on_failure
 from centroda.dask._cluster import Cluster
 from centroda.dask._evaluation import gather_vectors
@@ -102,6 +103,7 @@ class DistributedMixin(_Local):
         """Record or check the names and number of the features."""
         if X.ndim != 2:
             raise ValueError(f"X has {X.ndim} dimension(s); it must be rows by features.")
+        refuse_times(X)
         example = np.zeros((1, X.shape[1]))
         if hasattr(X, "columns"):
             import pandas as pd

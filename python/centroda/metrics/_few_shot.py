@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
+from centroda._inputs import as_matrix
 from centroda._labels import encode_labels, read_labels
 from centroda._parameters import integer
 
@@ -100,7 +101,8 @@ def _covariance_factors(
     X: ArrayLike, y: ArrayLike
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """W and M with V = WᵀW and P = MᵀM, up to one scale, on which neither diagnostic depends."""
-    rows = check_array(X, dtype=np.float64, copy=True, input_name="X")
+    matrix = as_matrix(X, accept_sparse=False)
+    rows = check_array(matrix, dtype=np.float64, copy=True, input_name="X")
     classes, labels = encode_labels(read_labels(y, len(rows)))
     rows -= rows[0].copy()
     rows /= max(rows.max(), -rows.min()) or 1.0
