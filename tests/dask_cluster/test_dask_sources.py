@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import centroda
 from cda_cases import blobs
@@ -15,7 +15,7 @@ import dask  # noqa: E402
 import dask.array as da  # noqa: E402
 import dask.dataframe as dd  # noqa: E402
 
-from centroda.dask import CDAClassifier  # noqa: E402
+from centroda.dask import CDAClassifier, LogisticCDAClassifier  # noqa: E402
 
 X, y = blobs(400, 5, 3, gap=3)
 COLUMNS = list("abcde")
@@ -202,3 +202,39 @@ def test_score_names_bad_input(client):
         model.score(rows, rows)
     with pytest.raises(ValueError, match="all zero"):
         model.score(rows, y, da.zeros(400))
+
+
+def with_columns(*orders):
+    """A frame of the columns a to e, whose partitions have these."""
+    table, size = TABLE.assign(z=1.0), len(TABLE) // len(orders)
+    parts = [table[k * size :][:size][list(own)] for k, own in enumerate(orders)]
+    return dd.from_map(lambda part: part, parts, meta=TABLE[COLUMNS][:0], enforce_metadata=False)
+
+
+@pytest.mark.parametrize("persist", [False, True])
+def test_partitions_are_matched_by_the_names_of_their_columns(client, persist):
+    frame = with_columns("bcdea", "abcde", "edcba", "abdce")
+    frame, table = frame.persist() if persist else frame, TABLE[COLUMNS]
+    arguments = {"alpha": [30, 3], "cv": 2, "scoring": "neg_brier_score"}
+    local = centroda.LogisticCDAClassifier(**arguments).fit(table, y > 0)
+    model = LogisticCDAClassifier(**arguments).fit(frame, y > 0)
+    assert_allclose(model.cv_scores_, local.cv_scores_, rtol=1e-6)
+    for method in ("predict", "decision_function", "predict_proba", "predict_log_proba"):
+        found = getattr(model, method)(frame).compute()
+        assert_allclose(found, getattr(local, method)(table), rtol=1e-5)
+    assert model.score(frame, y > 0) == local.score(table, y > 0)
+
+
+@pytest.mark.parametrize(
+    ("own", "message"),
+    [
+        ("abce", r"lacks the columns \['d'\]\."),
+        ("abcdez", r"X adds the columns \['z'\]"),
+        ("azcde", r"lacks the columns \['b'\] and adds the columns \['z'\]"),
+    ],
+)
+def test_a_partition_s_missing_and_extra_columns_are_named(client, own, message):
+    frame, model = with_columns("abcde", own), CDAClassifier("margin").fit(TABLE[COLUMNS], y)
+    for call in (model.fit, model.score, lambda rows, _: model.predict(rows).compute()):
+        with pytest.raises(ValueError, match=message):
+            call(frame, y)

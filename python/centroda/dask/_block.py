@@ -14,6 +14,7 @@ from centroda import _core
 from centroda._inputs import Matrix, as_matrix
 from centroda._labels import classes_of
 from centroda._linear.targets import Target
+from centroda.dask._columns import in_order
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,14 @@ class Block:
     def __init__(
         self,
         dtype: np.dtype[Any],
+        columns: Any,
         persisted: bool,
         index: int,
         given: Any,
         labels: NDArray[Any],
         weights: NDArray[np.float64] | None,
     ) -> None:
-        rows = as_matrix(given)
+        rows = as_matrix(in_order(given, columns))
         # Every block is read in one precision, whatever its own values would allow.
         if (rows.dtype == np.float64) != (dtype == np.float64):
             rows = rows.astype(dtype)

@@ -54,9 +54,8 @@ class Cluster:
         self._served = 0
         persisted = X.name in {f.key[0] for f in futures_of(X)} if hasattr(X, "chunks") else False
         inputs = partitioned(X=X, y=y, sample_weight=sample_weight)
-        self._blocks, self._summaries = evaluate(
-            client, inputs, y, sample_weight, partial(Block, dtype, persisted), _summary
-        )
+        join = partial(Block, dtype, getattr(X, "columns", None), persisted)
+        self._blocks, self._summaries = evaluate(client, inputs, y, sample_weight, join, _summary)
         self.dtype = dtype
         self.block_rows = [summary.n_rows for summary in self._summaries]
         self.shape = (sum(self.block_rows), X.shape[1])

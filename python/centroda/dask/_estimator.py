@@ -16,6 +16,7 @@ from centroda._execution import execution
 from centroda._frames import refuse_times
 from centroda._inputs import as_matrix, read_matrix, unchanged_on_failure
 from centroda.dask._cluster import Cluster
+from centroda.dask._columns import in_order
 from centroda.dask._evaluation import gather_vectors
 from centroda.dask._graphs import Partitioned, partitioned
 from centroda.dask._scoring import accuracy
@@ -96,7 +97,7 @@ class DistributedMixin(_Local):
         vars(model).pop("feature_names_in_", None)  # checked once, not for each block
         empty = getattr(model, method)(np.zeros((1, getattr(self, "n_features_in_", 1))))[:0]
         self._read_features(X, reset=False)
-        function = partial(_predict_block, method, empty)
+        function = partial(_predict_block, method, empty, getattr(X, "columns", None))
         return partial(Partitioned.mapped, function=function, argument=model, empty=empty)
 
     def _read_features(self, X: Any, *, reset: bool) -> None:
@@ -133,5 +134,5 @@ def _precision(X: Any) -> np.dtype[Any]:
     return np.dtype(np.float32 if narrow else np.float64)
 
 
-def _predict_block(method: str, empty: Any, model: Any, block: Any) -> Any:
-    return getattr(model, method)(as_matrix(block)) if block.shape[0] else empty
+def _predict_block(method: str, empty: Any, columns: Any, model: Any, block: Any) -> Any:
+    return getattr(model, method)(as_matrix(in_order(block, columns))) if block.shape[0] else empty
