@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from centroda import _core
 from centroda._inputs import Matrix, as_matrix
 from centroda._labels import classes_of
 from centroda._linear.targets import Target
@@ -26,6 +25,7 @@ class Summary:
     is_sparse: bool
     checksum: int  # of the rows, labels and weights
     classes: NDArray[Any] = field(compare=False)
+    n_bytes: int = field(compare=False)
 
 
 class Block:
@@ -56,7 +56,10 @@ class Block:
         checksum = zlib.crc32(ascii(classes.tolist()).encode())
         for array in stored + vectors:
             checksum = zlib.crc32(array.ravel("K").data, checksum)
-        self.summary = Summary(index, len(places), sparse.issparse(rows), checksum, classes)
+        n_bytes = sum(array.nbytes for array in stored + vectors)
+        self.summary = Summary(
+            index, len(places), sparse.issparse(rows), checksum, classes, n_bytes
+        )
         counted = vectors if persisted and rows is given else stored + vectors
         self._n_bytes = sum(array.nbytes for array in counted)
 
@@ -73,7 +76,3 @@ class Block:
         among_all = np.append(np.searchsorted(classes, self.summary.classes), -1).astype(np.int32)
         weights = None if self._weights is None else np.require(self._weights, None, ["C", "A"])
         return Target(classes, among_all[self._places], weights, "ovo")
-
-    def shard(self, classes: NDArray[Any], n_threads: int) -> _core.Shard:
-        """The core's server for these rows."""
-        return _core.Shard(self.rows(), self.target(classes), self.summary.position, n_threads)

@@ -93,12 +93,16 @@ class DistributedMixin(_Local):
 
     def _block_method(self, method: str, X: Any) -> Callable[[Partitioned], da.Array]:
         """What applies the method to the blocks of X, once its features are checked."""
-        model = self.to_local()
-        vars(model).pop("feature_names_in_", None)  # checked once, not for each block
-        empty = getattr(model, method)(np.zeros((1, getattr(self, "n_features_in_", 1))))[:0]
+        model, empty = self._for_blocks(method)
         self._read_features(X, reset=False)
         function = partial(_predict_block, method, empty, getattr(X, "columns", None))
         return partial(Partitioned.mapped, function=function, argument=model, empty=empty)
+
+    def _for_blocks(self, method: str) -> tuple[Any, Any]:
+        """The model that the workers get, and the method's result for no rows."""
+        model = self.to_local()
+        vars(model).pop("feature_names_in_", None)  # checked once, not for each block
+        return model, getattr(model, method)(np.zeros((1, getattr(self, "n_features_in_", 1))))[:0]
 
     def _read_features(self, X: Any, *, reset: bool) -> None:
         """Record or check the names and number of the features."""

@@ -15,6 +15,7 @@ from distributed import Client, Future
 from centroda._inputs import read_weights
 from centroda._labels import as_labels, read_labels
 from centroda.dask._graphs import Partitioned, submit, unique_name
+from centroda.dask._waiting import gather
 
 _MOST_EVALUATIONS = 4
 
@@ -33,7 +34,7 @@ def evaluate(
     if they are not among the `inputs`.
     """
     given = {"y": y, "sample_weight": sample_weight}
-    _check_separate_copies(partial(_get_and_forget, client), inputs)
+    _check_separate_copies(partial(get_and_forget, client), inputs)
     # If a worker takes a block of X with it and leaves the labels, a source that shuffles gives the
     # rows back in another order. So an evaluation that lost results counts only if another agrees.
     previous = None
@@ -57,9 +58,11 @@ def evaluate(
     )
 
 
-def gather_vectors(inputs: dict[str, Partitioned]) -> dict[str, Any]:
-    """Vectors computed together by Dask's current scheduler, in this process."""
-    get = get_scheduler() or threaded.get
+def gather_vectors(
+    inputs: dict[str, Partitioned], get: Callable[..., Any] | None = None
+) -> dict[str, Any]:
+    """Vectors computed together, by default by Dask's current scheduler, in this process."""
+    get = get or get_scheduler() or threaded.get
     _check_separate_copies(get, inputs)
     return {
         name: _concatenated(
@@ -72,10 +75,22 @@ def gather_vectors(inputs: dict[str, Partitioned]) -> dict[str, Any]:
 def apply_to_each(client: Client, function: Callable[[Any], Any], futures: list[Future]) -> Any:
     """The function's results, computed where the futures are."""
     results = client.map(function, futures, key=unique_name("report"), pure=False)
+    return collect(client, results)
+
+
+def get_and_forget(client: Client, graph: Any, keys: list[Any]) -> Any:
+    """`client.get`, whose next call computes these keys afresh."""
+    results = collect(client, client.get(graph, keys, sync=False))
+    client.nthreads()  # lets the release go out, or the next call would find these results
+    return results
+
+
+def collect(client: Client, futures: list[Future]) -> list[Any]:
+    """The results of futures that are not needed again."""
     try:
-        return client.gather(results)
+        return gather(client, futures)
     finally:
-        release(results)
+        release(futures)
 
 
 def release(futures: list[Future]) -> None:
@@ -96,12 +111,6 @@ def _check_separate_copies(get: Callable[..., Any], inputs: dict[str, Partitione
                     "has parted it from X, so their rows would not match. Pass the data frame and "
                     "its column themselves, or persist the frame before converting it."
                 )
-
-
-def _get_and_forget(client: Client, graph: Any, keys: list[Any]) -> Any:
-    results = client.get(graph, keys)
-    client.nthreads()  # lets the release go out, or the next call would find these results
-    return results
 
 
 def _losses(client: Client) -> dict[float, Any]:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
-import concurrent.futures
+import time
+from collections.abc import Callable
 from typing import Any
 
-from distributed import Client, Event, Future
+from distributed import Client, Event
 from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
+from centroda.dask._block import Summary
 from centroda.dask._evaluation import release
 from centroda.dask._graphs import unique_name
-from centroda.dask._worker import add_shard, host_shards
-
-_PATIENCE_SECONDS = 0.25  # between checks that the worker is alive
+from centroda.dask._waiting import HOST_TASK, POLL_SECONDS, MemoryWatch, await_result, start
+from centroda.dask._worker import host_shards
 
 
 class WorkerLostError(Exception):
@@ -28,50 +28,68 @@ class Host:
         self._client = client
         self.address = address
         self._name = unique_name("shards")
-        self._additions: list[Future] = []
-        self._task = client.submit(host_shards, self._name, workers=[address], pure=False)
+        key = f"{HOST_TASK}-{self._name}"
+        self._task = client.submit(host_shards, self._name, workers=[address], key=key)
 
     def await_start(self) -> None:
-        started = Event(self._name, self._client)
-        while not started.wait(_PATIENCE_SECONDS):
+        started, watch = Event(self._name, self._client), MemoryWatch(self._client, self.address)
+        while not started.wait(POLL_SECONDS):
             self._check_alive()
             if self._task.status == "error":
                 self._task.result()
+            watch.check()
         started.clear()
 
-    def add(self, block: Future, classes: NDArray[Any], n_threads: int) -> Any:
-        future = self._client.submit(
-            add_shard, self._name, block, classes, n_threads, workers=[self.address], pure=False
-        )
-        self._additions.append(future)
-        return self._start(_fetch(future))
+    def add(
+        self, sizes: dict[Any, int], classes: NDArray[Any], n_threads: int
+    ) -> Callable[[], dict[Any, Summary]]:
+        """Ask for shards of the blocks of these keys and bytes, and return what waits for them.
 
-    def send(self, positions: list[int], shared: bytes, own: list[bytes], replay: bool) -> Any:
-        message = {
-            "op": self._name,
-            "positions": positions,
-            "shared": to_serialize(shared),
-            "own": [to_serialize(part) for part in own],
-            "replay": replay,
-        }
-        return self._start(self._call(message))
+        That gives the summaries of the blocks that were still on this worker.
+        """
+        call = self._request("add", [], sizes, classes, n_threads)
 
-    def await_result(self, future: Any) -> Any:
+        def summaries() -> dict[Any, Summary]:
+            found, lacking = self.await_result(call)
+            watch = MemoryWatch(self._client, self.address)
+            while lacking:
+                watch.check(lacking)
+                time.sleep(POLL_SECONDS)
+                rest = {key: n_bytes for key, n_bytes in sizes.items() if key not in found}
+                more, lacking = self.await_result(
+                    self._request("add", [], rest, classes, n_threads)
+                )
+                found |= more
+            return found
+
+        return summaries
+
+    def serve(self, positions: list[int], shared: bytes, own: list[bytes], replay: bool) -> Any:
+        return self._request("serve", positions, replay, shared, *own)
+
+    def apply(self, positions: list[int], function: Callable[..., Any], own: list[Any]) -> Any:
+        return self._request("apply", positions, function, own)
+
+    def await_result(self, call: Any) -> Any:
         """A call to a dead worker may never return, so wait only while this one is alive."""
-        while concurrent.futures.wait([future], _PATIENCE_SECONDS).not_done:
-            self._check_alive()
-        return future.result()
+        return await_result(call, self._check_alive)
 
     def finish(self) -> Any:
         """Ask the task to end now, since Dask warns of one that runs when its cluster closes."""
-        return self.send([], b"", [], False)
+        return self._request("finish", [])
 
     def close(self) -> None:
-        release([self._task, *self._additions])
+        release([self._task])
 
-    def _start(self, coroutine: Any) -> Any:
-        loop: Any = self._client.loop
-        return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
+    def _request(self, method: str, positions: list[int], *arguments: Any) -> Any:
+        """Call this method of the worker's `Shards`."""
+        message = {
+            "op": self._name,
+            "method": method,
+            "positions": positions,
+            "arguments": [to_serialize(argument) for argument in arguments],
+        }
+        return start(self._client, self._call(message))
 
     async def _call(self, message: dict[str, Any]) -> Any:
         try:
@@ -90,8 +108,3 @@ class Host:
     def _check_alive(self) -> None:
         if self.address not in self._client.nthreads():
             raise WorkerLostError
-
-
-async def _fetch(future: Future) -> Any:
-    """`future.result(timeout)` would cancel a transfer that other futures may share."""
-    return await future

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -18,9 +19,14 @@ from centroda.dask._estimator import DistributedMixin
 from centroda.dask._evaluation import gather_vectors
 from centroda.dask._graphs import partitioned, unique_name
 
+_PIECE_VALUES = 2**20
+
 
 class HeldOutRows(da.Array):
     """Rows for a scorer, which needs its predictions at once."""
+
+    # Applies a function to each block's rows, even on workers that the fit's rows have paused.
+    apply: Callable[[Callable[[Any], Any]], list[Any]]
 
 
 class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
@@ -74,6 +80,10 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
             # One computation, so that a source that shuffles keeps rows and labels together.
             local = dask.compute(self.predict(X), y, sample_weight, traverse=False)
             return table_accuracy(*local)
+        if isinstance(X, HeldOutRows):
+            return centroda.LogisticCDAClassifier.score(
+                self, X, *dask.compute(y, sample_weight, traverse=False)
+            )
         return super().score(X, y, sample_weight)
 
     def _search(self, X: Any, task: Any, groups: Any, take: Any = None) -> dict[str, Any]:
@@ -82,33 +92,50 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
             parts = X.gather(Block.target, task.classes)
             weights = None if parts[0].weights is None else np.hstack([p.weights for p in parts])
             task = task._replace(labels=np.hstack([p.labels for p in parts]), weights=weights)
-            groups, take = _local_groups(groups), partial(_held_out, X)
+            groups, take = _local_groups(X, groups), partial(_held_out, X)
             X = np.broadcast_to(np.zeros((), X.dtype), X.shape)
         return super()._search(X, task, groups, take)
 
     def _by_blocks(self, method: str, X: Any) -> Any:
-        result = super()._by_blocks(method, X)
-        return result.compute() if isinstance(X, HeldOutRows) else result
+        if not isinstance(X, HeldOutRows):
+            return super()._by_blocks(method, X)
+        self._read_features(X, reset=False)
+        model, empty = self._for_blocks(method)
+        return np.concatenate([empty, *X.apply(getattr(model, method))])
 
 
 def _held_out(cluster: Cluster, rows: Any) -> HeldOutRows:
     """`rows` rise."""
     starts, name = np.cumsum([0, *cluster.block_rows[:-1]]), unique_name("held-out")
     parts = np.split(rows, np.searchsorted(rows, starts[1:]))
-    blocks = cluster.submit(_take, for_each=list(map(np.subtract, parts, starts)))
-    graph = {(name, place, 0): block for place, block in enumerate(blocks)}
-    return HeldOutRows(graph, name, (tuple(map(len, parts)), cluster.shape[1:]), cluster.dtype)
+    own = list(map(np.subtract, parts, starts))
+    graph = {(name, place, 0): task for place, task in enumerate(cluster.tasks(_take, own))}
+    X = HeldOutRows(graph, name, (tuple(map(len, parts)), cluster.shape[1:]), cluster.dtype)
+    X.apply = lambda function: [
+        result
+        for results in cluster.apply(partial(_in_pieces, function), own)
+        for result in results
+    ]
+    return X
 
 
 def _take(block: Block, rows: Any) -> Any:
     return block.rows()[rows]
 
 
-def _local_groups(groups: Any) -> Any:
+def _in_pieces(function: Callable[[Any], Any], X: Any, rows: Any) -> list[Any]:
+    """Taking rows copies them, on a worker that may have little memory to spare."""
+    step = max(1, _PIECE_VALUES * X.shape[0] // max(X.size, 1))
+    return [function(X[rows[first : first + step]]) for first in range(0, len(rows), step)]
+
+
+def _local_groups(cluster: Cluster, groups: Any) -> Any:
     """They are computed apart from X, so a source that shuffles would give them to other rows."""
     if not dask.is_dask_collection(groups):
         return groups
-    once, again = (gather_vectors(partitioned(groups=groups))["groups"] for _ in range(2))
+    once, again = (
+        gather_vectors(partitioned(groups=groups), cluster.get)["groups"] for _ in range(2)
+    )
     if not np.array_equal(as_labels(once), as_labels(again)):
         raise ValueError(
             "groups has missing values, or is different each time it is computed, so that it would "
