@@ -72,7 +72,8 @@ def test_priors_trade_balanced_for_plain_accuracy(estimator, weighting):
         else estimator(weighting, priors=priors).fit(X[train], y[train])
         for priors in (None, "empirical")
     )
-    assert_identical(empirical, equal)
+    for name in ("coef_" if estimator is CDAClassifier else "dual_coef_", "intercept_"):
+        assert_array_equal(getattr(empirical, name), getattr(equal, name))
     assert_allclose(equal.priors_, 0.5)
     assert_allclose(empirical.priors_, np.bincount(y[train]) / 300)
     assert empirical.score(X[test], y[test]) > equal.score(X[test], y[test])

@@ -53,8 +53,9 @@ class Batch {
   virtual std::vector<LossSums> evaluate(const Active& active,
                                          const std::vector<Trial>& trials) = 0;
   virtual void advance(const Active& active, const std::vector<Move>& moves) = 0;
-  // Of the loss of the problem that starts at this output, at q and over the features. Each output
-  // has its weights and then its bias. It is square, but only the lower triangle is filled in.
+  // Of the loss of the problem that starts at this output, at q, in a batch that is not rounded.
+  // Each output has its weights and then its bias. It is square, but only the lower triangle is
+  // filled in.
   virtual std::vector<double> hessian(int first, BySide<double> factors) = 0;
 
   // Hands over every output's direction as weights of the normalised features. It may overwrite r.
@@ -73,6 +74,7 @@ class Batch {
 
   // Of the type of the per-row vectors, which is that of the arithmetic in the passes.
   bool is_in_floats() const { return vectors_.index() == 0; }
+  bool is_rounded() const { return is_in_floats() || noise > 0; }  // beside a precise batch
   double epsilon() const {
     return is_in_floats() ? std::numeric_limits<float>::epsilon()
                           : std::numeric_limits<double>::epsilon();

@@ -59,9 +59,12 @@ class LocalBatch : public Batch {
   }
 
   std::vector<double> hessian(int first, BySide<double> factors) override {
-    const Output& output = outputs_[first];
-    return sum_hessian(x_, batch_rows_, first, output.n_outputs,
-                       loss_of<Real>(targets_[output.target].loss), factors, workers_);
+    if constexpr (std::is_same_v<Real, double>) {
+      const Output& output = outputs_[first];
+      return sum_hessian(x_, batch_rows_, first, output.n_outputs,
+                         loss_of<Real>(targets_[output.target].loss), factors, workers_);
+    }
+    return {};
   }
 
   void to_features(Directions& directions, const VectorSink& sink) override {

@@ -115,8 +115,7 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end,
                             : job->start ? threshold::kWorthOfAStart
                                          : 1;
     for (Index column = 0; stats.scaling && column < stats.n_outputs(); column += n_outputs) {
-      if (is_precise && !std::binary_search(job->stalled.begin(), job->stalled.end(), column))
-        continue;
+      if (is_precise && job->stalled.count(column) == 0) continue;
       const double features = problem_bytes(fitting, *job, column, {Space::features, is_precise});
       const double span = handicap * problem_bytes(fitting, *job, column, {Space::span});
       const Output* last = batches.empty() ? nullptr : &batches.back().outputs.back();

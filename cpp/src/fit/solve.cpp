@@ -69,8 +69,7 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
     alphas[k] = job.alpha;
     if (plan.route.is_precise) {
       load(job.lines, column, *context.stats(k).scaling, outcomes[k]);
-      if (column < static_cast<Index>(job.problems.size()))
-        outcomes[k].summary = std::move(job.problems[column]);
+      if (auto past = job.stalled.extract(column)) outcomes[k].summary = std::move(past.mapped());
     } else if (job.start && plan.route.space == Space::features) {
       load(*job.start, column, *context.stats(k).scaling, outcomes[k]);
     }
@@ -79,19 +78,18 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
                [&](double share) { workers.report(progress.at(share)); });
 
   // A kernel's values are themselves rounded, so more digits would show nothing more.
-  const bool can_go_on =
-      (batch->is_in_floats() || batch->noise > 0) && !fitting.backend.shape.is_kernel;
+  const bool can_go_on = batch->is_rounded() && !fitting.backend.shape.is_kernel;
   Directions directions(n_outputs);
   for (int k = 0; k < n_outputs; ++k) {
     Job& job = *plan.jobs[k];
     directions[k].swap(outcomes[k].direction);
     if (can_go_on && outcomes[k].met_rounding &&
         outcomes[k].iteration() <= fitting.recipe.method.max_iter) {
-      job.stalled.push_back(plan.outputs[k].column);
-    } else {
-      job.objective += outcomes[k].objective;
-      job.gap += outcomes[k].gap;
+      job.stalled[plan.outputs[k].column] = std::move(outcomes[k].summary);
+      continue;
     }
+    job.objective += outcomes[k].objective;
+    job.gap += outcomes[k].gap;
     const auto column = static_cast<std::size_t>(plan.outputs[k].column);
     if (column < job.problems.size()) job.problems[column] = std::move(outcomes[k].summary);
   }

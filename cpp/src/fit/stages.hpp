@@ -2,6 +2,8 @@
 
 // The stages of a fit: prepare, plan, solve and finish. fit/pipeline.cpp runs them.
 
+#include <map>
+
 #include "fit/recipe.hpp"
 
 namespace centroda::detail {
@@ -40,9 +42,9 @@ struct Job {
   bool start_is_binding = false;
 
   Lines lines = {};
-  std::vector<ProblemSummary> problems = {};  // empty if a fold is left out
-  double objective = 0, gap = 0;              // summed over the problems
-  std::vector<Index> stalled = {};  // the first columns of those that go on in double, rising
+  std::vector<ProblemSummary> problems = {};     // empty if a fold is left out
+  double objective = 0, gap = 0;                 // summed over the problems
+  std::map<Index, ProblemSummary> stalled = {};  // by first column, those that go on in double
 };
 
 using JobSink = std::function<void(Job&)>;

@@ -63,12 +63,11 @@ class HessianPart {
 
 }  // namespace
 
-template <class Real>
-std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<Real>& batch_rows, int first,
-                                int n_outputs, const Loss<Real>& loss, BySide<double> factors,
+std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<double>& batch_rows, int first,
+                                int n_outputs, const Loss<double>& loss, BySide<double> factors,
                                 Workers& workers) {
   constexpr Index kMostParts = 4, kProductsInTask = 1 << 25;
-  const RowVectors<Real>* outputs = &batch_rows.vectors[first];
+  const RowVectors<double>* outputs = &batch_rows.vectors[first];
   const Index n = outputs->n, width = x.n_features + 1, size = n_outputs * width;
   const Index n_blocks = n_outputs * (n_outputs + 1) / 2;
   std::vector<std::int32_t> rows(n);
@@ -106,10 +105,5 @@ std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<Real>& batc
   }
   return hessian;
 }
-
-template std::vector<double> sum_hessian(const MatrixView&, const BatchRows<float>&, int, int,
-                                         const Loss<float>&, BySide<double>, Workers&);
-template std::vector<double> sum_hessian(const MatrixView&, const BatchRows<double>&, int, int,
-                                         const Loss<double>&, BySide<double>, Workers&);
 
 }  // namespace centroda::detail

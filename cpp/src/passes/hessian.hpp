@@ -5,9 +5,8 @@
 namespace centroda::detail {
 
 // As Batch::hessian, for the problem whose outputs start at `first`.
-template <class Real>
-std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<Real>& batch_rows, int first,
-                                int n_outputs, const Loss<Real>& loss, BySide<double> factors,
+std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<double>& batch_rows, int first,
+                                int n_outputs, const Loss<double>& loss, BySide<double> factors,
                                 Workers& workers);
 
 }  // namespace centroda::detail

@@ -115,11 +115,11 @@ class Descent {
   bool has_hessian() const { return newton_.has_value(); }
   bool wants_hessian() const {
     if (unknowns() == 0 || point_.size() == 0) return false;
-    return n_idle_ > 0 || static_cast<double>(objectives_.size()) >= next_hessian_ + hessian_cost();
+    return n_idle_ > 0 || outcome(0).iteration() >= paid_until_ + hessian_cost();
   }
   void take_hessian() {
     hessian_ = context_.batch.hessian(first_, factors_);
-    next_hessian_ = static_cast<double>(objectives_.size());
+    paid_until_ = outcome(0).iteration();
   }
 
   // Several outputs need the preconditioner's centres. They cost a pass, so they are renewed ever
@@ -204,7 +204,9 @@ class Descent {
         n_idle_ > threshold::kMostIdleIterations) {
       return stop_for_rounding();
     }
-    if (iteration >= options_.max_iter) stop(StopReason::max_iter);
+    if (iteration >= options_.max_iter) return stop(StopReason::max_iter);
+    // A problem that needs its Hessian has directions that rounding would blur.
+    if (context_.batch.is_rounded() && wants_hessian()) stop_for_rounding();
   }
 
  private:
@@ -281,14 +283,16 @@ class Descent {
                                                                : StopReason::stalled);
   }
 
-  // In iterations. Those wait for memory and evaluate the loss, so a product costs them more.
+  // In iterations, from the products for each row. The constants were measured: a class's work on a
+  // row is worth some features, and a pass waits for memory.
   double hessian_cost() const {
     const Shape& shape = context_.backend.shape;
-    const auto size = static_cast<double>(unknowns());
+    const double classes = n_outputs_, size = static_cast<double>(unknowns()) + 16 * classes;
     const double rows = as_array(stats_.class_rows).sum() * stats_.outputs_per_row() /
                         static_cast<double>(stats_.n_outputs());
     const double values = shape.density * static_cast<double>(shape.n_features);
-    return size * size * (1 + size / rows) / (2 * (n_outputs_ + 2) * (values + 32));
+    const double to_sum = (classes + 1) / (2 * classes), to_factor = size / (3 * rows);
+    return size * size * (to_sum + to_factor) / (3 * (classes + 2) * (values + 32));
   }
 
   // Rounding moves a score by up to `blur` times ‖w‖. A residual's square is at most 4h times the
@@ -352,8 +356,8 @@ class Descent {
 
   std::vector<double> hessian_;  // until it is factored
   std::optional<NewtonSystem> newton_;
-  double next_hessian_ = threshold::kLongDescent;  // the iteration from which its cost is counted
-  bool is_newton_ = false;                         // the line is from the Hessian at its start
+  int paid_until_ = threshold::kLongDescent;  // later iterations count towards the next Hessian
+  bool is_newton_ = false;                    // the line is from the Hessian at its start
   double promised_ = 1;  // the share of the objective that is then left to gain
 
   Preconditioner<Real> preconditioner_;

@@ -64,6 +64,7 @@ class LbfgsRule final : public Rule {
 
   // Those that find no room go on without, until others have stopped.
   void renew_hessians(const Active& active) {
+    if (context_.batch.is_rounded()) return;
     Index room = context_.workers.budget.offer(Use::scratch);
     const auto bytes = [](const Descent<Real>& own) { return 8 * own.unknowns() * own.unknowns(); };
     for (const int first : active) {
