@@ -141,9 +141,22 @@ double median_squared_length(const RowSample& sample, const std::vector<double>&
   return std::max(median_of(lengths), 1e-14 * of_zeros);
 }
 
+// A wide X asks for thousands of medians, and std::nth_element mispredicts every other comparison.
+// So the range is first narrowed without branches, for as long as that goes well.
 double median_of(std::vector<double>& values) {
-  const auto middle = values.begin() + static_cast<Index>(values.size() - 1) / 2;
-  std::nth_element(values.begin(), middle, values.end());
+  auto first = values.begin(), last = values.end();
+  const auto middle = first + (last - first - 1) / 2;
+  for (int rounds = 24; rounds > 0 && last - first > 4; --rounds) {
+    const double pivot = std::clamp(*middle, std::min(*first, last[-1]), std::max(*first, last[-1]));
+    auto below = first;
+    for (auto at = first; at != last; ++at) {
+      std::iter_swap(at, below);
+      below += *below < pivot;
+    }
+    if (below == first) break;
+    (middle < below ? last : first) = below;
+  }
+  std::nth_element(first, middle, last);
   return *middle;
 }
 
