@@ -54,6 +54,9 @@ class Backend {
   // As sum_classes.
   virtual std::vector<std::vector<double>> class_sums(const Targets& some,
                                                       const std::vector<double>& centre) = 0;
+  // As sum_along.
+  virtual std::vector<double> sums_along(int target, const std::vector<double>& centre,
+                                         const std::vector<double>& line) = 0;
   // As sum_octaves.
   virtual std::vector<double> octaves(int target, const Fence& fence) = 0;
   // These two are for targets that have the same weights. The second gives the rows no weight.

@@ -117,6 +117,11 @@ std::vector<std::vector<double>> LocalBackend::class_sums(const Targets& some,
   return sum_classes(x_, rows_of(some), centre, workers_);
 }
 
+std::vector<double> LocalBackend::sums_along(int target, const std::vector<double>& centre,
+                                             const std::vector<double>& line) {
+  return sum_along(x_, rows[target].weights, centre, line, workers_);
+}
+
 std::vector<double> LocalBackend::octaves(int target, const Fence& fence) {
   return sum_octaves(squared_lengths(x_, fence.centre, fence.scale, workers_),
                      rows[target].weights);

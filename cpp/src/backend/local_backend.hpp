@@ -27,6 +27,8 @@ class LocalBackend final : public Backend {
   RowSample spaced_rows(int target, Index count, Index total, Index first) override;
   std::vector<std::vector<double>> class_sums(const Targets& some,
                                               const std::vector<double>& centre) override;
+  std::vector<double> sums_along(int target, const std::vector<double>& centre,
+                                 const std::vector<double>& line) override;
   std::vector<double> octaves(int target, const Fence& fence) override;
   FarRows far_rows(const Targets& some, const Fence& fence, double limit) override;
   std::vector<ClassTotals> leave_out(const Targets& some,

@@ -27,10 +27,11 @@ struct Methods {
 // What a shard runs for the driver. Each is sent as its place here.
 using Calls =
     Methods<&LocalBackend::select, &LocalBackend::moments, &LocalBackend::deviations,
-            &LocalBackend::spaced_rows, &LocalBackend::class_sums, &LocalBackend::octaves,
-            &LocalBackend::far_rows, &LocalBackend::leave_out, &LocalBackend::set_targets,
-            &LocalBackend::rank_rows, &LocalBackend::row_lengths, &LocalBackend::set_ranks,
-            &LocalBackend::drawn_rows, &LocalBackend::sample_losses, &LocalBackend::log_losses>;
+            &LocalBackend::spaced_rows, &LocalBackend::class_sums, &LocalBackend::sums_along,
+            &LocalBackend::octaves, &LocalBackend::far_rows, &LocalBackend::leave_out,
+            &LocalBackend::set_targets, &LocalBackend::rank_rows, &LocalBackend::row_lengths,
+            &LocalBackend::set_ranks, &LocalBackend::drawn_rows, &LocalBackend::sample_losses,
+            &LocalBackend::log_losses>;
 
 // A request is a sequence of these, each followed by its arguments. Only the last one replies, and
 // only it may have arguments that differ between the shards.

@@ -82,6 +82,11 @@ class RemoteBackend final : public Backend {
     return merged<std::vector<std::vector<double>>>(call<&LocalBackend::class_sums>(some, centre));
   }
 
+  std::vector<double> sums_along(int target, const std::vector<double>& centre,
+                                 const std::vector<double>& line) override {
+    return merged<std::vector<double>>(call<&LocalBackend::sums_along>(target, centre, line));
+  }
+
   std::vector<double> octaves(int target, const Fence& fence) override {
     return merged<std::vector<double>>(call<&LocalBackend::octaves>(target, fence));
   }

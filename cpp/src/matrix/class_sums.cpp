@@ -108,4 +108,35 @@ std::vector<std::vector<double>> sum_classes(const MatrixView& x,
   return totals;
 }
 
+// Sparse rows are read as they are, and the centre is taken off their sums.
+std::vector<double> sum_along(const MatrixView& x, const double* weights,
+                              const std::vector<double>& centre, const std::vector<double>& line,
+                              Workers& workers) {
+  const bool is_sparse = x.layout == Layout::csr;
+  const Eigen::ArrayXd shift = as_array(centre) * (is_sparse ? 0 : 1),
+                       rest = as_array(centre) - shift;
+  const double offset = -(rest * as_array(line)).sum();
+  const auto measure = [&](std::size_t, const Weightings&, Index begin, Index end) {
+    std::vector<Eigen::ArrayXd> sums(1, Eigen::ArrayXd::Zero(x.n_features));
+    Cells cells(x);
+    double total = 0;
+    for (Index row = begin; row < end; ++row) {
+      if (weight_of(weights, row) == 0) continue;
+      double score = offset;
+      cells.read(row).for_each(
+          [&](Index j, double value) { score += (value - shift[j]) * line[j]; });
+      total += score *= weight_of(weights, row);
+      cells.for_each(
+          [&, score](Index j, double value) { sums[0][j] += score * (value - shift[j]); });
+    }
+    sums[0] -= total * rest;
+    return sums;
+  };
+  std::vector<double> totals(x.n_features);
+  sum_stripes(x, {weights}, workers, measure, [&](std::size_t, const Eigen::ArrayXd& part) {
+    as_array(totals.data(), x.n_features) += part;
+  });
+  return totals;
+}
+
 }  // namespace centroda::detail

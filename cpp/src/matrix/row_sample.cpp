@@ -147,7 +147,8 @@ double median_of(std::vector<double>& values) {
   auto first = values.begin(), last = values.end();
   const auto middle = first + (last - first - 1) / 2;
   for (int rounds = 24; rounds > 0 && last - first > 4; --rounds) {
-    const double pivot = std::clamp(*middle, std::min(*first, last[-1]), std::max(*first, last[-1]));
+    const double pivot =
+        std::clamp(*middle, std::min(*first, last[-1]), std::max(*first, last[-1]));
     auto below = first;
     for (auto at = first; at != last; ++at) {
       std::iter_swap(at, below);

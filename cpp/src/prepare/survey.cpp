@@ -84,20 +84,27 @@ void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
   std::vector<std::shared_ptr<const Scaling>> known{found.scaling};
   for (auto first = asking.begin(), end = first; first != asking.end(); first = end) {
     for (Index room = workers.budget.offer(Use::scratch); room >= 0 && end != asking.end(); ++end) {
-      room -= 32 * backend.shape.n_features * backend.targets[*end].n_classes();
+      room -= 32 * backend.shape.n_features * (1 + backend.targets[*end].n_classes());
     }
     std::vector<std::vector<double>> sums = backend.class_sums({first, end}, spreads.mean);
+    std::vector<std::unique_ptr<Evidence>> evidence(sums.size());
+    std::vector<UnitChoice::Verdict> verdicts(sums.size());
     workers.parallel_for(end - first, [&](Index slot, int) {
-      TargetStats& stats = backend.targets[first[slot]];
-      const Evidence evidence(spreads, stats, std::move(sums[slot]));
-      if (const std::optional<Rescaling> better = units.with_labels(evidence))
-        stats.scaling = std::make_shared<const Scaling>(scaling_by(spreads, *better));
+      evidence[slot] =
+          std::make_unique<Evidence>(spreads, backend.targets[first[slot]], std::move(sums[slot]));
+      verdicts[slot] = units.with_labels(*evidence[slot]);
     });
-    for (; first != end; ++first) {
-      std::shared_ptr<const Scaling>& own = backend.targets[*first].scaling;
-      const auto same = std::find_if(known.begin(), known.end(), [&](const auto& other) {
-        return other == own || other->scale == own->scale;
-      });
+    for (Index slot = 0; slot < end - first; ++slot) {
+      UnitChoice::Verdict& verdict = verdicts[slot];
+      if (const std::vector<double>& line = verdict.line; !line.empty()) {
+        evidence[slot]->condition_on(line, backend.sums_along(first[slot], spreads.mean, line));
+        units.look_again(*evidence[slot], verdict);
+      }
+      if (!verdict.better) continue;
+      auto& own = backend.targets[first[slot]].scaling;
+      own = std::make_shared<const Scaling>(scaling_by(spreads, *verdict.better));
+      const auto same = std::find_if(known.begin(), known.end(),
+                                     [&](const auto& other) { return other->scale == own->scale; });
       own = same == known.end() ? known.emplace_back(own) : *same;
     }
   }

@@ -55,6 +55,27 @@ bool few_features_hold(const ArrayXd& variance) {
   return threshold::kFewFeatures * (variance * (1 / variance.sum())).square().sum() > 1;
 }
 
+// Foreign units that no gap parts from the others are their tail, as those of the commonest words
+// are. They would hold nearly all the variance, so they get back only the root of their excess.
+Rescaling with_tail(Rescaling trimmed, const ArrayXd& units, double most_common) {
+  std::vector<std::pair<double, Index>> large;
+  for (Index j = 0; j < units.size(); ++j) {
+    if (units[j] > most_common) large.emplace_back(units[j], j);
+  }
+  std::sort(large.begin(), large.end());
+  double last = most_common;
+  for (const auto& [unit, j] : large) {
+    if (unit > threshold::kUnitRatio * std::exchange(last, unit)) break;
+    trimmed.bring(j, std::sqrt(unit * most_common));
+  }
+  return trimmed;
+}
+
+Rescaling heard(Rescaling features, const Evidence& evidence) {
+  if (evidence.is_strong.any()) features.lift(evidence.is_strong, features.leading_unit());
+  return features;
+}
+
 // The χ² that the line between the centroids would have on new rows, if features were independent.
 double separation(const Rescaling& features, const Evidence& evidence) {
   const ArrayXd shares = features.variance * (1 / features.variance.sum());
@@ -115,10 +136,11 @@ UnitChoice::UnitChoice(const Spreads& spreads, bool by_bulk) {
     const double ratio = trimmed_.unit[j] / common.unit;
     return ratio > common.tolerance || ratio * common.tolerance < 1;
   });
-  most_common_unit_ = common.unit * common.tolerance;
-  needs_labels_ = as_given_.silenced_share() > kMaterialShare;
   units_are_alike_ =
       !few_features_hold(trimmed_.variance) && !(trimmed_.silenced_share() > kMaterialShare);
+  tapered_ = with_tail(trimmed_, as_given_.unit, common.unit * common.tolerance);
+  has_tail_ = tapered_.variance.sum() > (1 + kMaterialShare) * trimmed_.variance.sum();
+  needs_labels_ = has_tail_ || as_given_.silenced_share() > kMaterialShare;
   if (units_are_alike_) {
     trimmed_.lift(Eigen::ArrayX<bool>::Constant(least.size(), true), common.unit);
     if (!needs_labels_) return;
@@ -127,38 +149,24 @@ UnitChoice::UnitChoice(const Spreads& spreads, bool by_bulk) {
   bring_to(1, evened_, [](Index) { return true; });
 }
 
-// Large units that no gap parts from the others are their tail, as those of the commonest words
-// are. They would hold nearly all the variance, so they keep the root of their excess.
-Rescaling UnitChoice::tapered() const {
-  std::vector<std::pair<double, Index>> large;
-  for (Index j = 0; j < as_given_.unit.size(); ++j) {
-    if (as_given_.unit[j] > most_common_unit_) large.emplace_back(as_given_.unit[j], j);
-  }
-  std::sort(large.begin(), large.end());
-  Rescaling features = trimmed_;
-  double last = most_common_unit_;
-  for (const auto& [unit, j] : large) {
-    if (unit > threshold::kUnitRatio * std::exchange(last, unit)) break;
-    features.bring(j, std::sqrt(unit * most_common_unit_));
-  }
-  return features;
-}
-
 // Evening the units loses nothing unless it inflates noise. Then units are kept as far as the
 // labels show that they are information, and a feature with evidence of its own is always heard.
-std::optional<Rescaling> UnitChoice::with_labels(const Evidence& evidence) const {
+UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence) const {
   const double noise = evidence.freedom * static_cast<double>((evened_.unit > 0).count());
-  if (!(noise > threshold::kMaterialShare * evidence.chi_square.sum())) return std::nullopt;
-  const auto heard = [&](Rescaling features) {
-    features.lift(evidence.is_strong, features.leading_unit());
-    return features;
-  };
-  Rescaling as_given = heard(as_given_), trimmed = heard(trimmed_);
-  const double rival = std::max(separation(trimmed, evidence), separation(evened_, evidence));
-  if (separation(as_given, evidence) > rival + 2 * threshold::kSurprise) return as_given;
-  if (evidence_rises_with_unit(trimmed_, evidence)) return heard(tapered());
-  if (units_are_alike_) return trimmed;
-  return std::nullopt;
+  if (!(noise > threshold::kMaterialShare * evidence.chi_square.sum())) return {};
+  const Rescaling as_given = heard(as_given_, evidence);
+  if (separation(as_given, evidence) >
+      std::max(separation(trimmed_, evidence), separation(evened_, evidence))) {
+    return {as_given, evidence.clearest_line(as_given.scale)};
+  }
+  if (evidence_rises_with_unit(tapered_, evidence)) return {heard(tapered_, evidence)};
+  if (has_tail_) return {std::nullopt, evidence.clearest_line(as_given_.scale)};
+  return {};
+}
+
+void UnitChoice::look_again(const Evidence& evidence, Verdict& verdict) const {
+  if (!verdict.better && evidence_rises_with_unit(tapered_, evidence)) verdict.better = tapered_;
+  if (verdict.better) verdict.better = heard(*verdict.better, evidence);
 }
 
 }  // namespace centroda::detail

@@ -30,17 +30,22 @@ class UnitChoice {
   // Whether the ways to scale differ enough for the labels to be read.
   bool needs_labels() const { return needs_labels_; }
   const Rescaling& without_labels() const { return units_are_alike_ ? trimmed_ : evened_; }
-  // None if that stands.
-  std::optional<Rescaling> with_labels(const Evidence& evidence) const;
+
+  struct Verdict {
+    std::optional<Rescaling> better;  // none if that stands
+    // If it is in doubt, the line of the largest features, which may hide what the others say.
+    std::vector<double> line = {};
+  };
+  Verdict with_labels(const Evidence& evidence) const;
+  // From the evidence beside that line.
+  void look_again(const Evidence& evidence, Verdict& verdict) const;
 
  private:
-  Rescaling tapered() const;
-
   Rescaling as_given_;
-  Rescaling trimmed_;            // foreign units are brought to the common one
-  Rescaling evened_;             // every feature is divided by its unit
-  double most_common_unit_ = 0;  // beyond it they are foreign
-  bool units_are_alike_ = false, needs_labels_ = false;
+  Rescaling trimmed_;  // foreign units are brought to the common one
+  Rescaling tapered_;  // the same, but large ones are only damped if they are the others' tail
+  Rescaling evened_;   // every feature is divided by its unit
+  bool units_are_alike_ = false, has_tail_ = false, needs_labels_ = false;
 };
 
 }  // namespace centroda::detail
