@@ -35,7 +35,8 @@ def best_cut(q, positive, weights):
 
 
 def automatic_scale(X, weights):
-    """The rule of the manual, for features that vary and have no wild values."""
+    """The rule of the manual, for features that vary and have no far values, where the labels
+    do not speak for the units."""
     d = X - np.average(X, axis=0, weights=weights)
     variance = np.average(d**2, axis=0, weights=weights)
     unit = np.sqrt(2 / np.pi) * variance / np.average(abs(d), axis=0, weights=weights)
@@ -44,7 +45,10 @@ def automatic_scale(X, weights):
     variety = 1.4826 * np.quantile(off, 0.5, method="lower")
     scale = np.where(off > max(np.log(4), 4 * variety), common / unit, 1)
     shares = variance * scale**2 / np.sum(variance * scale**2)
-    return 1 / unit if variety >= np.log(5) or 1 / np.sum(shares**2) < 30 else scale
+    counts = variance / unit**2
+    leading = np.sqrt(np.average((unit * scale) ** 2, weights=counts))
+    silenced = np.average(unit * scale < leading / 4, weights=counts)
+    return 1 / unit if silenced > 0.1 or 1 / np.sum(shares**2) < 30 else scale
 
 
 def standardised(X, weights, standardize="auto"):

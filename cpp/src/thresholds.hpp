@@ -27,8 +27,9 @@ constexpr double kMaterialShare = 0.1;
 // 1,000 log-normal values, whose logarithms deviate by 1.5, is so far out once in 200 times.
 constexpr double kGap = 8;
 // Far values may deviate this many times more than their feature's unit. The mean moves with them,
-// so the other values lose 10 of float32's 24 bits.
-constexpr double kMostStretch = 1e3;
+// so the other values lose 10 of float32's 24 bits. Distance weighting finds an angle to 1/24 of a
+// radian, so it could not turn away from a feature that is longer than the rest by more.
+constexpr double kMostStretchOfALoss = 1e3, kMostStretchOfDistance = 24;
 // A mean this many deviations from 0 costs 5 of float32's 24 bits, so it is subtracted first.
 constexpr double kFarMean = 32;
 // A far row lies this many times as far out as the median row, so it has the variance of 900 rows.

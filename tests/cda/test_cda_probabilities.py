@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
 from cda_cases import assert_same_decisions, blobs, each_estimator, each_weighting
-from centroda import CDAClassifier, fit_many
+from centroda import CDAClassifier, KernelCDAClassifier, fit_many
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -65,6 +67,23 @@ def test_empirical_priors_do_not_favour_large_classes_twice(weighting, n_feature
         )
         gains.append(empirical - equal)
     assert np.mean(gains) > -0.002
+
+
+@each_weighting
+@pytest.mark.parametrize("priors", ["empirical", [0.96, 0.04]], ids=str)
+@pytest.mark.parametrize(
+    "model",
+    [CDAClassifier(), KernelCDAClassifier(), KernelCDAClassifier(n_landmarks=400)],
+    ids=["linear", "kernel", "landmarks"],
+)
+def test_a_rare_class_gets_its_share_of_the_probability(model, priors, weighting):
+    random = np.random.default_rng(0)
+    y = random.random(6000) < 0.04
+    X = random.normal(size=(6000, 25)) + 0.2 * y[:, None]
+    model = clone(model).set_params(weighting=weighting, priors=priors).fit(X[:2000], y[:2000])
+    rare = model.predict_proba(X[2000:])[:, 1]
+    assert 0.025 < rare.mean() < 0.06
+    assert log_loss(y[2000:], rare) < 1.02 * log_loss(y[2000:], np.full(4000, 0.04))
 
 
 def test_auto_alpha_does_not_flood_rare_targets_with_false_alarms():

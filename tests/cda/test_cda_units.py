@@ -1,14 +1,21 @@
-"""Features in other units, and wild rows and cells."""
+"""Features in other units."""
+
+import warnings
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.feature_selection import RFE
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from cda_cases import assert_same_decisions, blobs, each_estimator, each_weighting
+from cda_cases import each_estimator, each_weighting
 from cda_oracle import automatic_scale
-from centroda import CDAClassifier, fit_many
+from centroda import LFDA, CDAClassifier, KernelCDAClassifier, LogisticCDAClassifier, fit_many
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_form = pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sparse.csr_array])
@@ -78,62 +85,6 @@ def test_a_subnormal_column_is_as_a_constant(weighting, form, dtype, tiny, stand
     assert model.coef_[0, 4] == 0
 
 
-def spoil(X, kind):
-    """A copy of X with wild values, and their rows."""
-    X, rows = X.copy(), [5] if kind != "rows in another unit" else [5, 6, 70, 201]
-    if kind == "a cell":
-        X[5, 2] = -9999
-    elif kind == "a fill value":
-        X[5] = 1e30
-    else:
-        X[rows] *= 1e4
-    return X, rows
-
-
-@each_estimator
-@each_weighting
-@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("kind", ["a cell", "a fill value", "rows in another unit"])
-@pytest.mark.parametrize("standardize", ["auto", True, False])
-def test_a_few_wild_rows_give_the_model_without_them(estimator, weighting, form, kind, standardize):
-    clean, y = blobs(240, 10)
-    X, rows = spoil(clean, kind)
-    with pytest.warns(UserWarning, match=f"^{len(rows)} row.*left out"):
-        model = estimator(weighting, standardize=standardize).fit(form(X), y)
-    expected = estimator(weighting, standardize=standardize)
-    expected.fit(form(np.delete(clean, rows, axis=0)), np.delete(y, rows))
-    assert_same_decisions(model, expected, clean)
-
-
-@each_form
-@pytest.mark.parametrize("share", [0.1, 0.3])
-def test_a_code_for_missing_cells_is_named_with_its_place(form, share):
-    X, y = blobs(500, 10)
-    X[np.random.default_rng(0).random(500) < share, 3] = -9999
-    with pytest.warns(UserWarning, match=r"-9999, in row \d+, feature 3. The model may be") as said:
-        CDAClassifier("margin").fit(form(X), y)
-    assert X[int(str(said[0].message).split("in row ")[1].split(",")[0]), 3] == -9999
-
-
-def test_a_frames_wild_column_is_named():
-    X, y = blobs()
-    frame = pytest.importorskip("pandas").DataFrame(spoil(X, "a cell")[0], columns=list("abcdef"))
-    with pytest.warns(UserWarning, match="row 5, feature 'c'"):
-        CDAClassifier().fit(frame, y)
-
-
-@each_estimator
-def test_a_class_that_lies_far_out_is_not_wild(estimator):
-    X, _ = blobs(400)
-    rare = np.arange(400) < 8
-    X[rare, 0] += 5000
-    assert estimator("margin").fit(X, rare).score(X, rare) == 1
-    with pytest.warns(UserWarning, match="8 rows") as caught:
-        first, _ = fit_many(estimator("margin"), X, np.c_[rare, np.arange(400) % 2])
-    assert len(caught) == 1
-    assert first.score(X, rare) == 1
-
-
 @each_weighting
 def test_a_far_cell_that_does_not_dominate_does_not_hide_its_feature(weighting):
     random = np.random.default_rng(0)
@@ -141,3 +92,93 @@ def test_a_far_cell_that_does_not_dominate_does_not_hide_its_feature(weighting):
     y = X[:, 0] > 0
     X[0, 0] = 100
     assert CDAClassifier(weighting).fit(X, y).score(X, y) > 0.95
+
+
+each_model = pytest.mark.parametrize(
+    "model",
+    [
+        CDAClassifier(),
+        CDAClassifier("margin"),
+        LogisticCDAClassifier(),
+        KernelCDAClassifier("margin"),
+    ],
+    ids=["distance", "margin", "logistic", "kernel"],
+)
+
+
+def held_out_auc(model, X, y, n_rows):
+    model = clone(model).fit(X[:n_rows], y[:n_rows])
+    return roc_auc_score(y[n_rows:], model.decision_function(X[n_rows:]))
+
+
+def strong_among_faint(seed):
+    """Six features hold the signal, and 300 in a far smaller unit only noise."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(2300, 306)) * np.r_[np.ones(6), 0.003 * 4 ** random.random(300)]
+    return X, X[:, :6].sum(axis=1) + random.logistic(size=len(X)) > 0, random
+
+
+@each_model
+@pytest.mark.parametrize("seed", range(3))
+def test_faint_noise_is_not_inflated(model, seed):
+    X, y, _ = strong_among_faint(seed)
+    assert held_out_auc(model, X, y, 300) > held_out_auc(model, X[:, :6], y, 300) - 0.02
+
+
+@each_form
+@pytest.mark.parametrize("seed", range(3))
+def test_a_faint_feature_with_evidence_is_heard_alone(form, seed):
+    X, y, random = strong_among_faint(seed)
+    X[:, 100] = 1e-3 * (random.random(len(y)) < np.where(y, 0.6, 0.1))
+    scales = LogisticCDAClassifier().fit(form(X[:300]), y[:300]).feature_scales_
+    assert_array_equal(np.flatnonzero(scales != 1), [100])
+    assert scales[100] > 1000
+
+
+@each_form
+def test_a_baseline_that_tells_only_beside_another_feature_is_heard(form):
+    X = np.random.default_rng(0).normal(size=(2500, 120))
+    y = X[:, 0] > 0
+    X[:, 0] = 50 * (X[:, 0] + X[:, 1]) + 20
+    assert held_out_auc(LogisticCDAClassifier(), form(X), y, 500) > 0.98
+
+
+@each_model
+def test_flags_are_heard_among_many_features_of_mixed_units(model):
+    random = np.random.default_rng(0)
+    flags = random.random((3000, 4)) < 0.35
+    y = 3 * (flags @ [1, 1, -1, -1]) + random.logistic(size=3000) > 0
+    X = np.c_[random.normal(size=(3000, 150)) * np.geomspace(2, 25, 150), flags]
+    scaled = make_pipeline(StandardScaler(), clone(model).set_params(standardize=False))
+    assert held_out_auc(model, X, y, 1500) > max(0.8, held_out_auc(scaled, X, y, 1500) - 0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_commonest_words_of_long_documents_keep_their_weight(seed):
+    random, y = np.random.default_rng(seed), np.arange(2400) % 2
+    rates = random.lognormal(0, 0.3, (2, 800)) / np.arange(2, 802) ** 1.1
+    rates /= rates.sum(axis=1, keepdims=True)
+    X = sparse.csr_array(random.poisson(rates[y] * random.lognormal(3.5, 1.6, (2400, 1))))
+    peer = held_out_auc(LogisticRegression(max_iter=1000), X, y, 1000)
+    assert held_out_auc(LogisticCDAClassifier(), X, y, 1000) > peer - 0.015
+
+
+@pytest.mark.parametrize("model", [CDAClassifier("margin"), KernelCDAClassifier(), LFDA(2)])
+def test_each_targets_labels_judge_the_units(model):
+    X, y, _ = strong_among_faint(0)
+    X, Y = X[:300], np.c_[y, X[:, 6:].sum(axis=1) > 0][:300]
+    alone = [clone(model).fit(X, column).feature_scales_ for column in Y.T]
+    assert (alone[0] == 1).all()
+    assert np.median(alone[1][6:]) > 50 * np.median(alone[1][:6])
+    if not isinstance(model, LFDA):
+        assert_allclose([own.feature_scales_ for own in fit_many(model, X, Y)], alone)
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1e40])
+def test_the_unit_of_the_weights_does_not_change_the_evidence(unit):
+    X, y, random = strong_among_faint(0)
+    weights = unit * random.uniform(1, 2, 300)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "sample_weight")
+        model = CDAClassifier().fit(X[:300].astype(np.float32), y[:300], weights)
+    assert (model.feature_scales_ == 1).all()

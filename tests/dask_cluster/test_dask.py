@@ -65,6 +65,41 @@ def test_narrow_types_and_column_chunks(client, dtype):
     assert np.mean(model.predict(rows) == local.predict(rows)) > 0.99
 
 
+@WEIGHTINGS
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_matrix])
+def test_the_labels_judge_far_rows_across_the_blocks(client, weighting, as_rows):
+    rows = X.copy()
+    coded = [np.flatnonzero(y == label)[place] for label, place in [(1, 0), (2, 60), (3, -1)]]
+    rows[coded, 3] = -9999
+    rows[np.flatnonzero(y == 0)[::15], 5] = 5000
+    with pytest.warns(UserWarning, match="^3 rows"):
+        model = CDAClassifier(weighting).fit(in_blocks(as_rows(rows)), in_blocks(y))
+    assert model.outlier_rows_.tolist() == coded
+    with pytest.warns(UserWarning, match="^3 rows"):
+        local = centroda.CDAClassifier(weighting).fit(rows, y)
+    assert_allclose(model.feature_scales_, local.feature_scales_)
+    assert np.mean(model.predict(rows) == local.predict(rows)) > 0.99
+
+
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_matrix])
+def test_the_labels_judge_the_units_across_the_blocks(client, as_rows):
+    rows = np.random.default_rng(0).normal(size=(900, 150)) + 1
+    labels = rows[:, 0] > 1
+    rows[:, 0] = 100 * (rows[:, 0] + rows[:, 7])
+    model = CDAClassifier("margin").fit(in_blocks(as_rows(rows)), labels)
+    assert np.flatnonzero(model.feature_scales_ != 1).tolist() == [7]
+    assert_same_model(model, centroda.CDAClassifier("margin").fit(rows, labels))
+
+
+@pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_matrix])
+def test_newton_steps_in_double_reach_the_local_optimum(client, as_rows):
+    far = np.random.default_rng(0).uniform(1e4, 1e5, (len(X), 1))
+    rows = (X[:, :4] + far).astype(np.float32)
+    model = centroda.dask.LogisticCDAClassifier(C=1).fit(in_blocks(as_rows(rows)), y)
+    local = centroda.LogisticCDAClassifier(C=1).fit(rows.astype(np.float64), y)
+    assert_allclose(model.objective_, local.objective_, rtol=1e-3)
+
+
 def test_large_whole_numbers_give_the_answers_of_float64(client):
     rows = np.round(10 * X).astype(np.int32) + np.int32(3_000_000)
     local = centroda.CDAClassifier("margin").fit(rows.astype(np.float64), y)

@@ -55,8 +55,8 @@ typedef struct centroda_model centroda_model;
 
 /** Options are set by name. A fit refuses a name or a value that it does not have.
 
-   - Both fits take the numbers alpha, max_iter, tol, n_threads and memory_budget, and standardize
-     "auto", "always" or "never".
+   - Both fits take the numbers alpha, max_iter, tol, n_threads and memory_budget; standardize
+     "auto", "always" or "never"; and outliers "auto" or "keep".
    - CDA takes the numbers seed and n_folds; alpha "auto"; weighting "distance" or "margin"; search
      "fibonacci" or "bayes"; coding "ovo" or "ovr"; and priors "equal" or "empirical".
    - Logistic regression takes the number C, and class_weight "none" or "balanced". */

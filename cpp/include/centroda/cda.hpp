@@ -68,7 +68,7 @@ struct ProblemSummary {
 
 struct CdaSummary {
   std::vector<ProblemSummary> problems;
-  std::vector<double> class_shares;  ///< Of the weight. As priors they suit plain accuracy.
+  std::vector<double> class_shares;  ///< Of the weight. See CdaOptions::empirical_priors.
   std::optional<double> alpha;       ///< The one used; empty for distance weighting.
   /// What standardising multiplied each feature by; empty if it changed none.
   std::vector<double> feature_scales = {};

@@ -91,7 +91,8 @@ void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs) {
   if (some.empty()) return;
   if (method.max_iter >= threshold::kIterationsWorthPreparing) backend.allow_copy(some, noise);
   // The spectrum decides the route, so a short fit needs it as much as a long one.
-  if (fitting.recipe.has_loss()) Spectrum::measure_all(backend, some, fitting.workers);
+  const bool is_cdb0 = fitting.recipe.has_code && method.max_iter == 0;
+  if (fitting.recipe.has_loss() && !is_cdb0) Spectrum::measure_all(backend, some, fitting.workers);
 }
 
 }  // namespace centroda::detail

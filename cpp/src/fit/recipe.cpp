@@ -121,7 +121,8 @@ Recipe recipe_for(const FitRequest& request, const Shape& shape) {
   Recipe recipe =
       std::visit([&](const auto& options) { return recipe_of(options, request, shape.scalar); },
                  request.options);
-  recipe.survey.by_bulk = recipe.has_loss();
+  recipe.survey.most_stretch =
+      recipe.has_loss() ? threshold::kMostStretchOfALoss : threshold::kMostStretchOfDistance;
   check_at_least("max_iter", recipe.method.max_iter, 0);
   check_at_least("tol", recipe.method.tol, 0);
   for (const double alpha : recipe.alphas) check_positive("alpha", alpha);

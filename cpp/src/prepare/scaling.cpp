@@ -58,7 +58,7 @@ Scaling scaling_by(const Spreads& spreads, const Rescaling& features) {
 
 Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
   if (standardize == Standardize::automatic)
-    return scaling_by(spreads, UnitChoice(spreads, false).without_labels());
+    return scaling_by(spreads, UnitChoice(spreads, 1).without_labels());
   const auto variance = as_array(spreads.variance);
   Eigen::ArrayXd scale = (variance > 0).cast<double>();
   if (standardize == Standardize::always) scale = (variance > 0).select(1 / variance.sqrt(), 0);

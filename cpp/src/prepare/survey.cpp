@@ -60,7 +60,7 @@ std::vector<Finding> measure(Backend& backend, const Targets& some, SurveyOption
       found.scaling = std::make_shared<const Scaling>(choose_scaling(spreads, options.standardize));
       return;
     }
-    UnitChoice units(spreads, options.by_bulk);
+    UnitChoice units(spreads, options.most_stretch);
     found.scaling = std::make_shared<const Scaling>(scaling_by(spreads, units.without_labels()));
     if (!units.needs_labels()) return;
     found.units = std::move(units);
@@ -137,8 +137,9 @@ void settle(Backend& backend, const Targets& some, const Finding& found, SurveyO
   settle_scaling(backend, clean, found, workers);
   for (const auto& [rows, group] : by_rows_left_out) {
     SurveyOptions again = options;
-    again.by_bulk &= !rows.empty();
-    if (!rows.empty()) {
+    if (rows.empty()) {
+      again.most_stretch = 1;
+    } else {
       std::vector<ClassTotals> totals = backend.leave_out(group, rows);
       for (std::size_t slot = 0; slot < group.size(); ++slot)
         static_cast<ClassTotals&>(backend.targets[group[slot]]) = std::move(totals[slot]);

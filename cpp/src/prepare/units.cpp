@@ -30,10 +30,10 @@ CommonUnit find_common_unit(const ArrayXd& units) {
 }
 
 // A stretched feature counts for no more variance than the unit that it is taken to have.
-Rescaling unscaled(const Spreads& spreads, ArrayXd units, bool by_bulk) {
+Rescaling unscaled(const Spreads& spreads, ArrayXd units) {
   Rescaling result{(units > 0).cast<double>(), std::move(units), as_array(spreads.variance)};
-  for (std::size_t k = 0; by_bulk && k < spreads.stretched.size(); ++k) {
-    const Index j = spreads.stretched[k].feature;
+  for (const Bulk& bulk : spreads.stretched) {
+    const Index j = bulk.feature;
     result.variance[j] = std::min(result.variance[j], result.unit[j] * result.unit[j]);
   }
   return result;
@@ -71,9 +71,22 @@ Rescaling with_tail(Rescaling trimmed, const ArrayXd& units, double most_common)
   return trimmed;
 }
 
-Rescaling heard(Rescaling features, const Evidence& evidence) {
-  if (evidence.is_strong.any()) features.lift(evidence.is_strong, features.leading_unit());
+// Features with strong evidence get this unit, if theirs is far less.
+Rescaling heard(Rescaling features, const Evidence& evidence, double unit) {
+  bring_to(unit, features, [&](Index j) {
+    return evidence.is_strong[j] && threshold::kUnitRatio * features.unit[j] < unit;
+  });
   return features;
+}
+
+Rescaling heard(const Rescaling& features, const Evidence& evidence) {
+  return heard(features, evidence, features.mean_unit());
+}
+
+// Where most features are left silenced, the mean unit is far below those that hold the variance.
+Rescaling leading(const Rescaling& features, const Evidence& evidence) {
+  const ArrayXd shares = features.variance / features.variance.sum();
+  return heard(features, evidence, (shares * features.unit).sum());
 }
 
 // The χ² that the line between the centroids would have on new rows, if features were independent.
@@ -104,34 +117,27 @@ void Rescaling::bring(Index feature, double to) {
   variance[feature] = variance[feature] * ratio * ratio;
 }
 
-double Rescaling::leading_unit() const {
+double Rescaling::mean_unit() const {
   return std::sqrt(variance.sum() / variance_by_unit(*this).sum());
 }
 
 double Rescaling::silenced_share() const {
   const ArrayXd counts = variance_by_unit(*this);
-  return (unit < leading_unit() / threshold::kUnitRatio).select(counts, 0).sum() / counts.sum();
-}
-
-void Rescaling::lift(const Eigen::ArrayX<bool>& which, double to) {
-  const double least = leading_unit() / threshold::kUnitRatio;
-  bring_to(to, *this, [&](Index j) { return which[j] && unit[j] < least; });
+  return (unit < mean_unit() / threshold::kUnitRatio).select(counts, 0).sum() / counts.sum();
 }
 
 // A stretched feature's unit may be anything from `least` up. Unless all are evened, it gets the
 // one that changes it least, so that a few far values neither hide it nor inflate it.
-UnitChoice::UnitChoice(const Spreads& spreads, bool by_bulk) {
+UnitChoice::UnitChoice(const Spreads& spreads, double most_stretch) {
   using namespace threshold;
   ArrayXd least = as_array(spreads.units);
   for (const Bulk& bulk : spreads.stretched) {
     const double deviation = std::sqrt(spreads.variance[bulk.feature]);
-    least[bulk.feature] =
-        by_bulk ? std::clamp(bulk.unit, deviation / kMostStretch, deviation) : deviation;
+    least[bulk.feature] = std::clamp(bulk.unit, deviation / most_stretch, deviation);
   }
   least = least.min(as_array(spreads.units));
   const CommonUnit common = find_common_unit(least);
-  trimmed_ = as_given_ =
-      unscaled(spreads, least.max(common.unit).min(as_array(spreads.units)), by_bulk);
+  trimmed_ = as_given_ = unscaled(spreads, least.max(common.unit).min(as_array(spreads.units)));
   bring_to(common.unit, trimmed_, [&](Index j) {
     const double ratio = trimmed_.unit[j] / common.unit;
     return ratio > common.tolerance || ratio * common.tolerance < 1;
@@ -142,10 +148,11 @@ UnitChoice::UnitChoice(const Spreads& spreads, bool by_bulk) {
   has_tail_ = tapered_.variance.sum() > (1 + kMaterialShare) * trimmed_.variance.sum();
   needs_labels_ = has_tail_ || as_given_.silenced_share() > kMaterialShare;
   if (units_are_alike_) {
-    trimmed_.lift(Eigen::ArrayX<bool>::Constant(least.size(), true), common.unit);
+    const double least_heard = trimmed_.mean_unit() / kUnitRatio;
+    bring_to(common.unit, trimmed_, [&](Index j) { return trimmed_.unit[j] < least_heard; });
     if (!needs_labels_) return;
   }
-  evened_ = unscaled(spreads, std::move(least), by_bulk);
+  evened_ = unscaled(spreads, std::move(least));
   bring_to(1, evened_, [](Index) { return true; });
 }
 
@@ -157,7 +164,7 @@ UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence) const {
   const Rescaling as_given = heard(as_given_, evidence);
   if (separation(as_given, evidence) >
       std::max(separation(trimmed_, evidence), separation(evened_, evidence))) {
-    return {as_given, evidence.clearest_line(as_given.scale)};
+    return {leading(as_given, evidence), evidence.clearest_line(as_given_.scale)};
   }
   if (evidence_rises_with_unit(tapered_, evidence)) return {heard(tapered_, evidence)};
   if (has_tail_) return {std::nullopt, evidence.clearest_line(as_given_.scale)};
@@ -165,8 +172,11 @@ UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence) const {
 }
 
 void UnitChoice::look_again(const Evidence& evidence, Verdict& verdict) const {
-  if (!verdict.better && evidence_rises_with_unit(tapered_, evidence)) verdict.better = tapered_;
-  if (verdict.better) verdict.better = heard(*verdict.better, evidence);
+  if (std::optional<Rescaling>& kept = verdict.better) {
+    kept = leading(*kept, evidence);
+  } else if (evidence_rises_with_unit(tapered_, evidence)) {
+    kept = heard(tapered_, evidence);
+  }
 }
 
 }  // namespace centroda::detail

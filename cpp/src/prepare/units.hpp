@@ -13,19 +13,16 @@ struct Rescaling {
 
   // Gives a feature this unit.
   void bring(Index feature, double to);
-  // The unit of the features that hold the variance.
-  double leading_unit() const;
-  // The share of the features that are so far below that unit that a model cannot hear them. Each
-  // counts as it would if all had one unit.
+  // The root mean square of the units. Each feature counts as it would if all had one unit.
+  double mean_unit() const;
+  // The share of the features so far below that unit that a model cannot hear them.
   double silenced_share() const;
-  // Brings the silenced features among `which` to this unit.
-  void lift(const Eigen::ArrayX<bool>& which, double to);
 };
 
 class UnitChoice {
  public:
-  // SurveyOptions explains `by_bulk`.
-  UnitChoice(const Spreads& spreads, bool by_bulk);
+  // SurveyOptions explains `most_stretch`.
+  UnitChoice(const Spreads& spreads, double most_stretch);
 
   // Whether the ways to scale differ enough for the labels to be read.
   bool needs_labels() const { return needs_labels_; }

@@ -132,7 +132,7 @@ class LFDA(SurveyMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         Returns
         -------
         ndarray of shape (n_rows, n_components)
-            float32 if that holds X exactly, as for float32 or small integers; otherwise float64.
+            float32 for float32 X and for whole numbers within ±65,536; otherwise float64.
         """
         check_is_fitted(self, "components_")
         X = read_matrix(self, X, reset=False, accept_sparse=False)

@@ -63,7 +63,7 @@ class CDAClassifier(BaseCDA):
     ----------
     classes_ : array of shape (n_classes,)
     coef_ : array of shape (n_problems, n_features)
-        In the units of X; float64 for float64 X and float32 otherwise.
+        In the units of X; float64 for float64 X or large whole numbers, and otherwise float32.
     intercept_ : array of shape (n_problems,)
     code_ : sparse int8 array of shape (n_classes, n_problems)
     n_iter_ : array of shape (n_problems,)

@@ -55,7 +55,8 @@ class LogisticCDAClassifier(LinearClassifier):
         and 1 to a class that it lacks. Each label of a multi-label model has the classes 0 and 1.
     standardize : "auto" or bool, default="auto"
         True divides each feature by its standard deviation, and False leaves the sizes alone.
-        "auto" rescales features only if their units differ. `coef_` is always in the units of X.
+        "auto" evens out mixed units, as far as the labels do not show that they are information.
+        `coef_` is always in the units of X.
     outliers : {"auto", "keep"}, default="auto"
         "auto" leaves out a few rows that lie far beyond all the others, with a warning, unless
         their labels agree. "keep" trains on every row, and does not warn.
@@ -88,7 +89,7 @@ class LogisticCDAClassifier(LinearClassifier):
         The sorted labels. For a multi-label model, the numbers of the columns of y.
     coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
         The weights of each class, of the second of two, or of each label. They are float64 for
-        float64 X, and otherwise float32.
+        float64 X or large whole numbers, and otherwise float32.
     intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
         The constant term of each row of `coef_`. It is not penalised.
     multi_label_ : bool

@@ -117,7 +117,7 @@ def _score_all(
             flags[at[0], at[2], columns] = own[..., 0, :, :]
         else:
             null[(*at, columns, permutations)] = values.mean(axis=-1).swapaxes(-1, -2)
-    warn_of_fits(flags, views.axes, schedule.has_columns)
+    warn_of_fits(flags, views.axes, schedule.has_columns, scorer.estimator)
     warn_of_undefined_scores(scores, null)
     return scores, null
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
@@ -9,8 +11,9 @@ from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from centroda._warnings import warn
 
 # By the core's bits.
+_OUTLIERS = 1
 _WARNINGS = {
-    1: (
+    _OUTLIERS: (
         "some rows of X lie far beyond all the others, and the labels do not explain it",
         "A few such rows are left out of training, but they are still scored. Fit the estimator "
         "there to see the farthest value.",
@@ -34,10 +37,14 @@ _WARNINGS = {
 }
 
 
-def warn_of_fits(flags: NDArray[np.uint8], axes: tuple[str, ...], has_columns: bool) -> None:
+def warn_of_fits(
+    flags: NDArray[np.uint8], axes: tuple[str, ...], has_columns: bool, estimator: Any
+) -> None:
     """`flags` are slices by subsets by columns by splits."""
     shown = {"slice": "slice" in axes, "subset": "subset" in axes, "column": has_columns}
     for bit, (fault, advice, category) in _WARNINGS.items():
+        if bit == _OUTLIERS and getattr(estimator, "outliers", None) == "keep":
+            continue
         if count := np.count_nonzero(hit := flags & bit):
             first = zip((*shown, "split"), np.unravel_index(hit.argmax(), hit.shape), strict=True)
             where = ", ".join(f"{name} {at}" for name, at in first if shown.get(name, True))

@@ -9,9 +9,10 @@ namespace centroda::detail {
 struct SurveyOptions {
   Standardize standardize = Standardize::automatic;
   bool leave_out_wild_rows = true;  // otherwise they are only reported
-  // Whether a stretched feature is measured without its far values. That suits a loss, in which a
-  // far row on the right side of the boundary counts for nothing.
-  bool by_bulk = false;
+  // A feature that a few far values stretch gets the unit of the other values, but its deviation
+  // may be at most this many units. A linear model carries on beyond those values, whereas a kernel
+  // or a distance would find no neighbour out there.
+  double most_stretch = 1;
 };
 
 struct SurveyResult : FeatureScales {
