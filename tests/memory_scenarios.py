@@ -217,8 +217,10 @@ def a_memory_map_of_more_than_2_to_the_31_entries(order):
         with room_for(X.size / 4 / 2**20):
             for weighting in WEIGHTINGS:
                 model = CDAClassifier(weighting, max_iter=2).fit(X, y)
-                corner = CDAClassifier(weighting, max_iter=2).fit(X[:, -5:], y)
-                np.testing.assert_allclose(model.coef_[:, -5:], corner.coef_, rtol=1e-2)
+                corner = CDAClassifier(weighting, max_iter=2).fit(
+                    X[:, -100:], y
+                )  # wide enough for the same preconditioner
+                np.testing.assert_allclose(model.coef_[:, -100:], corner.coef_, rtol=1e-2)
                 assert model.score(X, y) == 1
 
 

@@ -23,6 +23,10 @@ constexpr double kUnitDeviations = 4;
 constexpr double kFewFeatures = 30;
 // Noise with this share of the variance shortens the margins by 5%, which is not worth avoiding.
 constexpr double kMaterialShare = 0.1;
+// With this many rows of a class for each feature, inflated noise costs a linear model at most .03
+// of AUC. Silencing may cost more, since the class means miss what features say only together.
+// Kernels and LFDA hear far more of that, so they even the units sooner.
+constexpr double kRowsToEvenALine = 10, kRowsToEvenADistance = 4;
 // Values that are this many times as far out as any other are no part of a tail. The largest of
 // 1,000 log-normal values, whose logarithms deviate by 1.5, is so far out once in 200 times.
 constexpr double kGap = 8;
@@ -34,6 +38,9 @@ constexpr double kMostStretchOfALoss = 1e3, kMostStretchOfDistance = 24;
 constexpr double kFarMean = 32;
 // A far row lies this many times as far out as the median row, so it has the variance of 900 rows.
 constexpr double kOutlierDistance = 30;
+// Far rows that tell something go only if they would silence this many times their own evidence.
+// New rows like them are then guessed at, which the evidence does not count.
+constexpr double kBenefitOfTheDoubt = 4;
 // Outliers are left out if they are at most this share of the rows.
 constexpr double kFewOutliers = 0.05;
 // The rows that give the medians. The median of n normal values errs by 1.25 / √n deviations: 0.44

@@ -30,7 +30,7 @@ def warn_of_outliers(found: Any, feature_names: Any = None) -> None:
     left_out = f"{'It was' if one else 'They were'} left out of training; see outlier_rows_."
     outcome = left_out if found["left_out"] else "The model may be poor."
     warn(
-        f"{rows} far beyond all the others, and the labels do not explain it. The farthest value "
+        f"{rows} far beyond all the others, with most of the variance. The farthest value "
         f"is {found['value']:.7g}, in row {found['row']}, feature {feature}. {outcome} "
         "Replace such values if they are mistakes or stand for missing ones."
     )

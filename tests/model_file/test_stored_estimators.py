@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import centroda
 
@@ -22,6 +23,7 @@ def test_a_pickle_of_each_estimator_gives_its_answers(version):
     for model, method, X, expected in stored["cases"]:
         assert type(model) is getattr(centroda, type(model).__name__)
         assert_allclose(getattr(model, method)(X), expected, atol=1e-9)
+        assert clone(model).get_params().get("outliers", "auto") == "auto"
     assert_array_equal(stored["result"].scores, stored["scores"])
 
 
@@ -31,6 +33,21 @@ def test_a_file_of_format_3_keeps_where_its_fit_ended(name):
     model, own = centroda.load(FIXTURES / "format-3" / f"{name}.cda"), expected[name]
     assert_allclose(model.predict_proba(expected["X"]), own["probabilities"], atol=1e-9)
     assert (model.objective_, model.gap_) == (own["objective"], own["gap"])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 made the pickles")
+def test_format_4_keeps_the_outliers():
+    folder = FIXTURES / "format-4"
+    expected = json.loads((folder / "expected.json").read_text())
+    pickled = pickle.loads((folder / "linear.pickle").read_bytes())
+    for models in (pickled, centroda.load(folder / "linear.cda")):
+        found = [model.predict_proba(expected["X"]) for model in models]
+        assert_allclose(found, expected["probabilities"], atol=1e-9)
+        assert [(m.outliers, m.outlier_rows_.tolist()) for m in models] == [
+            ("auto", [7]),
+            ("keep", []),
+        ]
 
 
 def test_an_older_file_has_no_objective():

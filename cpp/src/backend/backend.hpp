@@ -57,10 +57,9 @@ class Backend {
   // As sum_along.
   virtual std::vector<double> sums_along(int target, const std::vector<double>& centre,
                                          const std::vector<double>& line) = 0;
-  // As sum_octaves.
-  virtual std::vector<double> octaves(int target, const Fence& fence) = 0;
-  // These two are for targets that have the same weights. The second gives the rows no weight.
-  virtual FarRows far_rows(const Targets& some, const Fence& fence, double limit) = 0;
+  // These two are for targets that have the same weights. The first is as list_long_rows. The
+  // second gives these rows no weight, and gives any others theirs back.
+  virtual FarRows long_rows(const Targets& some, const Fence& fence) = 0;
   virtual std::vector<ClassTotals> leave_out(const Targets& some,
                                              const std::vector<Index>& rising_rows) = 0;
   // The total variance in a kernel's own space.

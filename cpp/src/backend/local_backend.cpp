@@ -69,7 +69,7 @@ std::vector<ClassTotals> LocalBackend::select(const std::vector<Selection>& sele
       for (Index row = 0; row < x_.n_rows; ++row) weights[row] *= weight_of(own.weights, row);
       shared = std::make_shared<const std::vector<double>>(std::move(weights));
     }
-    own.own_weights = shared;
+    own.split_weights = shared;
     own.weights = shared->data();
   }
   return count(all);
@@ -122,25 +122,25 @@ std::vector<double> LocalBackend::sums_along(int target, const std::vector<doubl
   return sum_along(x_, rows[target].weights, centre, line, workers_);
 }
 
-std::vector<double> LocalBackend::octaves(int target, const Fence& fence) {
-  return sum_octaves(squared_lengths(x_, fence.centre, fence.scale, workers_),
-                     rows[target].weights);
-}
-
-FarRows LocalBackend::far_rows(const Targets& some, const Fence& fence, double limit) {
-  return list_far_rows(x_, rows_of(some), fence,
-                       squared_lengths(x_, fence.centre, fence.scale, workers_), limit);
+FarRows LocalBackend::long_rows(const Targets& some, const Fence& fence) {
+  return list_long_rows(x_, rows_of(some), fence,
+                        squared_lengths(x_, fence.centre, fence.scale, workers_));
 }
 
 std::vector<ClassTotals> LocalBackend::leave_out(const Targets& some,
                                                  const std::vector<Index>& rising_rows) {
-  std::vector<double> weights(x_.n_rows);
-  for (Index row = 0; row < x_.n_rows; ++row) weights[row] = weight_of(rows[some[0]].weights, row);
-  for (const Index row : rising_rows) weights.at(row) = 0;
-  const auto shared = std::make_shared<const std::vector<double>>(std::move(weights));
+  const TargetRows& first = rows[some[0]];
+  const double* given = first.split_weights ? first.split_weights->data()
+                                            : request_.tasks[first.selection.task].target.weights;
+  std::shared_ptr<std::vector<double>> kept;
+  if (!rising_rows.empty()) {
+    kept = std::make_shared<std::vector<double>>(x_.n_rows);
+    for (Index row = 0; row < x_.n_rows; ++row) (*kept)[row] = weight_of(given, row);
+    for (const Index row : rising_rows) kept->at(row) = 0;
+  }
   for (const int target : some) {
-    rows[target].own_weights = shared;
-    rows[target].weights = shared->data();
+    rows[target].own_weights = kept;
+    rows[target].weights = kept ? kept->data() : given;
   }
   return count(some);
 }

@@ -29,8 +29,7 @@ class LocalBackend final : public Backend {
                                               const std::vector<double>& centre) override;
   std::vector<double> sums_along(int target, const std::vector<double>& centre,
                                  const std::vector<double>& line) override;
-  std::vector<double> octaves(int target, const Fence& fence) override;
-  FarRows far_rows(const Targets& some, const Fence& fence, double limit) override;
+  FarRows long_rows(const Targets& some, const Fence& fence) override;
   std::vector<ClassTotals> leave_out(const Targets& some,
                                      const std::vector<Index>& rising_rows) override;
   double kernel_variance(int target, const Moments& moments) override;

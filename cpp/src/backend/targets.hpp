@@ -9,6 +9,7 @@
 
 #include "centroda/detail/fit.hpp"
 #include "loss/kinds.hpp"
+#include "matrix/arrays.hpp"
 #include "prepare/scaling.hpp"
 
 namespace centroda::detail {
@@ -55,6 +56,11 @@ struct TargetStats : ClassTotals {
   double uncentred = 0;      // the length of the mean, where the passes cannot subtract it first
   std::shared_ptr<const Spectrum> spectrum = {};
 
+  // Small classes count most, so their sizes are averaged harmonically.
+  double rows_per_feature() const {
+    return 1 / as_array(class_rows).inverse().mean() /
+           static_cast<double>((as_array(scaling->scale) > 0).count());
+  }
   int n_classes() const { return static_cast<int>(class_rows.size()); }
   Index n_outputs() const { return code ? code->n_problems() : n_classes(); }
   int outputs_per_problem() const { return code ? 1 : n_classes(); }
@@ -69,7 +75,8 @@ struct TargetRows : Target {
   std::vector<std::int32_t> ranks = {};
   // What the labels and the weights point into, where they are not the caller's.
   std::vector<std::int32_t> own_labels = {};
-  std::shared_ptr<const std::vector<double>> own_weights = {};
+  std::shared_ptr<const std::vector<double>> split_weights = {};
+  std::shared_ptr<const std::vector<double>> own_weights = {};  // with 0 for rows that are left out
 };
 
 }  // namespace centroda::detail

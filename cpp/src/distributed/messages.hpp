@@ -28,10 +28,9 @@ struct Methods {
 using Calls =
     Methods<&LocalBackend::select, &LocalBackend::moments, &LocalBackend::deviations,
             &LocalBackend::spaced_rows, &LocalBackend::class_sums, &LocalBackend::sums_along,
-            &LocalBackend::octaves, &LocalBackend::far_rows, &LocalBackend::leave_out,
-            &LocalBackend::set_targets, &LocalBackend::rank_rows, &LocalBackend::row_lengths,
-            &LocalBackend::set_ranks, &LocalBackend::drawn_rows, &LocalBackend::sample_losses,
-            &LocalBackend::log_losses>;
+            &LocalBackend::long_rows, &LocalBackend::leave_out, &LocalBackend::set_targets,
+            &LocalBackend::rank_rows, &LocalBackend::row_lengths, &LocalBackend::set_ranks,
+            &LocalBackend::drawn_rows, &LocalBackend::sample_losses, &LocalBackend::log_losses>;
 
 // A request is a sequence of these, each followed by its arguments. Only the last one replies, and
 // only it may have arguments that differ between the shards.
@@ -55,7 +54,7 @@ inline auto fields(ClassTotals& v) {
 }
 inline auto fields(Code& v) { return std::tie(v.n_classes, v.offsets, v.classes, v.signs); }
 inline auto fields(DenseSample& v) { return std::tie(v.values, v.labels); }
-inline auto fields(FarRows& v) { return std::tie(v.rows, v.labels); }
+inline auto fields(FarRows& v) { return std::tie(v.rows, v.labels, v.total); }
 inline auto fields(Fence& v) { return std::tie(v.centre, v.scale); }
 inline auto fields(Lines& v) { return std::tie(v.n_features, v.coef, v.intercept); }
 inline auto fields(LogLosses& v) { return std::tie(v.sums, v.weights); }

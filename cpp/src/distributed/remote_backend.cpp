@@ -21,7 +21,7 @@ void merge(T& all, const T& part) {
 void merge(double& sum, double part) { sum += part; }
 template <class T>
 void merge(std::vector<T>& all, const std::vector<T>& part) {
-  all.resize(std::max(all.size(), part.size()));
+  all.resize(part.size());
   for (std::size_t i = 0; i < part.size(); ++i) merge(all[i], part[i]);
 }
 void merge(DenseSample& all, const DenseSample& part) {
@@ -87,15 +87,10 @@ class RemoteBackend final : public Backend {
     return merged<std::vector<double>>(call<&LocalBackend::sums_along>(target, centre, line));
   }
 
-  std::vector<double> octaves(int target, const Fence& fence) override {
-    return merged<std::vector<double>>(call<&LocalBackend::octaves>(target, fence));
-  }
-
-  FarRows far_rows(const Targets& some, const Fence& fence, double limit) override {
+  FarRows long_rows(const Targets& some, const Fence& fence) override {
     FarRows all;
     auto start = starts_.begin();
-    for (std::string& bytes :
-         call<&LocalBackend::far_rows>(some, fence, limit).send(Effect::none).own)
+    for (std::string& bytes : call<&LocalBackend::long_rows>(some, fence).send(Effect::none).own)
       all.merge(Message(std::move(bytes)).get<FarRows>(), *start++);
     return all;
   }

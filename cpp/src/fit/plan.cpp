@@ -7,14 +7,6 @@
 namespace centroda::detail {
 namespace {
 
-// A model does better on its training rows than on new ones, unless the classes have many rows for
-// each feature. Small classes count most, so their sizes are averaged harmonically.
-bool training_rows_mislead(const TargetStats& stats, double rows_per_feature) {
-  const auto n_features = (as_array(stats.scaling->scale) > 0).count();
-  const double rows = 1 / as_array(stats.class_rows).inverse().mean();
-  return rows < rows_per_feature * static_cast<double>(n_features);
-}
-
 // Where the same few rows recur, new rows will be those too, and none are held out.
 std::vector<Fold> calibration_folds(const TargetStats& stats, Index most_ranks) {
   const auto rows = as_array(stats.class_rows);
@@ -74,9 +66,9 @@ std::vector<std::vector<Fold>> plan_folds(Fitting& fitting, const Plan& plan) {
   const Recipe& recipe = fitting.recipe;
   Targets folded, unranked;
   for (int target = 0; target < static_cast<int>(targets.size()); ++target) {
-    if (plan.is_search ? fitting.selected[target].split < 0
-                       : recipe.calibrates &&
-                             training_rows_mislead(targets[target], recipe.rows_per_feature)) {
+    if (plan.is_search
+            ? fitting.selected[target].split < 0
+            : recipe.calibrates && targets[target].rows_per_feature() < recipe.rows_per_feature) {
       folded.push_back(target);
       if (targets[target].most_ranks < 0) unranked.push_back(target);
     }

@@ -19,6 +19,7 @@ struct Recipe {
   bool calibrates = false;
   bool empirical_priors = false;
   // The rows that a class needs for each feature before training rows behave like new ones.
+  // With fewer, the calibration holds some out.
   double rows_per_feature = 0;
   std::uint32_t seed = 0;
 

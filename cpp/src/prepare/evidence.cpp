@@ -6,19 +6,23 @@
 
 namespace centroda::detail {
 
+namespace {
+constexpr double kTiny = 1e-300;  // divides the sums of a class whose rows are all far
+}
+
 // A class counts for (Σ w)² / Σ w² rows (Kish, 1965), so the unit of the weights does not matter.
 Evidence::Evidence(const Spreads& spreads, const ClassTotals& totals, std::vector<double> sums)
     : chi_square(spreads.mean.size()),
       freedom(static_cast<double>(totals.class_rows.size()) - 1),
       spreads_(spreads),
       weight_(as_array(totals.class_weights).sum()),
-      rows_(as_array(totals.class_weights).square() / as_array(totals.class_squares)),
+      rows_(as_array(totals.class_weights).square() / as_array(totals.class_squares).max(kTiny)),
       apart_(std::move(sums)) {
   Eigen::ArrayXd centre = Eigen::ArrayXd::Zero(chi_square.size());
   const double n_rows = rows_.sum();
   for (Index c = 0; c < rows_.size(); ++c)
-    centre += rows_[c] / n_rows * (apart(c) /= totals.class_weights[c]);
-  for (Index c = 0; c < rows_.size(); ++c) apart(c) -= centre;
+    centre += rows_[c] / n_rows * (edit(c) /= std::max(totals.class_weights[c], kTiny));
+  for (Index c = 0; c < rows_.size(); ++c) edit(c) -= centre;
   weigh(as_array(spreads.variance));
 }
 
@@ -36,7 +40,7 @@ void Evidence::condition_on(const std::vector<double>& line, const std::vector<d
   constexpr double kLeastResidual = 1e-6;  // of the variance, since less may be only rounding
   const Eigen::ArrayXd covariance = as_array(sums) / weight_;
   const Eigen::ArrayXd slope = covariance / (covariance * as_array(line)).sum();
-  for (Index c = 0; c < rows_.size(); ++c) apart(c) -= (apart(c) * as_array(line)).sum() * slope;
+  for (Index c = 0; c < rows_.size(); ++c) edit(c) -= (apart(c) * as_array(line)).sum() * slope;
   const auto variance = as_array(spreads_.variance);
   weigh((variance > 0).select((variance - slope * covariance).max(kLeastResidual * variance), 0));
 }

@@ -17,6 +17,10 @@ class Evidence {
   double freedom = 0;             // the mean χ² of noise
   Eigen::ArrayX<bool> is_strong;  // beyond what the luckiest noise among the features would have
 
+  // A class's centroid less that of all.
+  auto apart(Index label) const {
+    return as_array(&apart_[label * chi_square.size()], chi_square.size());
+  }
   // The line to the centroid that stands out most under these scales, in the units of X.
   std::vector<double> clearest_line(const Eigen::ArrayXd& scale) const;
   // Judges instead what each feature adds to the score along a line. A baseline, for one, tells
@@ -25,17 +29,12 @@ class Evidence {
 
  private:
   void weigh(const Eigen::ArrayXd& variance);
-  auto apart(Index label) const {
-    return as_array(&apart_[label * chi_square.size()], chi_square.size());
-  }
-  auto apart(Index label) {
-    return as_array(&apart_[label * chi_square.size()], chi_square.size());
-  }
+  auto edit(Index label) { return as_array(&apart_[label * chi_square.size()], chi_square.size()); }
 
   const Spreads& spreads_;
   double weight_;
-  Eigen::ArrayXd rows_;        // that each class counts for
-  std::vector<double> apart_;  // each centroid less that of all
+  Eigen::ArrayXd rows_;  // that each class counts for
+  std::vector<double> apart_;
 };
 
 }  // namespace centroda::detail

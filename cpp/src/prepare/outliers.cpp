@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
+#include <utility>
 
 #include "matrix/arrays.hpp"
 #include "matrix/cells.hpp"
@@ -11,19 +13,29 @@
 namespace centroda::detail {
 namespace {
 
-// Whether these rows' labels are evidence. Each label is guessed from the classes' shares, and
-// again from those and the labels before it. The second way must have half the surprise, which
-// makes the rows mostly of one class, and must gain more than chance would (Dawid, 1984).
-bool labels_agree(const std::vector<std::size_t>& group, const std::vector<std::int32_t>& labels,
-                  const std::vector<double>& class_rows, double n_rows) {
-  std::map<std::int32_t, double> seen;
-  double by_shares = 0, by_group = 0, count = 0;
-  for (const std::size_t at : group) {
-    const double share = class_rows[labels[at]] / n_rows;
-    by_shares -= std::log(share);
-    by_group -= std::log((seen[labels[at]]++ + share) / ++count);
-  }
-  return by_shares - by_group > std::max(by_group, threshold::kSurprise);
+using Places = std::vector<std::size_t>;
+
+constexpr double kLeastLength =
+    threshold::kOutlierDistance * threshold::kOutlierDistance / (threshold::kGap * threshold::kGap);
+
+std::map<std::pair<std::int32_t, bool>, Places> by_direction(const std::vector<FarRow>& rows) {
+  std::map<std::pair<std::int32_t, bool>, Places> groups;
+  for (std::size_t at = 0; at < rows.size(); ++at)
+    groups[{rows[at].feature, rows[at].is_above}].push_back(at);
+  return groups;
+}
+
+// Those of `some` beyond the first gap, if they hold most of the total.
+Places beyond_gap(const FarRows& far, Places some) {
+  const auto length = [&](std::size_t at) { return far.rows[at].length; };
+  std::sort(some.begin(), some.end(), [&](auto a, auto b) { return length(a) < length(b); });
+  double last = kLeastLength, beyond = 0;
+  const auto first = std::find_if(some.begin(), some.end(), [&](std::size_t at) {
+    return length(at) >= threshold::kGap * threshold::kGap * std::exchange(last, length(at));
+  });
+  some.erase(some.begin(), first);
+  for (const std::size_t at : some) beyond += far.rows[at].weight * length(at);
+  return 2 * beyond > far.total ? some : Places{};
 }
 
 }  // namespace
@@ -50,53 +62,50 @@ std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
   return Fence{std::move(bulk.mean), std::move(bulk.scale)};
 }
 
-std::vector<double> sum_octaves(const std::vector<double>& lengths, const double* weights) {
-  std::vector<double> octaves;
-  for (Index row = 0; row < static_cast<Index>(lengths.size()); ++row) {
-    const double weight = weight_of(weights, row), length = std::min(1e300, lengths[row]);
-    if (weight == 0) continue;
-    const std::size_t octave = length < 2 ? 0 : std::ilogb(length);
-    if (octave >= octaves.size()) octaves.resize(octave + 1);
-    octaves[octave] += weight * length;
-  }
-  return octaves;
-}
-
-// Lengths are squares, and an octave's rows are taken to be at its middle.
-std::optional<double> find_gap(const std::vector<double>& octaves) {
-  const double total = as_array(octaves).sum();
-  double within = 0;
-  for (int octave = 0, last = 0; octave < static_cast<int>(octaves.size()); ++octave) {
-    if (octaves[octave] == 0) continue;
-    if (2 * within >= total) break;
-    if (std::exp2((octave - last) / 2.0) >= threshold::kGap &&
-        std::exp2((octave + 0.5) / 2) >= threshold::kOutlierDistance) {
-      return std::exp2(octave);
-    }
-    within += octaves[last = octave];
-  }
-  return std::nullopt;
-}
-
 void FarRows::merge(const FarRows& more, Index first_row) {
   for (const FarRow& far : more.rows) rows.emplace_back(far).row += first_row;
   labels.resize(more.labels.size());
   for (std::size_t slot = 0; slot < labels.size(); ++slot) append(labels[slot], more.labels[slot]);
+  total += more.total;
 }
 
-FarRows list_far_rows(const MatrixView& x, const std::vector<const Target*>& targets,
-                      const Fence& fence, const std::vector<double>& lengths, double limit) {
+// Another feature's tail may fill the gap before a code, so each direction is also tried by itself.
+// One row there says nothing, since long rows may each point their own way.
+void FarRows::keep_beyond_gap() {
+  Places all(rows.size());
+  std::iota(all.begin(), all.end(), 0);
+  Places kept = beyond_gap(*this, std::move(all));
+  for (auto& [direction, members] : by_direction(rows)) {
+    if (!kept.empty()) break;
+    kept = beyond_gap(*this, std::move(members));
+    if (kept.size() == 1) kept.clear();
+  }
+  std::sort(kept.begin(), kept.end());
+  const auto compress = [&](auto& values) {
+    for (std::size_t place = 0; place < kept.size(); ++place) values[place] = values[kept[place]];
+    values.resize(kept.size());
+  };
+  compress(rows);
+  std::for_each(labels.begin(), labels.end(), compress);
+}
+
+FarRows list_long_rows(const MatrixView& x, const std::vector<const Target*>& targets,
+                       const Fence& fence, const std::vector<double>& lengths) {
+  constexpr double kLongest = 1e200;  // so that sums stay finite
   FarRows found{{}, std::vector<std::vector<std::int32_t>>(targets.size())};
   Cells cells(x);
   for (Index row = 0; row < x.n_rows; ++row) {
-    if (lengths[row] < limit || weight_of(targets[0]->weights, row) == 0) continue;
-    FarRow& far = found.rows.emplace_back(FarRow{row, lengths[row]});
+    const double weight = weight_of(targets[0]->weights, row);
+    const double length = std::min(kLongest, lengths[row]);
+    found.total += weight * length;
+    if (length < kLeastLength || weight == 0) continue;
+    FarRow& far = found.rows.emplace_back(FarRow{row, length, weight});
     double most = -1;
     cells.read(row).for_each([&](Index j, double value) {
       const double distance = std::abs(value - fence.centre[j]) * fence.scale[j];
       if (distance <= most) return;
       most = distance;
-      far = {row, far.length, value, static_cast<std::int32_t>(j), value > fence.centre[j]};
+      far = {row, length, weight, value, static_cast<std::int32_t>(j), value > fence.centre[j]};
     });
     for (std::size_t slot = 0; slot < targets.size(); ++slot)
       found.labels[slot].push_back(targets[slot]->labels[row]);
@@ -104,33 +113,66 @@ FarRows list_far_rows(const MatrixView& x, const std::vector<const Target*>& tar
   return found;
 }
 
-// Rows that are far in one direction share a cause, so they are judged together, and then the rest.
-std::optional<WildRows> judge(const std::vector<FarRow>& rows,
-                              const std::vector<std::int32_t>& labels,
-                              const std::vector<double>& class_rows) {
-  const double n_rows = as_array(class_rows).sum();
-  std::map<std::pair<std::int32_t, bool>, std::vector<std::size_t>> by_direction;
-  for (std::size_t at = 0; at < rows.size(); ++at)
-    by_direction[{rows[at].feature, rows[at].is_above}].push_back(at);
-  std::vector<std::size_t> rest;
-  for (const auto& [direction, group] : by_direction) {
-    if (!labels_agree(group, labels, class_rows, n_rows)) append(rest, group);
+FarRowJudge::FarRowJudge(const std::vector<FarRow>& rows, const std::vector<std::int32_t>& labels,
+                         std::vector<double> class_rows)
+    : rows_(rows),
+      labels_(labels),
+      class_rows_(std::move(class_rows)),
+      n_rows_(as_array(class_rows_).sum()) {
+  for (auto& [direction, members] : by_direction(rows)) {
+    Group group = group_of(std::move(members));
+    if (group.evidence > threshold::kSurprise) {
+      telling_.push_back(std::move(group));
+    } else {
+      append(outliers_, group.members);
+    }
   }
-  if (rest.empty() || labels_agree(rest, labels, class_rows, n_rows)) return std::nullopt;
+  // Rows that are far in many features may have no direction in common, but still one class.
+  const Group rest = group_of(outliers_);
+  if (rest.agrees && rest.evidence > threshold::kSurprise) outliers_.clear();
+}
 
-  std::sort(rest.begin(), rest.end());
-  const FarRow& farthest = rows[*std::max_element(
-      rest.begin(), rest.end(), [&](auto a, auto b) { return rows[a].length < rows[b].length; })];
-  WildRows outliers{static_cast<Index>(rest.size()), farthest.row, farthest.feature,
-                    farthest.value};
-  outliers.left_out =
-      static_cast<double>(rest.size()) <= std::max(1.0, threshold::kFewOutliers * n_rows);
-  std::vector<double> lost(class_rows.size());
-  for (const std::size_t at : rest) {
-    outliers.rows.push_back(rows[at].row);
-    outliers.left_out &= 2 * ++lost[labels[at]] < class_rows[labels[at]];
+// Each label is guessed from the classes' shares, and again from those and the labels before it
+// (Dawid, 1984). The evidence is the surprise that this saves. Labels agree if it saves half.
+FarRowJudge::Group FarRowJudge::group_of(Places members) const {
+  std::map<std::int32_t, double> seen;
+  double by_shares = 0, by_group = 0, count = 0;
+  for (const std::size_t at : members) {
+    const double share = class_rows_[labels_[at]] / n_rows_;
+    by_shares -= std::log(share);
+    by_group -= std::log((seen[labels_[at]]++ + share) / ++count);
   }
-  return outliers;
+  return {std::move(members), by_shares - by_group, by_shares > 2 * by_group};
+}
+
+// Far rows set their feature's coefficient. That costs nothing if they agree, on the side where
+// their class lies anyway. Otherwise it costs what the feature says of the others, which is χ² / 2.
+void FarRowJudge::weigh(const Evidence& others, const Eigen::ArrayX<bool>& heard) {
+  for (const Group& group : telling_) {
+    const FarRow& first = rows_[group.members[0]];
+    double side = 0;
+    for (const std::size_t at : group.members) side += others.apart(labels_[at])[first.feature];
+    if (group.agrees && (side > 0) == first.is_above && heard[first.feature]) continue;
+    const double cost = (others.chi_square[first.feature] - others.freedom) / 2;
+    if (cost > threshold::kBenefitOfTheDoubt * group.evidence) append(outliers_, group.members);
+  }
+}
+
+std::optional<WildRows> FarRowJudge::outliers() const {
+  if (outliers_.empty()) return std::nullopt;
+  Places places = outliers_;
+  std::sort(places.begin(), places.end());
+  const auto is_shorter = [&](auto a, auto b) { return rows_[a].length < rows_[b].length; };
+  const FarRow& farthest = rows_[*std::max_element(places.begin(), places.end(), is_shorter)];
+  WildRows found{static_cast<Index>(places.size()), farthest.row, farthest.feature, farthest.value};
+  found.left_out =
+      static_cast<double>(places.size()) <= std::max(1.0, threshold::kFewOutliers * n_rows_);
+  std::vector<double> lost(class_rows_.size());
+  for (const std::size_t at : places) {
+    found.rows.push_back(rows_[at].row);
+    found.left_out &= 3 * ++lost[labels_[at]] <= class_rows_[labels_[at]];
+  }
+  return found;
 }
 
 }  // namespace centroda::detail

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "centroda/cda.hpp"
-#include "prepare/scaling.hpp"
+#include "prepare/evidence.hpp"
 
 namespace centroda::detail {
 
@@ -20,17 +20,9 @@ struct Fence {
 std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
                                 Standardize standardize);
 
-// Entry k is Σ weight · length of the rows with a length from 2^k to 2^(k+1). The first also has
-// the shorter ones.
-std::vector<double> sum_octaves(const std::vector<double>& lengths, const double* weights);
-
-// The length beyond which rows are far, if any are: a wide gap parts them from the rest, and they
-// hold most of the variance. A skewed feature's tail has no such gap.
-std::optional<double> find_gap(const std::vector<double>& octaves);
-
 struct FarRow {
   Index row = 0;
-  double length = 0, value = 0;  // the value is that of its farthest cell
+  double length = 0, weight = 0, value = 0;  // the value is that of its farthest cell
   std::int32_t feature = 0;
   bool is_above = false;  // the centre, in that feature
 };
@@ -38,18 +30,48 @@ struct FarRow {
 struct FarRows {
   std::vector<FarRow> rows;
   std::vector<std::vector<std::int32_t>> labels;  // of those rows, in each of some targets
+  double total = 0;                               // Σ weight · length of all rows
 
   // Adds the rows of a later block, which starts at `first_row`.
   void merge(const FarRows& more, Index first_row);
+  // Keeps those that a wide gap parts from the rest, if they hold most of the variance.
+  void keep_beyond_gap();
 };
 
-// For targets that have the same weights.
-FarRows list_far_rows(const MatrixView& x, const std::vector<const Target*>& targets,
-                      const Fence& fence, const std::vector<double>& lengths, double limit);
+// The rows that may be far, or may fill the gap before those, in targets with the same weights.
+FarRows list_long_rows(const MatrixView& x, const std::vector<const Target*>& targets,
+                       const Fence& fence, const std::vector<double>& lengths);
 
-// The far rows whose labels do not agree, if any. It says that they are left out if they can be.
-std::optional<WildRows> judge(const std::vector<FarRow>& rows,
-                              const std::vector<std::int32_t>& labels,
-                              const std::vector<double>& class_rows);
+// Judges one target's far rows. Those that are far in one direction share a cause and a verdict.
+class FarRowJudge {
+ public:
+  FarRowJudge(const std::vector<FarRow>& rows, const std::vector<std::int32_t>& labels,
+              std::vector<double> class_rows);
+
+  // Whether some have labels that tell something, which must then be weighed against what the other
+  // rows say. Otherwise all are outliers.
+  bool has_evidence() const { return !telling_.empty(); }
+  // From the evidence of the rows that are not far. A feature is `heard` if the model can tell
+  // their values apart beside the far ones.
+  void weigh(const Evidence& others, const Eigen::ArrayX<bool>& heard);
+  // It says that they are left out if they can be.
+  std::optional<WildRows> outliers() const;
+
+ private:
+  struct Group {
+    std::vector<std::size_t> members;
+    double evidence = 0;  // in nats
+    bool agrees = false;  // it is mostly of one class
+  };
+
+  Group group_of(std::vector<std::size_t> members) const;
+
+  const std::vector<FarRow>& rows_;
+  const std::vector<std::int32_t>& labels_;
+  std::vector<double> class_rows_;
+  double n_rows_;
+  std::vector<Group> telling_;
+  std::vector<std::size_t> outliers_;
+};
 
 }  // namespace centroda::detail

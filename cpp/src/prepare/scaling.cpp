@@ -67,6 +67,14 @@ Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
   return scaling;
 }
 
+Scaling scaling_of_bulk(const Spreads& spreads) {
+  const Spreads bulk = spreads.of_bulk();
+  const auto variance = as_array(bulk.variance);
+  Scaling scaling = scaling_by(spreads, {(variance > 0).cast<double>(), {}, variance});
+  scaling.variance = spreads.variance;
+  return scaling;
+}
+
 Scaling normalised(Scaling scaling) {
   const auto changes = [](double scale) { return scale != 0 && scale != 1; };
   if (std::any_of(scaling.scale.begin(), scaling.scale.end(), changes)) {

@@ -44,6 +44,8 @@ struct Rescaling;
 Scaling scaling_by(const Spreads& spreads, const Rescaling& features);
 // From X alone.
 Scaling choose_scaling(const Spreads& spreads, Standardize standardize);
+// With Standardize::never, and a total variance that leaves out the far values.
+Scaling scaling_of_bulk(const Spreads& spreads);
 
 // The scaling that gives the standardised rows a total variance of 1. Its total_variance stays that
 // of the standardised rows, and `reported` keeps their scales unless all are 1.

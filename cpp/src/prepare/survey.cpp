@@ -1,6 +1,7 @@
 #include "prepare/survey.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "backend/local_backend.hpp"
@@ -16,8 +17,8 @@ namespace {
 struct Finding {
   std::shared_ptr<const Scaling> scaling;
   std::optional<Fence> fence = {};
-  std::optional<Spreads> spreads = {};  // kept if the labels may change the scaling
-  std::optional<UnitChoice> units = {};
+  std::shared_ptr<const Spreads> spreads = {};  // kept if the labels may be needed
+  std::optional<UnitChoice> units = {};         // if they may change the scaling
 };
 
 // A kernel's columns are centred like features, and all have the scale of its own space.
@@ -53,32 +54,37 @@ std::vector<Finding> measure(Backend& backend, const Targets& some, SurveyOption
     RowSample sample;
     if (n_rows > 0)
       sample = backend.spaced_rows(some[set], rows_for_medians(n_rows, shape), n_rows, 0);
-    Spreads spreads(moments[set], deviations[set], sample, shape.scalar);
+    auto spreads =
+        std::make_shared<const Spreads>(moments[set], deviations[set], sample, shape.scalar);
     Finding& found = findings[set];
-    found.fence = draw_fence(spreads, sample, options.standardize);
-    if (options.standardize != Standardize::automatic) {
-      found.scaling = std::make_shared<const Scaling>(choose_scaling(spreads, options.standardize));
-      return;
+    found.fence = draw_fence(*spreads, sample, options.standardize);
+    if (options.standardize == Standardize::automatic) {
+      UnitChoice units(*spreads, options.most_stretch);
+      found.scaling = std::make_shared<const Scaling>(scaling_by(*spreads, units.without_labels()));
+      if (units.needs_labels()) found.units = std::move(units);
+    } else {
+      found.scaling =
+          std::make_shared<const Scaling>(choose_scaling(*spreads, options.standardize));
     }
-    UnitChoice units(spreads, options.most_stretch);
-    found.scaling = std::make_shared<const Scaling>(scaling_by(spreads, units.without_labels()));
-    if (!units.needs_labels()) return;
-    found.units = std::move(units);
-    found.spreads = std::move(spreads);
+    if (found.fence || found.units || some.size() == 1) found.spreads = std::move(spreads);
   });
   return findings;
 }
 
 // Gives targets that have the same weights their scaling. Most end up with one of a few.
-void settle_scaling(Backend& backend, const Targets& some, const Finding& found, Workers& workers) {
+void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
+                    SurveyOptions options, Workers& workers) {
+  const double plenty =
+      options.is_linear() ? threshold::kRowsToEvenALine : threshold::kRowsToEvenADistance;
   Targets asking;
   for (const int target : some) {
     TargetStats& stats = backend.targets[target];
     stats.scaling = found.scaling;
     stats.used_labels |= found.units.has_value();
-    if (found.units && stats.n_classes() > 1) asking.push_back(target);
+    if (found.units && stats.n_classes() > 1 && stats.rows_per_feature() < plenty)
+      asking.push_back(target);
   }
-  if (!found.units || !found.spreads) return;
+  if (!found.units) return;
   const Spreads& spreads = *found.spreads;
   const UnitChoice& units = *found.units;
   std::vector<std::shared_ptr<const Scaling>> known{found.scaling};
@@ -110,41 +116,66 @@ void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
   }
 }
 
-// For targets that have the same weights. Those with outliers are measured again: without them, or
-// else with them in full, since they are no evidence.
-void settle(Backend& backend, const Targets& some, const Finding& found, SurveyOptions options,
-            Workers& workers) {
-  const std::optional<double> limit =
-      found.fence ? find_gap(backend.octaves(some[0], *found.fence)) : std::nullopt;
-  if (!found.fence || !limit) return settle_scaling(backend, some, found, workers);
+// Leaves these rows out of targets that have the same weights, and measures the others.
+Finding measure_without(Backend& backend, const Targets& some, const std::vector<Index>& rows,
+                        SurveyOptions options, Workers& workers) {
+  std::vector<ClassTotals> totals = backend.leave_out(some, rows);
+  for (std::size_t slot = 0; slot < some.size(); ++slot)
+    static_cast<ClassTotals&>(backend.targets[some[slot]]) = std::move(totals[slot]);
+  return std::move(measure(backend, {some[0]}, options, workers)[0]);
+}
 
-  const FarRows far = backend.far_rows(some, *found.fence, *limit);
-  Targets clean;
-  std::map<std::vector<Index>, Targets> by_rows_left_out;
+// Finds the outliers among the far rows of targets that have the same weights.
+void judge(Backend& backend, const Targets& some, const FarRows& far, const Spreads& of_all,
+           SurveyOptions options, Workers& workers) {
+  std::vector<FarRowJudge> judges;
+  for (std::size_t slot = 0; slot < some.size(); ++slot)
+    judges.emplace_back(far.rows, far.labels[slot], backend.targets[some[slot]].class_rows);
+  if (std::any_of(judges.begin(), judges.end(), std::mem_fn(&FarRowJudge::has_evidence))) {
+    std::vector<Index> rows;
+    for (const FarRow& own : far.rows) rows.push_back(own.row);
+    const auto others = measure_without(backend, some, rows, options, workers).spreads;
+    const double stretch = options.standardize == Standardize::always ? 1 : options.most_stretch;
+    const Eigen::ArrayX<bool> heard = as_array(of_all.variance).sqrt() <=
+                                      threshold::kUnitRatio * stretch * as_array(others->units);
+    for (std::size_t slot = 0; slot < some.size(); ++slot) {
+      if (!judges[slot].has_evidence()) continue;
+      auto sums = backend.class_sums({some[slot]}, others->mean);
+      judges[slot].weigh({*others, backend.targets[some[slot]], std::move(sums[0])}, heard);
+    }
+  }
   for (std::size_t slot = 0; slot < some.size(); ++slot) {
     TargetStats& stats = backend.targets[some[slot]];
     stats.used_labels = true;
-    stats.outliers = judge(far.rows, far.labels[slot], stats.class_rows);
-    if (!stats.outliers) {
-      clean.push_back(some[slot]);
-      continue;
-    }
-    WildRows& outliers = *stats.outliers;
-    outliers.left_out &= options.leave_out_wild_rows;
-    by_rows_left_out[outliers.left_out ? outliers.rows : std::vector<Index>{}].push_back(
-        some[slot]);
+    stats.outliers = judges[slot].outliers();
+    if (stats.outliers) stats.outliers->left_out &= options.leave_out_wild_rows;
   }
-  settle_scaling(backend, clean, found, workers);
-  for (const auto& [rows, group] : by_rows_left_out) {
-    SurveyOptions again = options;
-    if (rows.empty()) {
-      again.most_stretch = 1;
-    } else {
-      std::vector<ClassTotals> totals = backend.leave_out(group, rows);
-      for (std::size_t slot = 0; slot < group.size(); ++slot)
-        static_cast<ClassTotals&>(backend.targets[group[slot]]) = std::move(totals[slot]);
-    }
-    settle_scaling(backend, group, measure(backend, {group[0]}, again, workers)[0], workers);
+}
+
+// For targets that have the same weights. Outliers that must stay are no evidence, so they count in
+// full towards their feature's unit.
+void settle(Backend& backend, const Targets& some, const Finding& found, SurveyOptions options,
+            Workers& workers) {
+  FarRows far = found.fence ? backend.long_rows(some, *found.fence) : FarRows{};
+  far.keep_beyond_gap();
+  if (far.rows.empty()) return settle_scaling(backend, some, found, options, workers);
+
+  judge(backend, some, far, *found.spreads, options, workers);
+  std::map<std::pair<bool, std::vector<Index>>, Targets> by_verdict;
+  for (const int target : some) {
+    const std::optional<WildRows>& outliers = backend.targets[target].outliers;
+    const bool leaves = outliers && outliers->left_out;
+    by_verdict[{outliers && !leaves, leaves ? outliers->rows : std::vector<Index>{}}].push_back(
+        target);
+  }
+  for (const auto& [verdict, group] : by_verdict) {
+    SurveyOptions own = options;
+    if (verdict.first) own.most_stretch = 1;
+    Finding again = measure_without(backend, group, verdict.second, own, workers);
+    // Far rows that are evidence must not set the penalty, even where no unit may change.
+    if (own.is_linear() && own.standardize == Standardize::never && verdict.second.empty())
+      again.scaling = std::make_shared<const Scaling>(scaling_of_bulk(*again.spreads));
+    settle_scaling(backend, group, again, options, workers);
   }
 }
 

@@ -69,6 +69,10 @@ class Descent {
       search_ = LineSearch({0, 0}, objectives_[0], 0, kEpsilon);
       return true;
     }
+    if (is_newton_) {
+      const double by_bias = n_outputs_ == 1 ? sums->cross * sums->cross / sums->bias_curvature : 0;
+      bends_.push_back(sums->curvature - by_bias + penalty_.along(products_, 0).curvature);
+    }
     const LossSums along_line{sums->value, sums->slope, sums->curvature};
     return search_.take(n_outputs_ == 1 ? *sums : along_line,
                         penalty_.along(products_, search_.trial().step));
@@ -173,13 +177,13 @@ class Descent {
       }
       remove_common_part(v);
     });
-    promised_ = is_newton_ ? std::abs(slope) / 2 / objectives_.back() : 1;
-    if (promised_ < std::min(options_.tol, threshold::kNewtonLeftOver))
-      return stop(StopReason::converged);
+    promised_ =
+        is_newton_ && newton_ && newton_->is_exact() ? std::abs(slope) / 2 / objectives_.back() : 1;
+    bends_.clear();
     if (!(slope < 0) || std::isinf(slope)) return stop_for_rounding();
     open_line(directions);
     // A bias that the line leaves out makes any step a poor guess, so that search starts from 0.
-    const double step = n_outputs_ > 1 && (lbfgs_.newest() || newton_) ? 1 : 0;
+    const double step = n_outputs_ > 1 && !is_newton_ && (lbfgs_.newest() || newton_) ? 1 : 0;
     search_ = LineSearch({step, 0}, objectives_.back(), slope, kEpsilon);
   }
 
@@ -195,6 +199,10 @@ class Descent {
     outcome(0).record(loss_.score(sums_[0], side_weights_), degrees_turned(step));
     objectives_.push_back(search_.value());
     n_idle_ = before - search_.value() > kEpsilon * before ? 0 : n_idle_ + 1;
+    // A far row's curvature falls by e over Newton's step, and hides what lies beyond it.
+    if (bends_.size() > 1 && !(bends_[1] > 0.6 * bends_[0])) promised_ = 1;
+    if (promised_ < std::min(options_.tol, threshold::kNewtonLeftOver))
+      return stop(StopReason::converged);
     // With no residual left, every row is classed rightly and with certainty.
     if (!(loss_.tangent(sums_[0], factors_).scale > 0) || is_near_optimum())
       return stop(StopReason::converged);
@@ -358,7 +366,8 @@ class Descent {
   std::optional<NewtonSystem> newton_;
   int paid_until_ = threshold::kLongDescent;  // later iterations count towards the next Hessian
   bool is_newton_ = false;                    // the line is from the Hessian at its start
-  double promised_ = 1;  // the share of the objective that is then left to gain
+  double promised_ = 1;        // the share of the objective that is then left to gain
+  std::vector<double> bends_;  // the curvature along that line at 0, at Newton's step, and so on
 
   Preconditioner<Real> preconditioner_;
   Lbfgs<Real> lbfgs_;

@@ -25,8 +25,10 @@ NewtonSystem::NewtonSystem(std::vector<double> hessian, double lambda, const Met
   for (Index i = 0; i < size_; ++i) {
     for (Index j = 0; j < i; ++j) at(i, j) = (at(i, j) - dot(&at(i, 0), &at(j, 0), j)) / at(j, j);
     const double diagonal = at(i, i) * (1 + kLeastPivot) + (i % width < inner.width ? lambda : 0);
-    at(i, i) = std::sqrt(std::max({diagonal - dot(&at(i, 0), &at(i, 0), i), kLeastPivot * diagonal,
-                                   std::numeric_limits<double>::min()}));
+    const double pivot = diagonal - dot(&at(i, 0), &at(i, 0), i);
+    is_exact_ &= pivot > 4 * kLeastPivot * diagonal;
+    at(i, i) =
+        std::sqrt(std::max({pivot, kLeastPivot * diagonal, std::numeric_limits<double>::min()}));
   }
 }
 

@@ -12,6 +12,9 @@ class NewtonSystem {
   // From Batch::hessian, and the curvature of the penalty.
   NewtonSystem(std::vector<double> hessian, double lambda, const Metric& inner);
 
+  // Otherwise some curvature was lost in the rounding of its sums, and may hide any gain.
+  bool is_exact() const { return is_exact_; }
+
   // v = H⁻¹ v, for a vector under that metric. A single bias is not in it, and follows the weights.
   template <class Real>
   void solve(Real* v) const {
@@ -30,6 +33,7 @@ class NewtonSystem {
 
   Metric inner_;
   Index size_;
+  bool is_exact_ = true;
   std::vector<double> factor_;  // the lower triangle, by rows
 };
 

@@ -14,7 +14,7 @@ from centroda._warnings import warn
 _OUTLIERS = 1
 _WARNINGS = {
     _OUTLIERS: (
-        "some rows of X lie far beyond all the others, and the labels do not explain it",
+        "some rows of X lie far beyond all the others, with most of the variance",
         "A few such rows are left out of training, but they are still scored. Fit the estimator "
         "there to see the farthest value.",
         UserWarning,

@@ -13,6 +13,8 @@ struct SurveyOptions {
   // may be at most this many units. A linear model carries on beyond those values, whereas a kernel
   // or a distance would find no neighbour out there.
   double most_stretch = 1;
+
+  bool is_linear() const { return most_stretch > 1; }
 };
 
 struct SurveyResult : FeatureScales {
