@@ -305,6 +305,42 @@ TEST_CASE("bad rows are refused in a fit and in a prediction") {
   check_both(data.csr(), "offsets");
 }
 
+TEST_CASE("wild rows are listed, and left out unless the options keep them") {
+  Data<float> data(300, 4, 3);
+  for (const Index row : {4, 200}) data.by_rows[row * 4 + 1] = -1e6F;
+  for (const bool leaves_out : {true, false}) {
+    LogisticOptions options;
+    options.leave_out_wild_rows = leaves_out;
+    const WildRows found = fit_logistic(data.dense(), {data.labels.data(), 3}, options)
+                               .summary.wild_rows.value_or(WildRows{});
+    CHECK(found.rows == std::vector<Index>{4, 200});
+    CHECK(found.left_out == leaves_out);
+  }
+}
+
+TEST_CASE("empirical priors are the classes' shares") {
+  const Data<double> data(10, 3, 3);
+  CdaOptions options;
+  options.empirical_priors = true;
+  CHECK(fit_cda(data.dense(), data.target(), options).model.priors == std::vector{0.4, 0.3, 0.3});
+}
+
+TEST_CASE("floats reach the optimum of doubles where two features are nearly equal") {
+  Data<float> data(300, 4, 3);
+  for (Index row = 0; row < data.n_rows; ++row) {
+    for (const int j : {0, 1}) data.by_rows[row * 4 + j] += static_cast<float>(row % 47 * 100000);
+  }
+  const std::vector<double> wide(data.by_rows.begin(), data.by_rows.end());
+  LogisticOptions options;
+  options.C = 1;
+  const LogisticTarget target{data.labels.data(), 3};
+  const LogisticSummary narrow = fit_logistic(data.dense(), target, options).summary;
+  const LogisticSummary exact =
+      fit_logistic(dense_view(wide.data(), 300, 4), target, options).summary;
+  CHECK(narrow.converged);
+  CHECK(narrow.objective == doctest::Approx(exact.objective).epsilon(0.01));
+}
+
 TEST_CASE("an inconsistent model is refused") {
   const Data<double> data(12, 3, 3);
   const CdaModel sound = fit_cda(data.dense(), data.target()).model;

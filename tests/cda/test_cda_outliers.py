@@ -133,11 +133,37 @@ def test_a_code_goes_while_evidence_in_another_feature_stays(model):
     assert_array_equal(model.outlier_rows_, coded)
 
 
-def test_a_code_is_found_beside_a_skewed_feature():
-    X, y = blobs(3000)
-    X[:, 0] = np.random.default_rng(0).lognormal(0, 1.5, 3000)
+@each_model
+@pytest.mark.parametrize("code", [-9999, 2.0**31])
+def test_a_code_in_one_class_goes_if_it_would_silence_a_telling_feature(model, code):
+    y = np.arange(3000) % 2
+    X = np.random.default_rng(0).normal(size=(3000, 4)) + np.outer(y, [1.5, 0, 0, 0])
+    X[1:25:2, 0] = code
+    with pytest.warns(UserWarning, match="^12 rows.*left out"):
+        assert_array_equal(clone(model).fit(X, y).outlier_rows_, np.arange(1, 25, 2))
+
+
+@pytest.mark.parametrize("standardize", ["auto", False])
+@pytest.mark.parametrize("name", ["margin", "logistic"])
+def test_far_rows_stay_where_a_rare_class_is_only_commoner_among_them(name, standardize):
+    random = np.random.default_rng(0)
+    y = random.random(20_000) < 0.015
+    X = random.normal(size=(20_000, 4)) + 0.5 * np.outer(y, [0, 1, 1, 0])
+    X[random.random(20_000) < np.where(y, 0.3, 0.015), 0] += 5000
+    model = clone(MODELS[name]).set_params(standardize=standardize).fit(X[:8000], y[:8000])
+    peer = LogisticRegression(solver="newton-cholesky").fit(X[:8000], y[:8000])
+    ours, theirs = (
+        roc_auc_score(y[8000:], own.decision_function(X[8000:])) for own in (model, peer)
+    )
+    assert ours > theirs - 0.01
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_code_is_found_beside_a_skewed_feature(seed):
+    X, y = blobs(3000, seed=seed)
+    X[:, 0] = np.random.default_rng(seed).lognormal(0, 2, 3000)
     X[::100, 2] = -999
-    with pytest.warns(UserWarning, match="30 rows"):
+    with pytest.warns(UserWarning, match="left out"):
         assert_array_equal(CDAClassifier().fit(X, y).outlier_rows_, np.arange(0, 3000, 100))
 
 

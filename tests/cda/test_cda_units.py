@@ -143,6 +143,13 @@ def test_a_baseline_that_tells_only_beside_another_feature_is_heard(form):
     assert held_out_auc(LogisticCDAClassifier(), form(X), y, 500) > 0.98
 
 
+def test_features_that_tell_only_together_are_heard_in_a_tall_table():
+    X = np.random.default_rng(0).normal(size=(3000, 12))
+    y = X[:, 1] * X[:, 2] + 0.15 * X[:, 0] > 0
+    X[:, 0] *= 300
+    assert held_out_auc(KernelCDAClassifier("margin"), X, y, 1000) > 0.9
+
+
 @each_model
 def test_flags_are_heard_among_many_features_of_mixed_units(model):
     random = np.random.default_rng(0)

@@ -71,6 +71,7 @@ def test_the_labels_judge_far_rows_across_the_blocks(client, weighting, as_rows)
     rows = X.copy()
     coded = [np.flatnonzero(y == label)[place] for label, place in [(1, 0), (2, 60), (3, -1)]]
     rows[coded, 3] = -9999
+    rows[:, 5] = np.random.default_rng(0).normal(size=len(y))
     rows[np.flatnonzero(y == 0)[::15], 5] = 5000
     with pytest.warns(UserWarning, match="^3 rows"):
         model = CDAClassifier(weighting).fit(in_blocks(as_rows(rows)), in_blocks(y))

@@ -1,5 +1,7 @@
 """Nearly equal features, rounding and poor starts: a fit reaches the optimum, or warns."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -108,6 +110,18 @@ def test_a_flat_stretch_is_not_convergence_without_a_hessian():
     with pytest.warns(ConvergenceWarning):
         model = LogisticCDAClassifier(C=1, max_iter=60).fit(X, y)
     assert model.objective_ > 1.1 * least_objective(X[:, :4], y)
+
+
+@pytest.mark.parametrize("size", [1e5, 1e9, 1e14, 1e20])
+def test_rows_that_pin_a_coefficient_do_not_pass_for_convergence(size):
+    y = np.arange(1000) % 2
+    X = np.random.default_rng(0).normal(size=(1000, 3)) + np.outer(y, [2, 0, 0])
+    least = least_objective(X[20:], y[20:])
+    X[:20, 0] = size * (2 * y[:20] - 1)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always", ConvergenceWarning)
+        model = LogisticCDAClassifier(C=1, outliers="keep").fit(X, y)
+    assert objective_of(model, X, y) < 1.01 * least or (said and size > 1e9)
 
 
 def test_a_stalled_fit_says_so():

@@ -15,7 +15,7 @@ namespace centroda {
 /// It does not inflate rare flags.
 enum class Standardize { automatic, always, never };
 
-/// Outliers: rows far beyond all the others, whose labels do not agree.
+/// Outliers: rows far beyond all the others, whose labels do not make up for the harm they do.
 struct WildRows {
   Index count = 0;
   Index row = 0, feature = 0;  ///< The place of the wildest value.

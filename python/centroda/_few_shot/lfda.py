@@ -47,7 +47,7 @@ class LFDA(SurveyMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         the labels do not show that they are information.
     outliers : {"auto", "keep"}, default="auto"
         "auto" leaves out a few rows that lie far beyond all the others, with a warning, unless
-        their labels agree. "keep" trains on every row, and does not warn.
+        they are evidence. "keep" trains on every row, and does not warn.
     n_jobs : int, optional
         Threads; by default, every core that the process may use. It does not change the result.
         The eigensolver runs on the threads of SciPy's LAPACK, which threadpoolctl limits.

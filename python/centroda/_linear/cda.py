@@ -46,7 +46,7 @@ class CDAClassifier(BaseCDA):
         as the labels do not show that they are information.
     outliers : {"auto", "keep"}, default="auto"
         "auto" leaves out a few rows that lie far beyond all the others, with a warning, unless
-        their labels agree. "keep" trains on every row, and does not warn.
+        they are evidence. "keep" trains on every row, and does not warn.
     coding : {"ovo", "ovr"} or matrix of shape (n_classes, n_problems), default="ovo"
         The binary problems. A matrix holds +1, -1 and 0 (left out), in the order of `classes_`.
     priors : None, "empirical", dict by class or array of shape (n_classes,), default=None

@@ -59,7 +59,7 @@ class LogisticCDAClassifier(LinearClassifier):
         `coef_` is always in the units of X.
     outliers : {"auto", "keep"}, default="auto"
         "auto" leaves out a few rows that lie far beyond all the others, with a warning, unless
-        their labels agree. "keep" trains on every row, and does not warn.
+        they are evidence. "keep" trains on every row, and does not warn.
         With `C`, every row is kept.
     cv : int, splitter or iterable of splits, optional
         How a list of alphas is tried. A number gives shuffled, stratified folds that keep any
