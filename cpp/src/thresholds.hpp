@@ -37,12 +37,13 @@ constexpr double kMostStretchOfALoss = 1e3, kMostStretchOfDistance = 24;
 // A mean this many deviations from 0 costs 5 of float32's 24 bits, so it is subtracted first.
 constexpr double kFarMean = 32;
 // A far row lies this many times as far out as the median row, so it has the variance of 900 rows.
-constexpr double kOutlierDistance = 30;
+// Far rows matter if they hold this share of the variance.
+constexpr double kOutlierDistance = 30, kOutliersShare = 0.5;
 // Far rows that tell something go only if they would silence this many times their own evidence.
 // New rows like them are then guessed at, which the evidence does not count.
 constexpr double kBenefitOfTheDoubt = 4;
-// Outliers are left out if they are at most this share of the rows.
-constexpr double kFewOutliers = 0.05;
+// Outliers are left out if they are at most these shares of the rows and of each class.
+constexpr double kFewOutliers = 0.05, kFewOutliersOfAClass = 1.0 / 3;
 // The rows that give the medians. The median of n normal values errs by 1.25 / √n deviations: 0.44
 // at the least and 0.16 at the most, both small beside the factors above.
 constexpr std::int64_t kLeastForMedian = 8, kMostForMedian = 63;
@@ -101,6 +102,8 @@ constexpr std::int64_t kMostUnknowns = 1024;
 // Under a tiny penalty the bound lags far behind, but Newton's step knows what is left to gain. It
 // misjudges rows that are about to lose their curvature, so it must promise under this share.
 constexpr double kNewtonLeftOver = 1e-7;
+// It must also keep this share of its curvature. One that such rows rule keeps 1/e, and others all.
+constexpr double kCurvatureKept = 0.6;
 // A penalty λ leaves about 1 / λ of the objective to gain. Past these, the types would keep under 5
 // and 8 digits of that gain, so the model is shrunk instead, but never so far as to underflow.
 constexpr double kLargestPenaltyOfFloats = 1e2, kLargestPenaltyOfDoubles = 1e8,

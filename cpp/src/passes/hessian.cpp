@@ -77,6 +77,7 @@ std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<double>& ba
   const Index step = round_up(ceil_div(kProductsInTask, size * size + 1024), simd::kTileRows);
   const Index n_tasks = ceil_div(n, step);
   std::vector<HessianPart> parts;
+  parts.reserve(kMostParts);
   for (Index part = 0; part < std::min(n_tasks, kMostParts); ++part)
     parts.emplace_back(x, *batch_rows.scalings[first], n_outputs);
   for (Index done = 0; done < n_tasks; done += kMostParts) {

@@ -35,7 +35,7 @@ Places beyond_gap(const FarRows& far, Places some) {
   });
   some.erase(some.begin(), first);
   for (const std::size_t at : some) beyond += far.rows[at].weight * length(at);
-  return 2 * beyond > far.total ? some : Places{};
+  return beyond > threshold::kOutliersShare * far.total ? some : Places{};
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
   if (units.empty()) return std::nullopt;
   const double typical =
       std::max(median_squared_length(sample, bulk.mean, bulk.scale), std::pow(median_of(units), 2));
-  if (!(total > 2 * typical)) return std::nullopt;
+  if (!((1 - threshold::kOutliersShare) * total > typical)) return std::nullopt;
   for (double& scale : bulk.scale) scale /= std::sqrt(typical);
   return Fence{std::move(bulk.mean), std::move(bulk.scale)};
 }
@@ -170,7 +170,8 @@ std::optional<WildRows> FarRowJudge::outliers() const {
   std::vector<double> lost(class_rows_.size());
   for (const std::size_t at : places) {
     found.rows.push_back(rows_[at].row);
-    found.left_out &= 3 * ++lost[labels_[at]] <= class_rows_[labels_[at]];
+    found.left_out &=
+        ++lost[labels_[at]] / class_rows_[labels_[at]] <= threshold::kFewOutliersOfAClass;
   }
   return found;
 }

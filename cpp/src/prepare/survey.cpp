@@ -129,10 +129,12 @@ Finding measure_without(Backend& backend, const Targets& some, const std::vector
 void judge(Backend& backend, const Targets& some, const FarRows& far, const Spreads& of_all,
            SurveyOptions options, Workers& workers) {
   std::vector<FarRowJudge> judges;
+  judges.reserve(some.size());
   for (std::size_t slot = 0; slot < some.size(); ++slot)
     judges.emplace_back(far.rows, far.labels[slot], backend.targets[some[slot]].class_rows);
   if (std::any_of(judges.begin(), judges.end(), std::mem_fn(&FarRowJudge::has_evidence))) {
     std::vector<Index> rows;
+    rows.reserve(far.rows.size());
     for (const FarRow& own : far.rows) rows.push_back(own.row);
     const auto others = measure_without(backend, some, rows, options, workers).spreads;
     const double stretch = options.standardize == Standardize::always ? 1 : options.most_stretch;

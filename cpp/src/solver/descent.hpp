@@ -200,7 +200,7 @@ class Descent {
     objectives_.push_back(search_.value());
     n_idle_ = before - search_.value() > kEpsilon * before ? 0 : n_idle_ + 1;
     // A far row's curvature falls by e over Newton's step, and hides what lies beyond it.
-    if (bends_.size() > 1 && !(bends_[1] > 0.6 * bends_[0])) promised_ = 1;
+    if (bends_.size() > 1 && !(bends_[1] > threshold::kCurvatureKept * bends_[0])) promised_ = 1;
     if (promised_ < std::min(options_.tol, threshold::kNewtonLeftOver))
       return stop(StopReason::converged);
     // With no residual left, every row is classed rightly and with certainty.

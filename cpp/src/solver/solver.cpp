@@ -73,7 +73,9 @@ class LbfgsRule final : public Rule {
     for (const int first : active) {
       Descent<Real>* own = descents_[first].get();
       if (own == nullptr || !own->wants_hessian()) continue;
-      if (!own->has_hessian() && (room -= bytes(*own)) < 0) continue;
+      const Index needed = own->has_hessian() ? 0 : bytes(*own);
+      if (needed > room) continue;
+      room -= needed;
       own->take_hessian();
     }
   }
