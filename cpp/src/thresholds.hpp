@@ -61,8 +61,8 @@ constexpr double kCertainLogOdds = 30;
 
 // The compact copy and the spectrum (fit/prepare.cpp, prepare/spectrum.cpp)
 
-// Each costs about three iterations to make, so it cannot pay in fewer than these, nor on a matrix
-// that stays in the cache.
+// Each costs about three iterations to make, so neither pays on a matrix that stays in the cache,
+// and the copy cannot pay in fewer iterations than these.
 constexpr int kIterationsWorthPreparing = 5;
 constexpr std::int64_t kValuesWorthPreparing = 1 << 20;
 // Rounding may add this variance to a projection whose own is up to 1. It moves a cut by 3e-5.
