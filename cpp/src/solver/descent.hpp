@@ -275,17 +275,20 @@ class Descent {
     return std::atan2(across, ww + step * wd) * (180 / 3.14159265358979323846);
   }
 
+  // The objective is itself rounded, so the bound cannot be known to be any nearer than that.
+  bool bound_shows(double tol) const {
+    return bound_is_near(objectives_, bound_.estimate() - kEpsilon * objectives_.back(), tol);
+  }
+
   bool is_near_optimum() const {
     const double now = objectives_.back();
     return objectives_.size() > 2 && objectives_.end()[-2] - now <= options_.tol * now &&
-           bound_is_near(objectives_, bound_.estimate(), options_.tol);
+           bound_shows(options_.tol);
   }
 
   // A smaller tol than the root of the rounding asks for more than this arithmetic can show.
   void stop_for_rounding() {
-    const auto is_shown = [this](double tol) {
-      return promised_ < tol || bound_is_near(objectives_, bound_.estimate(), tol);
-    };
+    const auto is_shown = [this](double tol) { return promised_ < tol || bound_shows(tol); };
     outcome(0).met_rounding = !is_shown(options_.tol);
     stop(is_shown(std::max(options_.tol, std::sqrt(kEpsilon))) ? StopReason::converged
                                                                : StopReason::stalled);
