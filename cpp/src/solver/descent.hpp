@@ -69,9 +69,9 @@ class Descent {
       search_ = LineSearch({0, 0}, objectives_[0], 0, kEpsilon);
       return true;
     }
-    if (is_newton_) {
+    if (newton_.is_fresh()) {
       const double by_bias = n_outputs_ == 1 ? sums->cross * sums->cross / sums->bias_curvature : 0;
-      bends_.push_back(sums->curvature - by_bias + penalty_.along(products_, 0).curvature);
+      newton_.take_curvature(sums->curvature - by_bias + penalty_.along(products_, 0).curvature);
     }
     const LossSums along_line{sums->value, sums->slope, sums->curvature};
     return search_.take(n_outputs_ == 1 ? *sums : along_line,
@@ -116,21 +116,21 @@ class Descent {
     const Index count = n_outputs_ * (context_.backend.shape.n_features + 1);
     return context_.batch.space == Space::features && count <= threshold::kMostUnknowns ? count : 0;
   }
-  bool has_hessian() const { return newton_.has_value(); }
+  bool has_hessian() const { return newton_.system().has_value(); }
   bool wants_hessian() const {
     if (unknowns() == 0 || point_.size() == 0) return false;
-    return n_idle_ > 0 || outcome(0).iteration() >= paid_until_ + hessian_cost();
+    return n_idle_ > 0 || outcome(0).iteration() >= newton_.paid_until() + hessian_cost();
   }
   void take_hessian() {
-    hessian_ = context_.batch.hessian(first_, factors_);
-    paid_until_ = outcome(0).iteration();
+    newton_.take(context_.batch.hessian(first_, factors_), outcome(0).iteration());
   }
 
   // Several outputs need the preconditioner's centres. They cost a pass, so they are renewed ever
   // more rarely; in the span they would cost two.
   bool wants_centres() const {
     const int count = outcome(0).iteration() + 2;
-    return inner_.space == Space::features && !newton_ && count > 2 && (count & (count - 1)) == 0;
+    return inner_.space == Space::features && !has_hessian() && count > 2 &&
+           (count & (count - 1)) == 0;
   }
   Move move_for_centres(int k) const { return {{}, {0, sums_[k].bias_curvature * weight_}, true}; }
   void take_centres(const Directions& sums) {
@@ -164,26 +164,24 @@ class Descent {
     if (centroids_meet) return stop(StopReason::same_centroid);
     if (is_near_optimum()) return stop(StopReason::converged);
 
-    is_newton_ = !hessian_.empty();
-    if (is_newton_) newton_.emplace(std::exchange(hessian_, {}), lambda, inner_);
-    if (is_newton_ || is_stuck_) lbfgs_ = Lbfgs<Real>(n_outputs_);
+    newton_.open_line(lambda, inner_);
+    if (newton_.is_fresh() || is_stuck_) lbfgs_ = Lbfgs<Real>(n_outputs_);
     const double slope = lbfgs_.turn(line_, inner_, [&](Real* v) {
       if (is_first && n_outputs_ == 1) return;  // the first line of two sides is CDB0 as it is
       update_curvatures();
-      if (newton_) {
-        newton_->solve(v);
+      if (const std::optional<NewtonSystem>& system = newton_.system()) {
+        system->solve(v);
       } else {
         preconditioner_.apply(v, lambda, curvatures_, lbfgs_.newest(), inner_, scratch.solved);
       }
       remove_common_part(v);
     });
-    promised_ =
-        is_newton_ && newton_ && newton_->is_exact() ? std::abs(slope) / 2 / objectives_.back() : 1;
-    bends_.clear();
+    newton_.take_slope(slope / objectives_.back());
     if (!(slope < 0) || std::isinf(slope)) return stop_for_rounding();
     open_line(directions);
     // A bias that the line leaves out makes any step a poor guess, so that search starts from 0.
-    const double step = n_outputs_ > 1 && !is_newton_ && (lbfgs_.newest() || newton_) ? 1 : 0;
+    const double step =
+        n_outputs_ > 1 && !newton_.is_fresh() && (lbfgs_.newest() || has_hessian()) ? 1 : 0;
     search_ = LineSearch({step, 0}, objectives_.back(), slope, kEpsilon);
   }
 
@@ -199,16 +197,14 @@ class Descent {
     outcome(0).record(loss_.score(sums_[0], side_weights_), degrees_turned(step));
     objectives_.push_back(search_.value());
     n_idle_ = before - search_.value() > kEpsilon * before ? 0 : n_idle_ + 1;
-    // A far row's curvature falls by e over Newton's step, and hides what lies beyond it.
-    if (bends_.size() > 1 && !(bends_[1] > threshold::kCurvatureKept * bends_[0])) promised_ = 1;
-    if (promised_ < std::min(options_.tol, threshold::kNewtonLeftOver))
+    if (newton_.promised() < std::min(options_.tol, threshold::kNewtonLeftOver))
       return stop(StopReason::converged);
     // With no residual left, every row is classed rightly and with certainty.
     if (!(loss_.tangent(sums_[0], factors_).scale > 0) || is_near_optimum())
       return stop(StopReason::converged);
     // After a step of 0, the next line forgets the earlier ones.
     const bool was_stuck = std::exchange(is_stuck_, step == 0 && objectives_.size() > 2);
-    if ((was_stuck && step == 0) || (is_newton_ && n_idle_ > 1) ||
+    if ((was_stuck && step == 0) || (newton_.is_fresh() && n_idle_ > 1) ||
         n_idle_ > threshold::kMostIdleIterations) {
       return stop_for_rounding();
     }
@@ -288,7 +284,9 @@ class Descent {
 
   // A smaller tol than the root of the rounding asks for more than this arithmetic can show.
   void stop_for_rounding() {
-    const auto is_shown = [this](double tol) { return promised_ < tol || bound_shows(tol); };
+    const auto is_shown = [this](double tol) {
+      return newton_.promised() < tol || bound_shows(tol);
+    };
     outcome(0).met_rounding = !is_shown(options_.tol);
     stop(is_shown(std::max(options_.tol, std::sqrt(kEpsilon))) ? StopReason::converged
                                                                : StopReason::stalled);
@@ -332,7 +330,7 @@ class Descent {
     }
     lbfgs_ = Lbfgs<Real>(n_outputs_);
     bound_ = {};
-    newton_.reset();
+    newton_ = {};
     for (int k = 0; k < n_outputs_; ++k) {
       if (n_outputs_ > 1) outcome(k).direction = block(point_, k);
       outcome(k).gain = penalty_.shrink();
@@ -365,13 +363,7 @@ class Descent {
   bool tries_start_ = false;  // the trial is the warm start itself
   bool is_stuck_ = false;     // the last step was 0
 
-  std::vector<double> hessian_;  // until it is factored
-  std::optional<NewtonSystem> newton_;
-  int paid_until_ = threshold::kLongDescent;  // later iterations count towards the next Hessian
-  bool is_newton_ = false;                    // the line is from the Hessian at its start
-  double promised_ = 1;        // the share of the objective that is then left to gain
-  std::vector<double> bends_;  // the curvature along that line at 0, at Newton's step, and so on
-
+  NewtonSteps newton_;
   Preconditioner<Real> preconditioner_;
   Lbfgs<Real> lbfgs_;
   LineSearch search_;

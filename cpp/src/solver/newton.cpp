@@ -45,4 +45,20 @@ void NewtonSystem::solve(Vector& v) const {
   }
 }
 
+void NewtonSteps::open_line(double lambda, const Metric& inner) {
+  is_fresh_ = !hessian_.empty();
+  if (is_fresh_) system_.emplace(std::exchange(hessian_, {}), lambda, inner);
+  n_trials_ = 0;
+}
+
+void NewtonSteps::take_slope(double slope) {
+  promised_ = is_fresh_ && system_ && system_->is_exact() ? std::abs(slope) / 2 : 1;
+}
+
+// A far row's curvature falls by e over Newton's step, and hides what lies beyond it.
+void NewtonSteps::take_curvature(double curvature) {
+  if (++n_trials_ == 1) first_curvature_ = curvature;
+  if (n_trials_ == 2 && !(curvature > threshold::kCurvatureKept * first_curvature_)) promised_ = 1;
+}
+
 }  // namespace centroda::detail

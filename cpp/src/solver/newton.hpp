@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "solver/metric.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
@@ -35,6 +38,36 @@ class NewtonSystem {
   Index size_;
   bool is_exact_ = true;
   std::vector<double> factor_;  // the lower triangle, by rows
+};
+
+// What a descent knows from its Hessians. The last one goes on preconditioning later lines.
+class NewtonSteps {
+ public:
+  void take(std::vector<double> hessian, int iteration) {
+    hessian_ = std::move(hessian);
+    paid_until_ = iteration;
+  }
+  // Later iterations count towards the cost of the next Hessian.
+  int paid_until() const { return paid_until_; }
+  const std::optional<NewtonSystem>& system() const { return system_; }
+
+  // Factors a Hessian that has been taken since the last line.
+  void open_line(double lambda, const Metric& inner);
+  // Whether the line is from the Hessian at its start.
+  bool is_fresh() const { return is_fresh_; }
+  // The line's slope at its start, over the objective.
+  void take_slope(double slope);
+  // The curvature along a fresh line at 0, then at Newton's step, and so on.
+  void take_curvature(double curvature);
+  // The share of the objective that is left to gain, or 1 if that is not known.
+  double promised() const { return promised_; }
+
+ private:
+  std::vector<double> hessian_;  // until it is factored
+  std::optional<NewtonSystem> system_;
+  int paid_until_ = threshold::kLongDescent, n_trials_ = 0;
+  bool is_fresh_ = false;
+  double promised_ = 1, first_curvature_ = 0;
 };
 
 }  // namespace centroda::detail
