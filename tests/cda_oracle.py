@@ -43,7 +43,8 @@ def automatic_scale(X, weights):
     common = np.quantile(unit, 0.5, method="lower")
     off = abs(np.log(unit / common))
     variety = 1.4826 * np.quantile(off, 0.5, method="lower")
-    scale = np.where(off > max(np.log(4), 4 * variety), common / unit, 1)
+    luckiest = np.sqrt(2 * (3 + np.log(len(unit))))
+    scale = np.where(off > max(np.log(4), luckiest * variety), common / unit, 1)
     shares = variance * scale**2 / np.sum(variance * scale**2)
     counts = variance / unit**2
     leading = np.sqrt(np.average((unit * scale) ** 2, weights=counts))

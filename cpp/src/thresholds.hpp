@@ -16,34 +16,27 @@ constexpr double kSurprise = 3;
 // A feature whose unit is this many times too small has a sixteenth of its share of the variance,
 // and is silenced. That spares a 0/1 flag, of unit 0.4, among features of unit 1.
 constexpr double kUnitRatio = 4;
-// A unit is foreign if it is that far from the median unit, and also this many robust deviations on
-// a logarithmic scale. A normal variable is so far out once in 16,000 features.
-constexpr double kUnitDeviations = 4;
 // If fewer features hold the variance, X is taken for a table, whose units were chosen by people.
 constexpr double kFewFeatures = 30;
 // Noise with this share of the variance shortens the margins by 5%, which is not worth avoiding.
 constexpr double kMaterialShare = 0.1;
-// With this many rows of a class for each feature, inflated noise costs a linear model at most .03
-// of AUC. Silencing may cost more, since the class means miss what features say only together.
-// Kernels and LFDA hear far more of that, so they even the units sooner.
-constexpr double kRowsToEvenALine = 10, kRowsToEvenADistance = 4;
+// Kernels and LFDA hear features that tell only through their products or their spreads, which no
+// evidence here can show. So they even the units from this many rows of a class for each feature.
+constexpr double kRowsToEvenADistance = 4;
 // Values that are this many times as far out as any other are no part of a tail. The largest of
 // 1,000 log-normal values, whose logarithms deviate by 1.5, is so far out once in 200 times.
 constexpr double kGap = 8;
 // Far values may deviate this many times more than their feature's unit. The mean moves with them,
-// so the other values lose 10 of float32's 24 bits. Distance weighting finds an angle to 1/24 of a
-// radian, so it could not turn away from a feature that is longer than the rest by more.
-constexpr double kMostStretchOfALoss = 1e3, kMostStretchOfDistance = 24;
+// so the other values lose 10 of float32's 24 bits.
+constexpr double kMostStretch = 1e3;
 // A mean this many deviations from 0 costs 5 of float32's 24 bits, so it is subtracted first.
 constexpr double kFarMean = 32;
-// A far row lies this many times as far out as the median row, so it has the variance of 900 rows.
-// Far rows matter if they hold this share of the variance.
-constexpr double kOutlierDistance = 30, kOutliersShare = 0.5;
 // Far rows that tell something go only if they would silence this many times their own evidence.
 // New rows like them are then guessed at, which the evidence does not count.
 constexpr double kBenefitOfTheDoubt = 4;
-// Outliers are left out if they are at most these shares of the rows and of each class.
-constexpr double kFewOutliers = 0.05, kFewOutliersOfAClass = 1.0 / 3;
+// Outliers are left out if they are at most this share of the rows. New rows like them get extreme
+// scores, so where they are commoner it is safer to let them silence their feature.
+constexpr double kFewOutliers = 0.05;
 // The rows that give the medians. The median of n normal values errs by 1.25 / √n deviations: 0.44
 // at the least and 0.16 at the most, both small beside the factors above.
 constexpr std::int64_t kLeastForMedian = 8, kMostForMedian = 63;

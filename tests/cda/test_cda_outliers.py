@@ -74,6 +74,15 @@ def test_a_code_for_missing_cells_is_named_with_its_place(form, share):
     assert X[int(str(said[0].message).split("in row ")[1].split(",")[0]), 3] == -9999
 
 
+@pytest.mark.parametrize(("n_rare", "left_out"), [(4, []), (5, [0, 1])])
+def test_a_class_keeps_most_of_its_rows(n_rare, left_out):
+    X, y = blobs(300, 10)
+    y = np.where(np.arange(300) < n_rare, 9, y)
+    X[0, 2], X[1, 4] = -9999, 9999
+    with pytest.warns(UserWarning, match="^2 rows"):
+        assert CDAClassifier().fit(X, y).outlier_rows_.tolist() == left_out
+
+
 def test_a_frames_wild_column_is_named():
     X, y = blobs()
     frame = pytest.importorskip("pandas").DataFrame(spoil(X, "a cell")[0], columns=list("abcdef"))

@@ -143,6 +143,62 @@ def test_a_baseline_that_tells_only_beside_another_feature_is_heard(form):
     assert held_out_auc(LogisticCDAClassifier(), form(X), y, 500) > 0.98
 
 
+def meter_readings(seed, n_classes=2):
+    """A large feature tells, and so does the difference of two small ones, but neither alone."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(2400, 30))
+    score = X[:, 0] + 2 * X[:, 1] + 0.3 * random.normal(size=len(X))
+    X[:, 1] = X[:, 2] + 0.15 * X[:, 1]
+    X[:, 0] *= 200
+    return X + 3, np.digitize(score, np.quantile(score, np.arange(1, n_classes) / n_classes))
+
+
+@each_form
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "model", [CDAClassifier("margin"), LogisticCDAClassifier()], ids=["margin", "logistic"]
+)
+def test_features_that_tell_only_together_are_heard_in_a_short_table(model, n_classes, seed, form):
+    X, y = meter_readings(seed, n_classes)
+    scaled = held_out_score(clone(model).set_params(standardize=True), X, y)
+    assert held_out_score(clone(model), form(X), y) > scaled - 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_weights_neither_hide_nor_invent_what_features_say_together(seed):
+    X, y, random = strong_among_faint(seed)
+    weights = np.where(y[:400], 5e3, 1e3) * random.uniform(0.5, 1.5, 400)
+    faint = LogisticCDAClassifier().fit(X[:400, :30], y[:400], weights).feature_scales_
+    assert np.median(faint[6:]) == np.median(faint[:6])
+    X, y = meter_readings(seed)
+    weights = np.where(y[:400], 5e3, 1e3) * random.uniform(0.5, 1.5, 400)
+    joint = LogisticCDAClassifier().fit(X[:400], y[:400], weights).feature_scales_
+    assert np.median(joint[1:]) > 100 * joint[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("decay", [0.45, 0.6])
+def test_the_last_principal_components_are_not_inflated(decay, seed):
+    random, spread = np.random.default_rng(seed), np.arange(1, 71) ** -decay
+    X = random.normal(size=(2200, 70)) * spread
+    y = 3 * X[:, :8] @ random.choice([-1, 1], 8) + random.logistic(size=len(X)) > 0
+    as_given = held_out_auc(LogisticCDAClassifier(standardize=False), X, y, 120)
+    assert held_out_auc(LogisticCDAClassifier(), X, y, 120) > as_given - 0.01
+
+
+def test_faint_evidence_does_not_keep_units_that_say_nothing():
+    kept = 0
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        Z = random.normal(size=(100, 40))
+        y = Z @ random.normal(size=40) / 4 + random.logistic(size=100) > 0
+        X = Z * 1000 ** random.random(40)
+        spreads = LogisticCDAClassifier().fit(X, y).feature_scales_ * X.std(axis=0)
+        kept += spreads.max() > 2 * spreads.min()
+    assert kept <= 5
+
+
 def test_features_that_tell_only_together_are_heard_in_a_tall_table():
     X = np.random.default_rng(0).normal(size=(3000, 12))
     y = X[:, 1] * X[:, 2] + 0.15 * X[:, 0] > 0
@@ -161,13 +217,14 @@ def test_flags_are_heard_among_many_features_of_mixed_units(model):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_commonest_words_of_long_documents_keep_their_weight(seed):
-    random, y = np.random.default_rng(seed), np.arange(2400) % 2
-    rates = random.lognormal(0, 0.3, (2, 800)) / np.arange(2, 802) ** 1.1
+@pytest.mark.parametrize(("n_rows", "n_words"), [(1000, 800), (9000, 400)])
+def test_the_commonest_words_of_long_documents_keep_their_weight(n_rows, n_words, seed):
+    random, y = np.random.default_rng(seed), np.arange(n_rows + 1400) % 2
+    rates = random.lognormal(0, 0.3, (2, n_words)) / np.arange(2, n_words + 2) ** 1.1
     rates /= rates.sum(axis=1, keepdims=True)
-    X = sparse.csr_array(random.poisson(rates[y] * random.lognormal(3.5, 1.6, (2400, 1))))
-    peer = held_out_auc(LogisticRegression(max_iter=1000), X, y, 1000)
-    assert held_out_auc(LogisticCDAClassifier(), X, y, 1000) > peer - 0.015
+    X = sparse.csr_array(random.poisson(rates[y] * random.lognormal(3.5, 1.6, (len(y), 1))))
+    peer = held_out_auc(LogisticRegression(max_iter=1000), X, y, n_rows)
+    assert held_out_auc(LogisticCDAClassifier(), X, y, n_rows) > peer - 0.015
 
 
 @pytest.mark.parametrize("model", [CDAClassifier("margin"), KernelCDAClassifier(), LFDA(2)])

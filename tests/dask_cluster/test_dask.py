@@ -93,6 +93,15 @@ def test_the_labels_judge_the_units_across_the_blocks(client, as_rows):
     assert_same_model(model, centroda.CDAClassifier("margin").fit(rows, labels))
 
 
+def test_features_that_tell_only_together_are_heard_across_the_blocks(client):
+    rows = np.random.default_rng(0).normal(size=(900, 50))
+    labels = rows[:, 0] + 2 * rows[:, 1] > 0
+    rows[:, 0], rows[:, 1] = 100 * rows[:, 0], rows[:, 2] + 0.1 * rows[:, 1]
+    model = CDAClassifier("margin").fit(in_blocks(rows), labels)
+    assert model.feature_scales_[1:].min() > 50 * model.feature_scales_[0]
+    assert_same_model(model, centroda.CDAClassifier("margin").fit(rows, labels))
+
+
 @pytest.mark.parametrize("as_rows", [np.asarray, sparse.csr_matrix])
 def test_newton_steps_in_double_reach_the_local_optimum(client, as_rows):
     far = np.random.default_rng(0).uniform(1e4, 1e5, (len(X), 1))

@@ -86,7 +86,7 @@ void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs) {
     noise = std::min(noise, method.tol < threshold::kLeastTolOfACopy
                                 ? 0
                                 : lambda * method.tol / most_curvature(stats.loss));
-    if (stats.scaling->stretch > 2) noise = 0;  // the bulk would lose its digits
+    if (stats.scaling->is_mostly_far()) noise = 0;  // the bulk would lose its digits
   }
   if (some.empty()) return;
   if (method.max_iter >= threshold::kIterationsWorthPreparing) backend.allow_copy(some, noise);

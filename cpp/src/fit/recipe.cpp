@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "cda/angle_search.hpp"
 #include "cda/distance_rule.hpp"
 #include "matrix/typed.hpp"
 #include "runtime/errors.hpp"
@@ -121,8 +122,9 @@ Recipe recipe_for(const FitRequest& request, const Shape& shape) {
   Recipe recipe =
       std::visit([&](const auto& options) { return recipe_of(options, request, shape.scalar); },
                  request.options);
+  // Distance weighting cannot turn away from a long feature by less than its finest angle.
   recipe.survey.most_stretch =
-      recipe.has_loss() ? threshold::kMostStretchOfALoss : threshold::kMostStretchOfDistance;
+      recipe.has_loss() ? threshold::kMostStretch : 1 / finest_angle(threshold::kMostAngles);
   check_at_least("max_iter", recipe.method.max_iter, 0);
   check_at_least("tol", recipe.method.tol, 0);
   for (const double alpha : recipe.alphas) check_positive("alpha", alpha);

@@ -75,6 +75,61 @@ void add_dense_rows(const MatrixView& x, const Target* const* targets,
   }
 }
 
+// Sparse rows are read as they are, and the centre is taken off their sums.
+Eigen::ArrayXd along_sparse_rows(const MatrixView& x, const double* weights,
+                                 const std::vector<double>& centre, const std::vector<double>& line,
+                                 Interval rows) {
+  Eigen::ArrayXd sums = Eigen::ArrayXd::Zero(x.n_features);
+  const double offset = -(as_array(centre) * as_array(line)).sum();
+  Cells cells(x);
+  double total = 0;
+  for (Index row = rows.begin; row < rows.end; ++row) {
+    if (weight_of(weights, row) == 0) continue;
+    double score = offset;
+    cells.read(row).for_each([&](Index j, double value) { score += value * line[j]; });
+    total += score *= weight_of(weights, row);
+    cells.for_each([&, score](Index j, double value) { sums[j] += score * value; });
+  }
+  return sums - total * as_array(centre);
+}
+
+// Dense rows lose the centre as Real holds it, and their sums lose the rest.
+template <class Real>
+Eigen::ArrayXd along_dense_rows(const MatrixView& x, const double* weights,
+                                const std::vector<double>& centre, const std::vector<double>& line,
+                                Interval rows) {
+  const std::vector<Real> shift(centre.begin(), centre.end());
+  const Eigen::ArrayXd rest =
+      as_array(centre) - as_array(shift.data(), x.n_features).template cast<double>();
+  const double offset = -(rest * as_array(line)).sum();
+  double unit = std::numeric_limits<double>::min(), total = 0;
+  for (Index row = rows.begin; row < rows.end; ++row)
+    unit = std::max(unit, weight_of(weights, row));
+
+  const Index stride = round_up(x.n_features, simd::kPadding);
+  const Buffer<Real> tile(simd::kTileRows), vectors(2 * stride);
+  Real *direction = vectors.data(), *sums = direction + stride;
+  std::fill(std::copy(line.begin(), line.end(), direction), sums + stride, Real{0});
+  DenseReader<Real> reader(x, shift.data());
+  const Index step = std::min<Index>(simd::kTileRows, reader.staged_rows());
+  for (Index top = rows.begin; top < rows.end; top += step) {
+    const auto count = static_cast<int>(std::min(step, rows.end - top));
+    reader.open(top, top + count);
+    reader.read(
+        count, 0, [top](Index i) { return top + i; },
+        [&](const auto& loops, const auto* pointers) {
+          loops.project(pointers, count, &direction, 1, x.n_features, tile.data());
+          for (int i = 0; i < count; ++i) {
+            const double weight = weight_of(weights, top + i) / unit;
+            total += tile.data()[i] =
+                weight > 0 ? static_cast<Real>(weight * (tile.data()[i] + offset)) : 0;
+          }
+          loops.accumulate(pointers, count, tile.data(), 1, 0, x.n_features, &sums);
+        });
+  }
+  return unit * (as_array(sums, x.n_features).template cast<double>() - total * rest);
+}
+
 }  // namespace
 
 std::vector<std::vector<double>> sum_classes(const MatrixView& x,
@@ -108,28 +163,18 @@ std::vector<std::vector<double>> sum_classes(const MatrixView& x,
   return totals;
 }
 
-// Sparse rows are read as they are, and the centre is taken off their sums.
 std::vector<double> sum_along(const MatrixView& x, const double* weights,
                               const std::vector<double>& centre, const std::vector<double>& line,
                               Workers& workers) {
-  const bool is_sparse = x.layout == Layout::csr;
-  const Eigen::ArrayXd shift = as_array(centre) * (is_sparse ? 0 : 1),
-                       rest = as_array(centre) - shift;
-  const double offset = -(rest * as_array(line)).sum();
   const auto measure = [&](std::size_t, const Weightings&, Index begin, Index end) {
-    std::vector<Eigen::ArrayXd> sums(1, Eigen::ArrayXd::Zero(x.n_features));
-    Cells cells(x);
-    double total = 0;
-    for (Index row = begin; row < end; ++row) {
-      if (weight_of(weights, row) == 0) continue;
-      double score = offset;
-      cells.read(row).for_each(
-          [&](Index j, double value) { score += (value - shift[j]) * line[j]; });
-      total += score *= weight_of(weights, row);
-      cells.for_each(
-          [&, score](Index j, double value) { sums[0][j] += score * (value - shift[j]); });
+    std::vector<Eigen::ArrayXd> sums(1);
+    if (x.layout == Layout::csr) {
+      sums[0] = along_sparse_rows(x, weights, centre, line, {begin, end});
+    } else {
+      with_real(x.scalar, [&](auto real) {
+        sums[0] = along_dense_rows<decltype(real)>(x, weights, centre, line, {begin, end});
+      });
     }
-    sums[0] -= total * rest;
     return sums;
   };
   std::vector<double> totals(x.n_features);

@@ -7,6 +7,15 @@
 
 namespace centroda::detail {
 
+// The surprise, in nats, that the luckiest of so many features seldom has by chance.
+double surprise_among(Index n_features);
+
+// A class's indicator, scaled to a variance of 1, as the response of a regression.
+struct Response {
+  Eigen::ArrayXd covariance;  // with each feature
+  double n_rows = 0;          // that the weights count for
+};
+
 class Evidence {
  public:
   // `sums` holds Σ weight (x - mean), as classes by features.
@@ -17,23 +26,29 @@ class Evidence {
   double freedom = 0;             // the mean χ² of noise
   Eigen::ArrayX<bool> is_strong;  // beyond what the luckiest noise among the features would have
 
+  // How well the labels bear out a penalty on features that are scaled to these variances.
+  double log_likelihood(const Eigen::ArrayXd& variance) const;
+
   // A class's centroid less that of all.
   auto apart(Index label) const {
     return as_array(&apart_[label * chi_square.size()], chi_square.size());
   }
-  // The line to the centroid that stands out most under these scales, in the units of X.
-  std::vector<double> clearest_line(const Eigen::ArrayXd& scale) const;
+  // The class whose centroid stands out most under these scales.
+  Index clearest_class(const Eigen::ArrayXd& scale) const;
+  Response response(Index label) const;
+  // The share of that response which the features explain beyond chance, if they are independent.
+  double explained(Index label) const;
   // Judges instead what each feature adds to the score along a line. A baseline, for one, tells
-  // only beside what was measured from it. `sums` holds Σ weight · score · (x - mean).
-  void condition_on(const std::vector<double>& line, const std::vector<double>& sums);
+  // only beside what was measured from it. `covariance` is that of each feature with the score.
+  void condition_on(const Eigen::ArrayXd& line, const Eigen::ArrayXd& covariance);
 
  private:
-  void weigh(const Eigen::ArrayXd& variance);
+  void weigh();
   auto edit(Index label) { return as_array(&apart_[label * chi_square.size()], chi_square.size()); }
 
   const Spreads& spreads_;
-  double weight_;
-  Eigen::ArrayXd rows_;  // that each class counts for
+  Eigen::ArrayXd shares_, rows_;  // of each class in the weight, and that it counts for
+  Eigen::ArrayXd variance_;       // of what is judged of each feature
   std::vector<double> apart_;
 };
 

@@ -15,8 +15,8 @@ namespace {
 
 using Places = std::vector<std::size_t>;
 
-constexpr double kLeastLength =
-    threshold::kOutlierDistance * threshold::kOutlierDistance / (threshold::kGap * threshold::kGap);
+// A gap counts from the rows that are long enough to silence a typical one.
+constexpr double kLeastLength = threshold::kUnitRatio * threshold::kUnitRatio;
 
 std::map<std::pair<std::int32_t, bool>, Places> by_direction(const std::vector<FarRow>& rows) {
   std::map<std::pair<std::int32_t, bool>, Places> groups;
@@ -35,7 +35,7 @@ Places beyond_gap(const FarRows& far, Places some) {
   });
   some.erase(some.begin(), first);
   for (const std::size_t at : some) beyond += far.rows[at].weight * length(at);
-  return beyond > threshold::kOutliersShare * far.total ? some : Places{};
+  return beyond > far.total - beyond ? some : Places{};
 }
 
 }  // namespace
@@ -57,7 +57,8 @@ std::optional<Fence> draw_fence(const Spreads& spreads, const RowSample& sample,
   if (units.empty()) return std::nullopt;
   const double typical =
       std::max(median_squared_length(sample, bulk.mean, bulk.scale), std::pow(median_of(units), 2));
-  if (!((1 - threshold::kOutliersShare) * total > typical)) return std::nullopt;
+  // Far rows hold most of the variance, and the others about that of a typical row.
+  if (!(total - typical > typical)) return std::nullopt;
   for (double& scale : bulk.scale) scale /= std::sqrt(typical);
   return Fence{std::move(bulk.mean), std::move(bulk.scale)};
 }
@@ -167,11 +168,10 @@ std::optional<WildRows> FarRowJudge::outliers() const {
   WildRows found{static_cast<Index>(places.size()), farthest.row, farthest.feature, farthest.value};
   found.left_out =
       static_cast<double>(places.size()) <= std::max(1.0, threshold::kFewOutliers * n_rows_);
-  std::vector<double> lost(class_rows_.size());
+  std::vector<double> lost(class_rows_.size()), left = class_rows_;
   for (const std::size_t at : places) {
     found.rows.push_back(rows_[at].row);
-    found.left_out &=
-        ++lost[labels_[at]] / class_rows_[labels_[at]] <= threshold::kFewOutliersOfAClass;
+    found.left_out &= ++lost[labels_[at]] < --left[labels_[at]];
   }
   return found;
 }

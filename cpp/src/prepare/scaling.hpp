@@ -38,6 +38,8 @@ struct Scaling {
   // Of each feature of X, if Standardize::never left it as it is.
   std::vector<double> variance = {};
   double stretch = 1;  // the variance with the far values that total_variance leaves out, over it
+
+  bool is_mostly_far() const { return stretch > 2; }  // far values hold most of the variance
 };
 
 struct Rescaling;

@@ -17,8 +17,8 @@ namespace {
 struct Finding {
   std::shared_ptr<const Scaling> scaling;
   std::optional<Fence> fence = {};
-  std::shared_ptr<const Spreads> spreads = {};  // kept if the labels may be needed
-  std::optional<UnitChoice> units = {};         // if they may change the scaling
+  std::shared_ptr<const Spreads> spreads = {};
+  std::optional<UnitChoice> units = {};  // if they may change the scaling
 };
 
 // A kernel's columns are centred like features, and all have the scale of its own space.
@@ -37,8 +37,9 @@ Index rows_for_medians(Index n_rows, const Shape& shape) {
       n_rows, std::clamp(affordable, 2 * threshold::kLeastForMedian, threshold::kMostForMedian));
 }
 
+// Spreads are large, so unless they are asked for, only those that the labels may need are kept.
 std::vector<Finding> measure(Backend& backend, const Targets& some, SurveyOptions options,
-                             Workers& workers) {
+                             bool keeps_spreads, Workers& workers) {
   const Shape& shape = backend.shape;
   const std::vector<Moments> moments = backend.moments(some);
   std::vector<std::vector<double>> deviations;
@@ -66,22 +67,36 @@ std::vector<Finding> measure(Backend& backend, const Targets& some, SurveyOption
       found.scaling =
           std::make_shared<const Scaling>(choose_scaling(*spreads, options.standardize));
     }
-    if (found.fence || found.units || some.size() == 1) found.spreads = std::move(spreads);
+    if (keeps_spreads || found.fence || found.units) found.spreads = std::move(spreads);
   });
   return findings;
+}
+
+// Inflated noise takes about the share of a line that the features have to the rows of a class.
+bool rows_are_few(const TargetStats& stats, SurveyOptions options) {
+  return stats.rows_per_feature() <
+         (options.is_linear() ? 1 / threshold::kMaterialShare : threshold::kRowsToEvenADistance);
+}
+
+// The line is given scores of about 1, which float32 can hold whatever the unit of X.
+Eigen::ArrayXd covariance_along(Backend& backend, int target, const Spreads& spreads,
+                                const Eigen::ArrayXd& line) {
+  const double size = (line.abs() * as_array(spreads.units)).maxCoeff();
+  const Eigen::ArrayXd scaled = line / size;
+  return as_array(backend.sums_along(target, spreads.mean, {scaled.begin(), scaled.end()})) /
+         as_array(backend.targets[target].class_weights).sum() * size;
 }
 
 // Gives targets that have the same weights their scaling. Most end up with one of a few.
 void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
                     SurveyOptions options, Workers& workers) {
-  const double plenty =
-      options.is_linear() ? threshold::kRowsToEvenALine : threshold::kRowsToEvenADistance;
   Targets asking;
   for (const int target : some) {
     TargetStats& stats = backend.targets[target];
     stats.scaling = found.scaling;
     stats.used_labels |= found.units.has_value();
-    if (found.units && stats.n_classes() > 1 && stats.rows_per_feature() < plenty)
+    if (!found.units || stats.n_classes() < 2) continue;
+    if (rows_are_few(stats, options) || (options.is_linear() && found.units->has_tail()))
       asking.push_back(target);
   }
   if (!found.units) return;
@@ -96,19 +111,21 @@ void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
     std::vector<std::unique_ptr<Evidence>> evidence(sums.size());
     std::vector<UnitChoice::Verdict> verdicts(sums.size());
     workers.parallel_for(end - first, [&](Index slot, int) {
-      evidence[slot] =
-          std::make_unique<Evidence>(spreads, backend.targets[first[slot]], std::move(sums[slot]));
-      verdicts[slot] = units.with_labels(*evidence[slot]);
+      const TargetStats& stats = backend.targets[first[slot]];
+      evidence[slot] = std::make_unique<Evidence>(spreads, stats, std::move(sums[slot]));
+      verdicts[slot] = units.with_labels(*evidence[slot], rows_are_few(stats, options));
     });
     for (Index slot = 0; slot < end - first; ++slot) {
       UnitChoice::Verdict& verdict = verdicts[slot];
-      if (const std::vector<double>& line = verdict.line; !line.empty()) {
-        evidence[slot]->condition_on(line, backend.sums_along(first[slot], spreads.mean, line));
-        units.look_again(*evidence[slot], verdict);
-      }
-      if (!verdict.better) continue;
-      auto& own = backend.targets[first[slot]].scaling;
-      own = std::make_shared<const Scaling>(scaling_by(spreads, *verdict.better));
+      const int target = first[slot];
+      const auto covariance = [&](const Eigen::ArrayXd& line) {
+        return covariance_along(backend, target, spreads, line);
+      };
+      if (!verdict.is_final)
+        units.look_again(*evidence[slot], covariance, options.is_linear(), verdict);
+      if (!verdict.kept) continue;
+      auto& own = backend.targets[target].scaling;
+      own = std::make_shared<const Scaling>(scaling_by(spreads, *verdict.kept));
       const auto same = std::find_if(known.begin(), known.end(),
                                      [&](const auto& other) { return other->scale == own->scale; });
       own = same == known.end() ? known.emplace_back(own) : *same;
@@ -116,13 +133,15 @@ void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
   }
 }
 
-// Leaves these rows out of targets that have the same weights, and measures the others.
-Finding measure_without(Backend& backend, const Targets& some, const std::vector<Index>& rows,
-                        SurveyOptions options, Workers& workers) {
+// For targets that have the same weights. Any other rows come back.
+void leave_out(Backend& backend, const Targets& some, const std::vector<Index>& rows) {
   std::vector<ClassTotals> totals = backend.leave_out(some, rows);
   for (std::size_t slot = 0; slot < some.size(); ++slot)
     static_cast<ClassTotals&>(backend.targets[some[slot]]) = std::move(totals[slot]);
-  return std::move(measure(backend, {some[0]}, options, workers)[0]);
+}
+
+Finding measure_one(Backend& backend, int target, SurveyOptions options, Workers& workers) {
+  return std::move(measure(backend, {target}, options, true, workers)[0]);
 }
 
 // Finds the outliers among the far rows of targets that have the same weights.
@@ -136,7 +155,8 @@ void judge(Backend& backend, const Targets& some, const FarRows& far, const Spre
     std::vector<Index> rows;
     rows.reserve(far.rows.size());
     for (const FarRow& own : far.rows) rows.push_back(own.row);
-    const auto others = measure_without(backend, some, rows, options, workers).spreads;
+    leave_out(backend, some, rows);
+    const auto others = measure_one(backend, some[0], options, workers).spreads;
     const double stretch = options.standardize == Standardize::always ? 1 : options.most_stretch;
     const Eigen::ArrayX<bool> heard = as_array(of_all.variance).sqrt() <=
                                       threshold::kUnitRatio * stretch * as_array(others->units);
@@ -173,7 +193,9 @@ void settle(Backend& backend, const Targets& some, const Finding& found, SurveyO
   for (const auto& [verdict, group] : by_verdict) {
     SurveyOptions own = options;
     if (verdict.first) own.most_stretch = 1;
-    Finding again = measure_without(backend, group, verdict.second, own, workers);
+    leave_out(backend, group, verdict.second);
+    const bool all_stand = !verdict.first && verdict.second.empty();
+    Finding again = all_stand ? found : measure_one(backend, group[0], own, workers);
     // Far rows that are evidence must not set the penalty, even where no unit may change.
     if (own.is_linear() && own.standardize == Standardize::never && verdict.second.empty())
       again.scaling = std::make_shared<const Scaling>(scaling_of_bulk(*again.spreads));
@@ -189,7 +211,7 @@ void survey(Backend& backend, const Targets& some, SurveyOptions options, Worker
   for (const int target : some) twins[backend.targets[target].twin].push_back(target);
   Targets firsts;
   for (const auto& group : twins) firsts.push_back(group.second[0]);
-  const std::vector<Finding> findings = measure(backend, firsts, options, workers);
+  const std::vector<Finding> findings = measure(backend, firsts, options, false, workers);
   auto finding = findings.begin();
   for (const auto& group : twins) settle(backend, group.second, *finding++, options, workers);
 }

@@ -16,7 +16,8 @@ struct CommonUnit {
   double unit = 1, tolerance = 1;
 };
 
-// From the median and the robust standard deviation of the units' logarithms.
+// From the median and the robust standard deviation of the units' logarithms. The variety reaches
+// as far as the luckiest of so many normal values would.
 CommonUnit find_common_unit(const ArrayXd& units) {
   std::vector<double> values;
   values.reserve(units.size());
@@ -26,7 +27,8 @@ CommonUnit find_common_unit(const ArrayXd& units) {
   const double unit = median_of(values);
   for (double& value : values) value = std::max(value / unit, unit / value);
   const double variety = std::pow(median_of(values), 1.4826);
-  return {unit, std::max(threshold::kUnitRatio, std::pow(variety, threshold::kUnitDeviations))};
+  const double deviations = std::sqrt(2 * surprise_among(static_cast<Index>(values.size())));
+  return {unit, std::max(threshold::kUnitRatio, std::pow(variety, deviations))};
 }
 
 // A stretched feature counts for no more variance than the unit that it is taken to have.
@@ -71,29 +73,24 @@ Rescaling with_tail(Rescaling trimmed, const ArrayXd& units, double most_common)
   return trimmed;
 }
 
-// Features with strong evidence get this unit, if theirs is far less.
-Rescaling heard(Rescaling features, const Evidence& evidence, double unit) {
-  bring_to(unit, features, [&](Index j) {
-    return evidence.is_strong[j] && threshold::kUnitRatio * features.unit[j] < unit;
+// Features with strong evidence get the verdict's unit, if theirs is far less.
+UnitChoice::Verdict heard(UnitChoice::Verdict verdict, const Evidence& evidence) {
+  if (!verdict.kept) return verdict;
+  Rescaling& features = *verdict.kept;
+  bring_to(verdict.heard_at, features, [&](Index j) {
+    return evidence.is_strong[j] && threshold::kUnitRatio * features.unit[j] < verdict.heard_at;
   });
-  return features;
+  return verdict;
 }
 
-Rescaling heard(const Rescaling& features, const Evidence& evidence) {
-  return heard(features, evidence, features.mean_unit());
-}
-
-// Where most features are left silenced, the mean unit is far below those that hold the variance.
-Rescaling leading(const Rescaling& features, const Evidence& evidence) {
-  const ArrayXd shares = features.variance / features.variance.sum();
-  return heard(features, evidence, (shares * features.unit).sum());
-}
-
-// The χ² that the line between the centroids would have on new rows, if features were independent.
-double separation(const Rescaling& features, const Evidence& evidence) {
-  const ArrayXd shares = features.variance * (1 / features.variance.sum());
-  const double signal = std::max(0.0, (shares * (evidence.chi_square - evidence.freedom)).sum());
-  return signal * signal / (shares.square() * evidence.chi_square).sum();
+// Whether features that hold a material share of the variance in one have far less in the other.
+bool differ(const Rescaling& a, const Rescaling& b) {
+  const auto shrinks = [](const ArrayXd& before, const ArrayXd& after) {
+    const double least = after.sum() / before.sum() / threshold::kUnitRatio;
+    return (after < least * before).select(before, 0).sum() >
+           threshold::kMaterialShare * before.sum();
+  };
+  return shrinks(a.variance, b.variance) || shrinks(b.variance, a.variance);
 }
 
 // Among M features whose units say nothing, the correlation of the two is normal with variance 1/M.
@@ -137,46 +134,75 @@ UnitChoice::UnitChoice(const Spreads& spreads, double most_stretch) {
   }
   least = least.min(as_array(spreads.units));
   const CommonUnit common = find_common_unit(least);
-  trimmed_ = as_given_ = unscaled(spreads, least.max(common.unit).min(as_array(spreads.units)));
-  bring_to(common.unit, trimmed_, [&](Index j) {
-    const double ratio = trimmed_.unit[j] / common.unit;
+  Rescaling trimmed = as_given_ =
+      unscaled(spreads, least.max(common.unit).min(as_array(spreads.units)));
+  bring_to(common.unit, trimmed, [&](Index j) {
+    const double ratio = trimmed.unit[j] / common.unit;
     return ratio > common.tolerance || ratio * common.tolerance < 1;
   });
-  units_are_alike_ =
-      !few_features_hold(trimmed_.variance) && !(trimmed_.silenced_share() > kMaterialShare);
-  tapered_ = with_tail(trimmed_, as_given_.unit, common.unit * common.tolerance);
-  has_tail_ = tapered_.variance.sum() > (1 + kMaterialShare) * trimmed_.variance.sum();
-  needs_labels_ = has_tail_ || as_given_.silenced_share() > kMaterialShare;
-  if (units_are_alike_) {
-    const double least_heard = trimmed_.mean_unit() / kUnitRatio;
-    bring_to(common.unit, trimmed_, [&](Index j) { return trimmed_.unit[j] < least_heard; });
-    if (!needs_labels_) return;
+  if (few_features_hold(trimmed.variance) || trimmed.silenced_share() > kMaterialShare) {
+    evened_ = unscaled(spreads, std::move(least));
+    bring_to(1, evened_, [](Index) { return true; });
+  } else {
+    const double least_heard = trimmed.mean_unit() / kUnitRatio;
+    bring_to(common.unit, evened_ = trimmed,
+             [&](Index j) { return trimmed.unit[j] < least_heard; });
   }
-  evened_ = unscaled(spreads, std::move(least));
-  bring_to(1, evened_, [](Index) { return true; });
+  needs_labels_ = differ(as_given_, evened_);
+  if (!needs_labels_) return;
+  has_own_unit_ = as_given_.unit > 0;
+  for (const Bulk& bulk : spreads.stretched) {
+    has_own_unit_[bulk.feature] =
+        std::sqrt(spreads.variance[bulk.feature]) <= most_stretch * bulk.unit;
+  }
+  tapered_ =
+      with_tail(trimmed, has_own_unit_.select(as_given_.unit, 0), common.unit * common.tolerance);
+  has_tail_ = tapered_.variance.sum() > (1 + kMaterialShare) * trimmed.variance.sum();
 }
 
-// Evening the units loses nothing unless it inflates noise. Then units are kept as far as the
-// labels show that they are information, and a feature with evidence of its own is always heard.
-UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence) const {
+// Evening the units loses nothing unless it inflates noise or cuts a tail. Then units are kept as
+// far as the labels show that they are information, and a feature with evidence of its own is
+// always heard.
+UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence, bool rows_are_few) const {
   const double noise = evidence.freedom * static_cast<double>((evened_.unit > 0).count());
-  if (!(noise > threshold::kMaterialShare * evidence.chi_square.sum())) return {};
-  const Rescaling as_given = heard(as_given_, evidence);
-  if (separation(as_given, evidence) >
-      std::max(separation(trimmed_, evidence), separation(evened_, evidence))) {
-    return {leading(as_given, evidence), evidence.clearest_line(as_given_.scale)};
+  const bool inflates =
+      rows_are_few && noise > threshold::kMaterialShare * evidence.chi_square.sum();
+  if (!inflates && !has_tail_) return {{}, 0, true};
+  const auto likelihood = [&](const Rescaling& features) {
+    return evidence.log_likelihood(has_own_unit_.select(features.variance, 0));
+  };
+  if (inflates && likelihood(as_given_) > likelihood(evened_) + threshold::kSurprise) {
+    // Where most features are left silenced, the mean unit is far below those that hold the
+    // variance.
+    const ArrayXd shares = as_given_.variance / as_given_.variance.sum();
+    return heard({as_given_, (shares * as_given_.unit).sum()}, evidence);
   }
-  if (evidence_rises_with_unit(tapered_, evidence)) return {heard(tapered_, evidence)};
-  if (has_tail_) return {std::nullopt, evidence.clearest_line(as_given_.scale)};
-  return {};
+  Verdict verdict = if_evidence_rises(evidence);
+  verdict.is_final = !verdict.kept && !(inflates && has_tail_);
+  return verdict;
 }
 
-void UnitChoice::look_again(const Evidence& evidence, Verdict& verdict) const {
-  if (std::optional<Rescaling>& kept = verdict.better) {
-    kept = leading(*kept, evidence);
-  } else if (evidence_rises_with_unit(tapered_, evidence)) {
-    kept = heard(tapered_, evidence);
-  }
+UnitChoice::Verdict UnitChoice::if_evidence_rises(const Evidence& evidence) const {
+  if (!evidence_rises_with_unit(tapered_, evidence)) return {};
+  return heard({tapered_, tapered_.mean_unit()}, evidence);
+}
+
+// The largest features may hide what the others say, so the evidence is measured beside their line.
+// A linear model's units are still evened if it would then explain more than the evidence promises.
+void UnitChoice::look_again(Evidence& evidence, const Covariance& covariance, bool is_linear,
+                            Verdict& verdict) const {
+  const Index label = evidence.clearest_class(as_given_.scale);
+  const Response response = evidence.response(label);
+  const ArrayXd line = response.covariance * as_given_.scale /
+                       (response.covariance * as_given_.scale).square().sum();
+  const ArrayXd with_score = covariance(line);
+  evidence.condition_on(line, with_score);
+  verdict = verdict.kept ? heard(std::move(verdict), evidence) : if_evidence_rises(evidence);
+  // The score's covariance with the response is 1.
+  const double promised = 1 / (with_score * line).sum() + std::max(0.0, evidence.explained(label));
+  if (verdict.kept && is_linear &&
+      explains_more_than(promised, response, evened_.scale, evened_.variance, covariance))
+    verdict.kept.reset();
 }
 
 }  // namespace centroda::detail

@@ -2,7 +2,7 @@
 
 // What Standardize::automatic multiplies each feature by. docs/cda.md explains the rule.
 
-#include "prepare/evidence.hpp"
+#include "prepare/joint_evidence.hpp"
 
 namespace centroda::detail {
 
@@ -26,23 +26,28 @@ class UnitChoice {
 
   // Whether the ways to scale differ enough for the labels to be read.
   bool needs_labels() const { return needs_labels_; }
-  const Rescaling& without_labels() const { return units_are_alike_ ? trimmed_ : evened_; }
+  const Rescaling& without_labels() const { return evened_; }
 
   struct Verdict {
-    std::optional<Rescaling> better;  // none if that stands
-    // If it is in doubt, the line of the largest features, which may hide what the others say.
-    std::vector<double> line = {};
+    std::optional<Rescaling> kept = {};  // none if the units are evened
+    double heard_at = 0;                 // the unit that features with strong evidence get
+    bool is_final = false;
   };
-  Verdict with_labels(const Evidence& evidence) const;
-  // From the evidence beside that line.
-  void look_again(const Evidence& evidence, Verdict& verdict) const;
+  Verdict with_labels(const Evidence& evidence, bool rows_are_few) const;
+  bool has_tail() const { return has_tail_; }
+  // The class means may have missed something, so a verdict that is not final reads X again.
+  void look_again(Evidence& evidence, const Covariance& covariance, bool is_linear,
+                  Verdict& verdict) const;
 
  private:
+  Verdict if_evidence_rises(const Evidence& evidence) const;
+
   Rescaling as_given_;
-  Rescaling trimmed_;  // foreign units are brought to the common one
-  Rescaling tapered_;  // the same, but large ones are only damped if they are the others' tail
-  Rescaling evened_;   // every feature is divided by its unit
-  bool units_are_alike_ = false, has_tail_ = false, needs_labels_ = false;
+  Rescaling evened_;   // all features, or only the odd ones where the others' units are alike
+  Rescaling tapered_;  // only foreign units are evened, and a tail of large ones is merely damped
+  // A unit that far values have set says nothing of whether units are information.
+  Eigen::ArrayX<bool> has_own_unit_;
+  bool needs_labels_ = false, has_tail_ = false;
 };
 
 }  // namespace centroda::detail
