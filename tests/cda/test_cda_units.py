@@ -246,3 +246,23 @@ def test_the_unit_of_the_weights_does_not_change_the_evidence(unit):
         warnings.filterwarnings("ignore", "sample_weight")
         model = CDAClassifier().fit(X[:300].astype(np.float32), y[:300], weights)
     assert (model.feature_scales_ == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", [CDAClassifier(), LogisticCDAClassifier()])
+def test_a_tall_table_is_evened_though_its_largest_features_tell_most(model, seed):
+    random = np.random.default_rng(seed)
+    amounts, flags = random.normal(size=(4000, 4)), random.random((4000, 36)) < 0.3
+    y = 2 * amounts.sum(axis=1) + flags @ random.normal(size=36) + random.logistic(size=4000) > 0
+    X = np.c_[amounts * [3, 10, 30, 100], flags]
+    scaled = held_out_auc(clone(model).set_params(standardize=True), X, y, 1500)
+    assert held_out_auc(clone(model), X, y, 1500) > scaled - 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_features_that_together_part_only_the_less_clear_classes_are_heard(seed):
+    X = np.random.default_rng(seed).normal(size=(2400, 30))
+    y = np.where(X[:, 0] > 0.4, 0, 1 + (X[:, 1] > 0))
+    X[:, 0], X[:, 1] = 200 * X[:, 0], X[:, 2] + 0.15 * X[:, 1]
+    scaled = held_out_score(LogisticCDAClassifier(standardize=True), X, y)
+    assert held_out_score(LogisticCDAClassifier(), X, y) > scaled - 0.01

@@ -63,12 +63,10 @@ double Evidence::log_likelihood(const Eigen::ArrayXd& variance) const {
   return best;
 }
 
-Index Evidence::clearest_class(const Eigen::ArrayXd& scale) const {
-  Index best = 0;
+Eigen::ArrayXd Evidence::clarity(const Eigen::ArrayXd& scale) const {
   Eigen::ArrayXd lengths(rows_.size());
   for (Index c = 0; c < rows_.size(); ++c) lengths[c] = (apart(c) * scale).square().sum();
-  (rows_ * lengths).maxCoeff(&best);
-  return best;
+  return rows_ * lengths;
 }
 
 // Each class's mean has the variance 1 / rows, and the rows count for as many as give this one its.

@@ -33,8 +33,8 @@ class Evidence {
   auto apart(Index label) const {
     return as_array(&apart_[label * chi_square.size()], chi_square.size());
   }
-  // The class whose centroid stands out most under these scales.
-  Index clearest_class(const Eigen::ArrayXd& scale) const;
+  // How far each class's centroid stands out under these scales.
+  Eigen::ArrayXd clarity(const Eigen::ArrayXd& scale) const;
   Response response(Index label) const;
   // The share of that response which the features explain beyond chance, if they are independent.
   double explained(Index label) const;

@@ -62,6 +62,7 @@ std::vector<Finding> measure(Backend& backend, const Targets& some, SurveyOption
     if (options.standardize == Standardize::automatic) {
       UnitChoice units(*spreads, options.most_stretch);
       found.scaling = std::make_shared<const Scaling>(scaling_by(*spreads, units.without_labels()));
+      if (options.is_linear()) units.measure_rows(sample, *spreads);
       if (units.needs_labels()) found.units = std::move(units);
     } else {
       found.scaling =
@@ -96,7 +97,7 @@ void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
     stats.scaling = found.scaling;
     stats.used_labels |= found.units.has_value();
     if (!found.units || stats.n_classes() < 2) continue;
-    if (rows_are_few(stats, options) || (options.is_linear() && found.units->has_tail()))
+    if (rows_are_few(stats, options) || found.units->has_tail_of_long_rows())
       asking.push_back(target);
   }
   if (!found.units) return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "thresholds.hpp"
@@ -160,14 +161,23 @@ UnitChoice::UnitChoice(const Spreads& spreads, double most_stretch) {
   has_tail_ = tapered_.variance.sum() > (1 + kMaterialShare) * trimmed.variance.sum();
 }
 
-// Evening the units loses nothing unless it inflates noise or cuts a tail. Then units are kept as
+void UnitChoice::measure_rows(const RowSample& sample, const Spreads& spreads) {
+  if (!has_tail_ || sample.n_rows() < threshold::kLeastForMedian ||
+      few_features_hold(evened_.variance))
+    return;
+  const double typical =
+      median_squared_length(sample, spreads.mean, {evened_.scale.begin(), evened_.scale.end()});
+  has_tail_of_long_rows_ = evened_.variance.sum() - typical > typical;
+}
+
+// Evening the units loses nothing unless it inflates noise or long rows. Then units are kept as
 // far as the labels show that they are information, and a feature with evidence of its own is
 // always heard.
 UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence, bool rows_are_few) const {
   const double noise = evidence.freedom * static_cast<double>((evened_.unit > 0).count());
   const bool inflates =
       rows_are_few && noise > threshold::kMaterialShare * evidence.chi_square.sum();
-  if (!inflates && !has_tail_) return {{}, 0, true};
+  if (!inflates && !has_tail_of_long_rows_) return {{}, 0, true};
   const auto likelihood = [&](const Rescaling& features) {
     return evidence.log_likelihood(has_own_unit_.select(features.variance, 0));
   };
@@ -188,21 +198,29 @@ UnitChoice::Verdict UnitChoice::if_evidence_rises(const Evidence& evidence) cons
 }
 
 // The largest features may hide what the others say, so the evidence is measured beside their line.
-// A linear model's units are still evened if it would then explain more than the evidence promises.
+// A linear model's units are still evened if it would then explain more than the evidence promises,
+// of the clearest class or of the one that most needs other features.
 void UnitChoice::look_again(Evidence& evidence, const Covariance& covariance, bool is_linear,
                             Verdict& verdict) const {
-  const Index label = evidence.clearest_class(as_given_.scale);
-  const Response response = evidence.response(label);
-  const ArrayXd line = response.covariance * as_given_.scale /
-                       (response.covariance * as_given_.scale).square().sum();
+  Index clearest = 0, faintest = 0;
+  const ArrayXd clarity = evidence.clarity(as_given_.scale);
+  clarity.maxCoeff(&clearest);
+  (clarity > 0).select(clarity, clarity[clearest]).minCoeff(&faintest);
+  std::map<Index, Response> responses{{clearest, evidence.response(clearest)}};
+  if (evidence.freedom > 1) responses.emplace(faintest, evidence.response(faintest));
+  const ArrayXd line =
+      (responses[clearest].covariance * as_given_.scale).matrix().stableNormalized();
   const ArrayXd with_score = covariance(line);
   evidence.condition_on(line, with_score);
   verdict = verdict.kept ? heard(std::move(verdict), evidence) : if_evidence_rises(evidence);
-  // The score's covariance with the response is 1.
-  const double promised = 1 / (with_score * line).sum() + std::max(0.0, evidence.explained(label));
-  if (verdict.kept && is_linear &&
-      explains_more_than(promised, response, evened_.scale, evened_.variance, covariance))
-    verdict.kept.reset();
+  for (const auto& [label, response] : responses) {
+    if (!verdict.kept || !is_linear) return;
+    const double of_score =
+        std::pow((response.covariance * line).sum(), 2) / (with_score * line).sum();
+    const double promised = of_score + std::max(0.0, evidence.explained(label));
+    if (explains_more_than(promised, response, evened_.scale, evened_.variance, covariance))
+      verdict.kept.reset();
+  }
 }
 
 }  // namespace centroda::detail

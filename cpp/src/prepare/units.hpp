@@ -28,13 +28,17 @@ class UnitChoice {
   bool needs_labels() const { return needs_labels_; }
   const Rescaling& without_labels() const { return evened_; }
 
+  // Where long rows hold most of a wide X's variance, as long documents do, they rule its evened
+  // features however many rows there are. A tail of large units is then always worth judging.
+  void measure_rows(const RowSample& sample, const Spreads& spreads);
+  bool has_tail_of_long_rows() const { return has_tail_of_long_rows_; }
+
   struct Verdict {
     std::optional<Rescaling> kept = {};  // none if the units are evened
     double heard_at = 0;                 // the unit that features with strong evidence get
     bool is_final = false;
   };
   Verdict with_labels(const Evidence& evidence, bool rows_are_few) const;
-  bool has_tail() const { return has_tail_; }
   // The class means may have missed something, so a verdict that is not final reads X again.
   void look_again(Evidence& evidence, const Covariance& covariance, bool is_linear,
                   Verdict& verdict) const;
@@ -47,7 +51,7 @@ class UnitChoice {
   Rescaling tapered_;  // only foreign units are evened, and a tail of large ones is merely damped
   // A unit that far values have set says nothing of whether units are information.
   Eigen::ArrayX<bool> has_own_unit_;
-  bool needs_labels_ = false, has_tail_ = false;
+  bool needs_labels_ = false, has_tail_ = false, has_tail_of_long_rows_ = false;
 };
 
 }  // namespace centroda::detail
