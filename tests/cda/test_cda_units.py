@@ -266,3 +266,26 @@ def test_features_that_together_part_only_the_less_clear_classes_are_heard(seed)
     X[:, 0], X[:, 1] = 200 * X[:, 0], X[:, 2] + 0.15 * X[:, 1]
     scaled = held_out_score(LogisticCDAClassifier(standardize=True), X, y)
     assert held_out_score(LogisticCDAClassifier(), X, y) > scaled - 0.01
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_evidence_of_far_rows_does_not_keep_the_units(seed):
+    random = np.random.default_rng(seed)
+    flags, noise = random.random((8000, 30)) < 0.16, random.normal(size=(8000, 30))
+    y = flags @ random.choice([-0.6, 0.6], 30) + random.logistic(size=8000) > 4
+    X = np.c_[noise * np.geomspace(1e4, 1, 30), flags]
+    far = y & (random.random(8000) < 0.25)
+    X[far, 0] = random.uniform(2e6, 6e6, far.sum())
+    scaled = held_out_auc(LogisticCDAClassifier(standardize=True), X, y, 2000)
+    assert held_out_auc(LogisticCDAClassifier(), X, y, 2000) > scaled - 0.02
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_flags_that_alone_tell_are_not_dulled_by_slightly_larger_noise(seed):
+    random = np.random.default_rng(seed)
+    flags, noise = random.random((4000, 20)) < 0.16, random.normal(size=(4000, 180))
+    signal = flags @ random.normal(size=20)
+    y = 1.5 * signal / signal.std() + random.logistic(size=4000) > np.median(signal)
+    X = np.c_[noise * np.where(np.arange(180) < 10, 1000, 1.1), flags]
+    scaled = held_out_auc(LogisticCDAClassifier(standardize=True), X, y, 600)
+    assert held_out_auc(LogisticCDAClassifier(), X, y, 600) > scaled - 0.01

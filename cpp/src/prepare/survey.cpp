@@ -124,9 +124,10 @@ void settle_scaling(Backend& backend, const Targets& some, const Finding& found,
       };
       if (!verdict.is_final)
         units.look_again(*evidence[slot], covariance, options.is_linear(), verdict);
-      if (!verdict.kept) continue;
+      const Rescaling* chosen = units.chosen(verdict, *evidence[slot]);
+      if (!chosen) continue;
       auto& own = backend.targets[target].scaling;
-      own = std::make_shared<const Scaling>(scaling_by(spreads, *verdict.kept));
+      own = std::make_shared<const Scaling>(scaling_by(spreads, *chosen));
       const auto same = std::find_if(known.begin(), known.end(),
                                      [&](const auto& other) { return other->scale == own->scale; });
       own = same == known.end() ? known.emplace_back(own) : *same;

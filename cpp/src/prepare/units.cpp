@@ -141,23 +141,31 @@ UnitChoice::UnitChoice(const Spreads& spreads, double most_stretch) {
     const double ratio = trimmed.unit[j] / common.unit;
     return ratio > common.tolerance || ratio * common.tolerance < 1;
   });
-  if (few_features_hold(trimmed.variance) || trimmed.silenced_share() > kMaterialShare) {
-    evened_ = unscaled(spreads, std::move(least));
-    bring_to(1, evened_, [](Index) { return true; });
-  } else {
+  const auto all_evened = [&] {
+    Rescaling features = unscaled(spreads, least);
+    bring_to(1, features, [](Index) { return true; });
+    return features;
+  };
+  const bool are_alike =
+      !few_features_hold(trimmed.variance) && !(trimmed.silenced_share() > kMaterialShare);
+  if (are_alike) {
     const double least_heard = trimmed.mean_unit() / kUnitRatio;
     bring_to(common.unit, evened_ = trimmed,
              [&](Index j) { return trimmed.unit[j] < least_heard; });
+  } else {
+    evened_ = all_evened();
   }
   needs_labels_ = differ(as_given_, evened_);
   if (!needs_labels_) return;
+  if (are_alike) all_evened_ = all_evened();
   has_own_unit_ = as_given_.unit > 0;
+  ArrayXd growing = as_given_.unit;  // but for features that are stretched as far as they may be
   for (const Bulk& bulk : spreads.stretched) {
-    has_own_unit_[bulk.feature] =
-        std::sqrt(spreads.variance[bulk.feature]) <= most_stretch * bulk.unit;
+    has_own_unit_[bulk.feature] = false;
+    if (std::sqrt(spreads.variance[bulk.feature]) > most_stretch * bulk.unit)
+      growing[bulk.feature] = 0;
   }
-  tapered_ =
-      with_tail(trimmed, has_own_unit_.select(as_given_.unit, 0), common.unit * common.tolerance);
+  tapered_ = with_tail(trimmed, growing, common.unit * common.tolerance);
   has_tail_ = tapered_.variance.sum() > (1 + kMaterialShare) * trimmed.variance.sum();
 }
 
@@ -178,10 +186,7 @@ UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence, bool rows_
   const bool inflates =
       rows_are_few && noise > threshold::kMaterialShare * evidence.chi_square.sum();
   if (!inflates && !has_tail_of_long_rows_) return {{}, 0, true};
-  const auto likelihood = [&](const Rescaling& features) {
-    return evidence.log_likelihood(has_own_unit_.select(features.variance, 0));
-  };
-  if (inflates && likelihood(as_given_) > likelihood(evened_) + threshold::kSurprise) {
+  if (inflates && is_borne_out(as_given_, evidence)) {
     // Where most features are left silenced, the mean unit is far below those that hold the
     // variance.
     const ArrayXd shares = as_given_.variance / as_given_.variance.sum();
@@ -190,6 +195,20 @@ UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence, bool rows_
   Verdict verdict = if_evidence_rises(evidence);
   verdict.is_final = !verdict.kept && !(inflates && has_tail_);
   return verdict;
+}
+
+bool UnitChoice::is_borne_out(const Rescaling& other, const Evidence& evidence) const {
+  const auto likelihood = [&](const Rescaling& features) {
+    return evidence.log_likelihood(has_own_unit_.select(features.variance, 0));
+  };
+  return likelihood(other) > likelihood(evened_) + threshold::kSurprise;
+}
+
+// Units that are alike may still differ fourfold, which dulls the smaller features if only they
+// tell.
+const Rescaling* UnitChoice::chosen(const Verdict& verdict, const Evidence& evidence) const {
+  if (verdict.kept) return &*verdict.kept;
+  return all_evened_ && is_borne_out(*all_evened_, evidence) ? &*all_evened_ : nullptr;
 }
 
 UnitChoice::Verdict UnitChoice::if_evidence_rises(const Evidence& evidence) const {

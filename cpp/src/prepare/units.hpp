@@ -42,14 +42,19 @@ class UnitChoice {
   // The class means may have missed something, so a verdict that is not final reads X again.
   void look_again(Evidence& evidence, const Covariance& covariance, bool is_linear,
                   Verdict& verdict) const;
+  // Null if the labels change nothing.
+  const Rescaling* chosen(const Verdict& verdict, const Evidence& evidence) const;
 
  private:
+  // Whether the evidence is far likelier under this scaling than under that without labels.
+  bool is_borne_out(const Rescaling& other, const Evidence& evidence) const;
   Verdict if_evidence_rises(const Evidence& evidence) const;
 
   Rescaling as_given_;
   Rescaling evened_;   // all features, or only the odd ones where the others' units are alike
   Rescaling tapered_;  // only foreign units are evened, and a tail of large ones is merely damped
-  // A unit that far values have set says nothing of whether units are information.
+  std::optional<Rescaling> all_evened_;  // where evened_ is not that
+  // A stretched feature's evidence may be that of its far values, which says nothing of its unit.
   Eigen::ArrayX<bool> has_own_unit_;
   bool needs_labels_ = false, has_tail_ = false, has_tail_of_long_rows_ = false;
 };
