@@ -94,17 +94,17 @@ bool differ(const Rescaling& a, const Rescaling& b) {
   return shrinks(a.variance, b.variance) || shrinks(b.variance, a.variance);
 }
 
-// Among M features whose units say nothing, the correlation of the two is normal with variance 1/M.
-bool evidence_rises_with_unit(const Rescaling& features, const Evidence& evidence) {
-  const auto varies = features.unit > 0;
+// Whether the evidence of the features that vary rises with these sizes. Among M features whose
+// sizes say nothing, the correlation of the two is normal with variance 1/M.
+bool evidence_rises_with(const ArrayXd& sizes, const Evidence& evidence) {
+  const auto varies = sizes > 0;
   const auto count = static_cast<double>(varies.count());
   const auto centred = [&](const ArrayXd& values) -> Vector {
     return varies.select(values - varies.select(values, 0).sum() / count, 0);
   };
-  const Vector units = centred(features.unit.log()),
-               strengths = centred(evidence.chi_square.sqrt());
-  return units.dot(strengths) * std::sqrt(count) >
-         std::sqrt(2 * threshold::kSurprise) * units.norm() * strengths.norm();
+  const Vector logs = centred(sizes.log()), strengths = centred(evidence.chi_square.sqrt());
+  return logs.dot(strengths) * std::sqrt(count) >
+         std::sqrt(2 * threshold::kSurprise) * logs.norm() * strengths.norm();
 }
 
 }  // namespace
@@ -186,7 +186,10 @@ UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence, bool rows_
   const bool inflates =
       rows_are_few && noise > threshold::kMaterialShare * evidence.chi_square.sum();
   if (!inflates && !has_tail_of_long_rows_) return {{}, 0, true};
-  if (inflates && is_borne_out(as_given_, evidence)) {
+  const auto likelihood = [&](const Rescaling& features) {
+    return evidence.log_likelihood(has_own_unit_.select(features.variance, 0));
+  };
+  if (inflates && likelihood(as_given_) > likelihood(evened_) + threshold::kSurprise) {
     // Where most features are left silenced, the mean unit is far below those that hold the
     // variance.
     const ArrayXd shares = as_given_.variance / as_given_.variance.sum();
@@ -197,22 +200,17 @@ UnitChoice::Verdict UnitChoice::with_labels(const Evidence& evidence, bool rows_
   return verdict;
 }
 
-bool UnitChoice::is_borne_out(const Rescaling& other, const Evidence& evidence) const {
-  const auto likelihood = [&](const Rescaling& features) {
-    return evidence.log_likelihood(has_own_unit_.select(features.variance, 0));
-  };
-  return likelihood(other) > likelihood(evened_) + threshold::kSurprise;
-}
-
 // Units that are alike may still differ fourfold, which dulls the smaller features if only they
 // tell.
 const Rescaling* UnitChoice::chosen(const Verdict& verdict, const Evidence& evidence) const {
   if (verdict.kept) return &*verdict.kept;
-  return all_evened_ && is_borne_out(*all_evened_, evidence) ? &*all_evened_ : nullptr;
+  if (!all_evened_) return nullptr;
+  const ArrayXd smallness = (evened_.variance > 0).select(evened_.variance.inverse(), 0);
+  return evidence_rises_with(smallness, evidence) ? &*all_evened_ : nullptr;
 }
 
 UnitChoice::Verdict UnitChoice::if_evidence_rises(const Evidence& evidence) const {
-  if (!evidence_rises_with_unit(tapered_, evidence)) return {};
+  if (!evidence_rises_with(tapered_.unit, evidence)) return {};
   return heard({tapered_, tapered_.mean_unit()}, evidence);
 }
 

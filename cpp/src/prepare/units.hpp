@@ -46,8 +46,6 @@ class UnitChoice {
   const Rescaling* chosen(const Verdict& verdict, const Evidence& evidence) const;
 
  private:
-  // Whether the evidence is far likelier under this scaling than under that without labels.
-  bool is_borne_out(const Rescaling& other, const Evidence& evidence) const;
   Verdict if_evidence_rises(const Evidence& evidence) const;
 
   Rescaling as_given_;
