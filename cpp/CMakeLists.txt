@@ -105,6 +105,8 @@ if(CENTRODA_TESTS OR CENTRODA_FUZZ)
   set_target_properties(centroda_internals PROPERTIES LINKER_LANGUAGE CXX)
   target_compile_features(centroda_internals PUBLIC cxx_std_17)
   target_include_directories(centroda_internals PUBLIC include src)
+  # Eigen has another name inside the library.
+  target_compile_definitions(centroda_internals PUBLIC $<TARGET_PROPERTY:centroda,COMPILE_DEFINITIONS>)
   target_link_libraries(centroda_internals PUBLIC
     $<TARGET_GENEX_EVAL:centroda,$<TARGET_PROPERTY:centroda,LINK_LIBRARIES>>)
 endif()
