@@ -23,9 +23,7 @@ Line golden_section_search(const ScoreAngle& score, int evaluations);
 Line bayesian_search(const ScoreAngle& score, int evaluations);
 
 // The interval, in radians, that so many golden sections leave.
-inline double finest_angle(int evaluations) {
-  return 3.14159265358979323846 * std::pow((std::sqrt(5.0) - 1) / 2, evaluations - 1);
-}
+double finest_angle(int evaluations);
 
 inline Line search_angle(Search search, const ScoreAngle& score, int evaluations) {
   return search == Search::bayes ? bayesian_search(score, evaluations)

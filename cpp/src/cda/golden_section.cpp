@@ -1,13 +1,16 @@
 #include <utility>
 
 #include "cda/angle_search.hpp"
+#include "cda/plane.hpp"
 
 namespace centroda::detail {
+namespace {
+constexpr double kShorterPart = 0.3819660112501051;
+}
 
 // The limit of Fibonacci search. The best line so far divides the interval in the golden ratio,
 // the next mirrors it, and the interval is cut at the loser.
 Line golden_section_search(const ScoreAngle& score, int evaluations) {
-  constexpr double kShorterPart = 0.3819660112501051;
   double low = -90, high = 90;
   const double start = high - kShorterPart * (high - low);
   Line best{start, score(start, 0).value_or(OperatingPoint{})};
@@ -21,6 +24,10 @@ Line golden_section_search(const ScoreAngle& score, int evaluations) {
     (loser < best.angle ? low : high) = loser;
   }
   return best;
+}
+
+double finest_angle(int evaluations) {
+  return 180 * kDegree * std::pow(1 - kShorterPart, evaluations - 1);
 }
 
 }  // namespace centroda::detail
