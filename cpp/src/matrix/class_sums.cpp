@@ -27,18 +27,24 @@ void add_sparse_rows(const MatrixView& x, const Target& target, const std::vecto
   }
 }
 
-// As a product with the rows' weights by class, in which many targets share each value loaded. The
-// weights are relative to the largest, since their own unit may overflow Real.
+// Dense sums take the weights relative to the largest, since their own unit may overflow Real.
+double largest_weight(const double* weights, Interval rows) {
+  double largest = std::numeric_limits<double>::min();
+  for (Index row = rows.begin; row < rows.end; ++row)
+    largest = std::max(largest, weight_of(weights, row));
+  return largest;
+}
+
+// As a product with the rows' weights by class, in which many targets share each value loaded.
 template <class Real>
 void add_dense_rows(const MatrixView& x, const Target* const* targets,
                     const std::vector<double>& centre, Interval rows, ClassTables& tables) {
   using simd::kTileRows;
   std::vector<Index> firsts{0};
-  std::vector<double> units(tables.size(), std::numeric_limits<double>::min());
+  std::vector<double> units(tables.size());
   for (std::size_t t = 0; t < tables.size(); ++t) {
     firsts.push_back(firsts[t] + targets[t]->n_classes);
-    for (Index row = rows.begin; row < rows.end; ++row)
-      units[t] = std::max(units[t], weight_of(targets[t]->weights, row));
+    units[t] = largest_weight(targets[t]->weights, rows);
   }
   const Index n_sums = firsts.back(), stride = round_up(x.n_features, simd::kPadding);
   const Buffer<Real> tile(n_sums * kTileRows), sums(n_sums * stride);
@@ -102,9 +108,8 @@ Eigen::ArrayXd along_dense_rows(const MatrixView& x, const double* weights,
   const Eigen::ArrayXd rest =
       as_array(centre) - as_array(shift.data(), x.n_features).template cast<double>();
   const double offset = -(rest * as_array(line)).sum();
-  double unit = std::numeric_limits<double>::min(), total = 0;
-  for (Index row = rows.begin; row < rows.end; ++row)
-    unit = std::max(unit, weight_of(weights, row));
+  const double unit = largest_weight(weights, rows);
+  double total = 0;
 
   const Index stride = round_up(x.n_features, simd::kPadding);
   const Buffer<Real> tile(simd::kTileRows), vectors(2 * stride);
