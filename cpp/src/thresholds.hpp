@@ -104,6 +104,45 @@ constexpr double kLargestPenaltyOfFloats = 1e2, kLargestPenaltyOfDoubles = 1e8,
 // A start saves at most about two thirds of the iterations, so a span that much cheaper is taken.
 constexpr double kWorthOfAStart = 3;
 
+// Sweeps and samples (fit/plan.cpp, solver/swept_solver.cpp, solver/swept_descent.cpp)
+
+// Sweeps take about twice the steps of a close line search, so a sample pays only where it is under
+// this share of the work. Its size is therefore √(rows · unknowns) / 2: that share where the two
+// are equal, and ever less beyond.
+constexpr double kMostSampled = 0.5;
+// A fit of fewer products than these in a pass is over before a sample has paid for itself.
+// Problems of two sides need more, since they take fewer iterations.
+constexpr double kWorkWorthSweeping = 1 << 24, kWorkWorthSweepingSides = 1 << 26;
+// From this many classes, the per-row vectors take longer to write than the rows do to read.
+constexpr int kManyClasses = 32;
+// Below this chance in all of a class's rows, a rival holds too little curvature to be missed.
+constexpr double kChanceOfARival = 1e-3;
+// The first line is so long that its slope alone would remove the loss this many times. A start
+// that is too sure leaves few rows in doubt, and costs more than one that is too unsure.
+constexpr double kFirstFall = 2;
+// The first sample has this share of the rows at most, and this many times the penalty, since
+// nothing corrects it.
+constexpr double kFirstSample = 1.0 / 8, kPenaltyOfFirstSample = 4;
+// The sweeps of a sample in one iteration, at first. They grow by half while the line gains more
+// than the good share of what the sample promised, until they cost as much as this many of all
+// rows. Below the poor share they are halved, and the sample grows by half.
+constexpr double kSampleSweeps = 6, kGoodShare = 0.65, kPoorShare = 0.4, kMostSampleWork = 3;
+// A copied sample serves until the objective has fallen by this share.
+constexpr double kStaleSample = 0.05;
+// Each trial is a sweep, so a line ends once it keeps under this share of its slope, as Nocedal and
+// Wright advise, or after these trials, which can shorten it by 10^12.
+constexpr double kSlopeKept = 0.9;
+constexpr int kMostSweptTrials = 12;
+// Every class is given this share of the mean doubt too, since a step that suits one with none
+// would be long enough to bring it much.
+constexpr double kLeastDoubt = 0.05;
+// Where an output's curvature is under this share of its doubt, too few rows hold it for their
+// centre to be trusted, so that is drawn towards the mean.
+constexpr double kLeastCurvature = 0.01;
+// An output's curvature block takes this many rows for each direction, and this share of the
+// spectrum's variances.
+constexpr double kRowsOfABlock = 3, kUsualShare = 0.2;
+
 // Distance weighting (cda/distance_rule.cpp)
 
 // The scores whose variation ends the rotations, and the angles that a rotation tries, which grow

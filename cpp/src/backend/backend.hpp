@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "backend/batch.hpp"
+#include "backend/sweeps.hpp"
 #include "prepare/labels.hpp"
 #include "prepare/outliers.hpp"
 
@@ -75,6 +75,8 @@ class Backend {
   virtual void allow_copy(const Targets& /*some*/, double /*noise*/) {}
 
   virtual std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Route route) = 0;
+  // For all the outputs of a target's model. `first_row` is the place of these rows in X.
+  virtual std::unique_ptr<SweptRows> open_sweeps(int target, Route route, Index first_row) = 0;
 
   // The classes' losses on the rows of the fold, or on all if there is none. For each class, one
   // row is taken for every `spacing` of weight; 0 takes all, and infinity none.

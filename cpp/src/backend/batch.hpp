@@ -32,6 +32,8 @@ enum class Space {
 struct Route {
   Space space = Space::features;
   bool is_precise = false;  // in double and on X itself, whatever its type and any compact copy
+  bool is_swept = false;    // by the sweeps of backend/sweeps.hpp, for one model
+  double point_noise = 0;   // the variance that they may add by rounding a point of length 1
 };
 
 using Directions = std::vector<Vector>;  // one for each output of a batch

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "backend/local_sweeps.hpp"
 #include "backend/span_batch.hpp"
 #include "matrix/cells.hpp"
 #include "matrix/class_sums.hpp"
@@ -215,7 +216,8 @@ void LocalBackend::allow_copy(const Targets& some, double noise) {
   copy_.reset();
   if (bytes > workers_.budget.offer(Use::copy)) return;
   try {
-    copy_ = std::make_shared<const CompactRows>(x_, *targets[some[0]].scaling, workers_);
+    copy_ = std::make_shared<const CompactRows>(x_, Indices{nullptr, x_.n_rows},
+                                                *targets[some[0]].scaling, workers_);
   } catch (const std::bad_alloc&) {
     return;  // the copy only saves time
   }
@@ -239,6 +241,12 @@ std::unique_ptr<Batch> LocalBackend::open(const std::vector<Output>& outputs, Ro
       return std::make_unique<SpanBatch<Real>>(x, nullptr, plan, workers_);
     return std::make_unique<LocalBatch<Real>>(x, copy, plan, workers_);
   });
+}
+
+std::unique_ptr<SweptRows> LocalBackend::open_sweeps(int target, Route route, Index first_row) {
+  SweepPlan plan{x_, nullptr, targets[target], route.point_noise};
+  if (plan.allows_copy(x_.n_rows, workers_.budget)) plan.copy = copy_.get();
+  return std::make_unique<LocalSweeps>(plan, rows[target], first_row, workers_);
 }
 
 LossSample LocalBackend::sample_losses(int target, Fold fold, const std::vector<double>& spacing,

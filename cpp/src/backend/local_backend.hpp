@@ -37,6 +37,7 @@ class LocalBackend final : public Backend {
   DenseSample drawn_rows(int target, Index count, double before) override;
   void allow_copy(const Targets& some, double noise) override;
   std::unique_ptr<Batch> open(const std::vector<Output>& outputs, Route route) override;
+  std::unique_ptr<SweptRows> open_sweeps(int target, Route route, Index first_row) override;
   LossSample sample_losses(int target, Fold fold, const std::vector<double>& spacing,
                            const Lines& lines) override;
   LogLosses log_losses(int target, const Lines& lines) override;

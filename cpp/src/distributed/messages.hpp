@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "backend/local_backend.hpp"
+#include "matrix/submatrix.hpp"
+#include "passes/doubts.hpp"
 
 namespace centroda::detail {
 
@@ -35,8 +37,10 @@ using Calls =
 // A request is a sequence of these, each followed by its arguments. Only the last one replies, and
 // only it may have arguments that differ between the shards.
 enum class Operation : std::uint8_t {
+  count_values,
   set_splits,
   call,
+  open_sweeps,
   open,
   // These need an open batch.
   advance,
@@ -46,6 +50,12 @@ enum class Operation : std::uint8_t {
   accumulate,
   accumulate_given,  // with the r that the driver holds
   give_projections,
+  // These need open sweeps.
+  class_sums,
+  forget_doubts,
+  sweep,
+  choose,
+  give_chosen,
 };
 
 // What travels of each type that is more than plain bytes.
@@ -56,6 +66,7 @@ inline auto fields(Code& v) { return std::tie(v.n_classes, v.offsets, v.classes,
 inline auto fields(DenseSample& v) { return std::tie(v.values, v.labels); }
 inline auto fields(FarRows& v) { return std::tie(v.rows, v.labels, v.total); }
 inline auto fields(Fence& v) { return std::tie(v.centre, v.scale); }
+inline auto fields(GatheredRows& v) { return std::tie(v.scalar, v.values, v.indices, v.offsets); }
 inline auto fields(Lines& v) { return std::tie(v.n_features, v.coef, v.intercept); }
 inline auto fields(LogLosses& v) { return std::tie(v.sums, v.weights); }
 inline auto fields(LossSample& v) { return std::tie(v.labels, v.weights, v.losses); }
@@ -65,6 +76,7 @@ inline auto fields(RowSample& v) { return std::tie(v.ends, v.features, v.values)
 inline auto fields(Scaling& v) {
   return std::tie(v.mean, v.scale, v.total_variance, v.far_from_origin);
 }
+inline auto fields(WeightedRows& v) { return std::tie(v.rows, v.labels, v.weights, v.rivals); }
 inline auto fields(TargetStats& v) {
   return std::tie(static_cast<ClassTotals&>(v), v.loss, v.code, v.scaling, v.weight_unit,
                   v.class_factors, v.seed);

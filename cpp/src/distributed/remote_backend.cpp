@@ -4,7 +4,7 @@
 #include <map>
 #include <numeric>
 
-#include "distributed/remote_batch.hpp"
+#include "distributed/remote_sweeps.hpp"
 #include "fit/stages.hpp"
 #include "prepare/folds.hpp"
 #include "runtime/errors.hpp"
@@ -40,11 +40,18 @@ void merge(RowLengths& all, const RowLengths& part) {
 class RemoteBackend final : public Backend {
  public:
   RemoteBackend(const Cluster& cluster, const std::vector<RowCounts>& splits, const Shape& whole,
-                bool gathers)
-      : outbox_(cluster), starts_(cluster.block_rows.size() + 1), gathers_(gathers) {
+                bool gathers, Execution at_home)
+      : outbox_(cluster),
+        starts_(cluster.block_rows.size() + 1),
+        gathers_(gathers),
+        at_home_(std::move(at_home)) {
     shape = whole;
     if (!gathers) shape.rows_held = cluster.most_rows_in_a_process;
     std::partial_sum(cluster.block_rows.begin(), cluster.block_rows.end(), starts_.begin() + 1);
+    if (shape.is_sparse) {
+      shape.density = outbox_.add(Operation::count_values).send(Effect::none).sum.at(0) /
+                      static_cast<double>(std::max<Index>(1, shape.n_rows * shape.n_features));
+    }
     if (splits.empty()) return;
     outbox_.add(Operation::set_splits, splits.size())
         .send(Effect::setup, [&](Message& out, auto at) {
@@ -128,6 +135,12 @@ class RemoteBackend final : public Backend {
     return open_remote_batch(outbox_, outputs, route, shape.scalar_on(route), gathers_);
   }
 
+  std::unique_ptr<SweptRows> open_sweeps(int target, Route route, Index /*first_row*/) override {
+    outbox_.add(Operation::open_sweeps, target, route)
+        .send(Effect::open, [&](Message& out, auto shard) { out.put(starts_[shard]); });
+    return remote_sweeps(outbox_, shape, targets[target], route, at_home_);
+  }
+
   LossSample sample_losses(int target, Fold fold, const std::vector<double>& spacing,
                            const Lines& lines) override {
     return merged<LossSample>(call<&LocalBackend::sample_losses>(target, fold, spacing, lines));
@@ -193,6 +206,7 @@ class RemoteBackend final : public Backend {
   std::vector<Index> starts_;                             // of each shard's rows
   std::map<std::pair<int, std::size_t>, Before> before_;  // by target and shard
   bool gathers_;
+  Execution at_home_;  // of the work on samples
 };
 
 }  // namespace
@@ -211,7 +225,9 @@ std::vector<LinearFit> fit(const Cluster& cluster, const FitRequest& request,
   // Between messages the driver has little to share out, and spinning threads would slow a worker
   // on the same machine. With one thread, or with one target, only the caller sends messages.
   Workers workers(execution, gathers ? static_cast<double>(n_rows) : 0);
-  RemoteBackend backend(cluster, request.tasks.at(0).splits, shape, gathers);
+  Execution at_home = execution;
+  at_home.progress = [&](double /*share*/) { return workers.poll(), true; };
+  RemoteBackend backend(cluster, request.tasks.at(0).splits, shape, gathers, at_home);
   return fit({backend, request, recipe, workers});
 }
 

@@ -29,12 +29,7 @@ class RemoteBatch : public Batch {
 
   std::vector<LossSums> evaluate(const Active& active, const std::vector<Trial>& trials) override {
     const Reply reply = outbox_.add(Operation::evaluate, active, trials).send(Effect::step);
-    std::vector<LossSums> sums(active.size());
-    std::size_t next = 0;
-    for (LossSums& own : sums) {
-      for (double* number : numbers_of(own)) *number = reply.sum.at(next++);
-    }
-    return sums;
+    return loss_sums_of(reply, 0, active.size());
   }
 
   void advance(const Active& active, const std::vector<Move>& moves) override {
@@ -127,6 +122,14 @@ class GatheredBatch final : public RemoteBatch<Real> {
 };
 
 }  // namespace
+
+std::vector<LossSums> loss_sums_of(const Reply& reply, std::size_t next, std::size_t count) {
+  std::vector<LossSums> sums(count);
+  for (LossSums& own : sums) {
+    for (double* number : numbers_of(own)) *number = reply.sum.at(next++);
+  }
+  return sums;
+}
 
 std::unique_ptr<Batch> open_remote_batch(Outbox& outbox, const std::vector<Output>& outputs,
                                          Route route, Scalar scalar, bool gathers) {

@@ -33,6 +33,9 @@ class Outbox {
   Message pending;
 };
 
+// Those that a reply has added up, from its number `next` on.
+std::vector<LossSums> loss_sums_of(const Reply& reply, std::size_t next, std::size_t count);
+
 // Problems on distant rows. The per-row vectors stay with them, unless there is no loss to
 // work on them there: the operating point needs a problem's projections in one place.
 std::unique_ptr<Batch> open_remote_batch(Outbox& outbox, const std::vector<Output>& outputs,

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backend/local_sweeps.hpp"
 #include "centroda/detail/distributed.hpp"
 #include "distributed/messages.hpp"
 #include "matrix/typed.hpp"
@@ -12,7 +13,8 @@ class Shard::Server {
  public:
   // Samples start at phases that the golden ratio spreads out, so small blocks get their share.
   Server(const MatrixView& x, const Target& target, int index, const Execution& execution)
-      : workers_(execution),
+      : x_(x),
+        workers_(execution),
         request_{{}, {{target}}},
         backend_(x, request_, workers_, std::fmod(0.5 + index * 0.6180339887, 1)) {}
 
@@ -25,7 +27,11 @@ class Shard::Server {
 
  private:
   void run(Operation operation) {
-    if (operation <= Operation::open) batch_.reset();
+    if (operation <= Operation::open) batch_.reset(), sweeps_.reset();
+    if (operation == Operation::open_sweeps) return open_sweeps();
+    if (operation >= Operation::class_sums) return run_on_sweeps(operation);
+    if (operation == Operation::count_values)
+      return sum_.push_back(static_cast<double>(stored_values(x_)));
     if (operation == Operation::set_splits) return set_splits();
     if (operation == Operation::call)
       return Calls::visit(in_.get<int>(), [this](auto method) { this->call(method); });
@@ -85,12 +91,8 @@ class Shard::Server {
     const auto active = in_.get<Active>();
     if (operation == Operation::advance)
       return batch_->advance(active, in_.get<std::vector<Move>>());
-    if (operation == Operation::evaluate) {
-      for (LossSums& sums : batch_->evaluate(active, in_.get<std::vector<Trial>>())) {
-        for (const double* number : numbers_of(sums)) sum_.push_back(*number);
-      }
-      return;
-    }
+    if (operation == Operation::evaluate)
+      return reply_with(batch_->evaluate(active, in_.get<std::vector<Trial>>()));
     Directions directions(outputs_.size());
     for (const int output : active) {
       const RowVectors<Real>& own = batch_->vectors<Real>(output);
@@ -108,11 +110,59 @@ class Shard::Server {
     for (const int k : active) sum_.insert(sum_.end(), directions[k].begin(), directions[k].end());
   }
 
+  void open_sweeps() {
+    const int target = in_.get<int>();
+    const auto route = in_.get<Route>();
+    sweeps_ = backend_.open_sweeps(target, route, in_.get<Index>());
+  }
+
+  void run_on_sweeps(Operation operation) {
+    if (!sweeps_) throw std::runtime_error("The shard has no open sweeps.");
+    if (operation == Operation::class_sums) sum_ = sweeps_->class_sums();
+    if (operation == Operation::forget_doubts) sweeps_->forget_doubts();
+    if (operation == Operation::sweep) sweep();
+    if (operation == Operation::choose) {
+      const auto active = in_.get<Active>();
+      const auto count = in_.get<double>();
+      const SampleSize size = sweeps_->choose(active, count, in_.get<int>());
+      sum_ = {size.work, size.work_of_all};
+    }
+    if (operation == Operation::give_chosen) {
+      const WeightedRows& chosen = static_cast<LocalSweeps&>(*sweeps_).chosen;
+      out_.put(chosen, GatheredRows(x_, {chosen.rows.data(), chosen.size()}));
+    }
+  }
+
+  // The reply has the descents, any centres, and then the loss's sums.
+  void sweep() {
+    const auto active = in_.get<Active>();
+    auto probes = in_.get<std::vector<Probe>>();
+    const bool with_centres = in_.get<bool>();
+    const std::size_t width = x_.n_features, size = probes.size() * width;
+    std::vector<double> weights(size);
+    in_.pass_array(weights.data(), size);
+    sum_.resize(with_centres ? 2 * size : size);
+    for (std::size_t slot = 0; slot < probes.size(); ++slot) {
+      probes[slot].weights = &weights[slot * width];
+      probes[slot].descent = &sum_[slot * width];
+      probes[slot].centre = with_centres ? &sum_[size + slot * width] : nullptr;
+    }
+    reply_with(sweeps_->sweep(active, probes, nullptr));
+  }
+
+  void reply_with(std::vector<LossSums> all) {
+    for (LossSums& sums : all) {
+      for (const double* number : numbers_of(sums)) sum_.push_back(*number);
+    }
+  }
+
+  MatrixView x_;
   Workers workers_;
   FitRequest request_;
   std::vector<std::vector<std::uint32_t>> counts_;  // which the request's splits point into
   LocalBackend backend_;
   std::unique_ptr<Batch> batch_;
+  std::unique_ptr<SweptRows> sweeps_;
   std::vector<Output> outputs_;  // of the batch
   Route route_;
   std::vector<double> sum_;

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "fit/stages.hpp"
+#include "solver/solver.hpp"
 #include "thresholds.hpp"
 
 namespace centroda::detail {
@@ -46,6 +47,52 @@ double problem_bytes(const Fitting& fitting, const Job& job, Index column, Route
   return n_outputs * (kBookkeeping + kBytesPerClass * n_groups + width * real +
                       rows * (row_vectors * real + method.row_bytes) +
                       8 * (in_span ? directions * 2 * rows + 2 * width : directions * width));
+}
+
+// Sweeps serve one model at a time. They pay where a sample of its rows is small, where its classes
+// are many, and where its per-row vectors would not fit the budget.
+bool is_swept(const Fitting& fitting, const Job& job) {
+  const Shape& shape = fitting.backend.shape;
+  const TargetStats& stats = fitting.backend.targets[job.target];
+  const Method& method = fitting.recipe.method;
+  if (!method.run_sweeps || method.max_iter == 0 || !stats.scaling || job.fold.exists())
+    return false;
+  const double bytes = problem_bytes(fitting, job, 0, {Space::features});
+  if (!(bytes < problem_bytes(fitting, job, 0, {Space::span}))) return false;
+  const double rows = as_array(stats.class_rows).sum(), outputs = stats.outputs_per_row();
+  const double values = shape.density * static_cast<double>(shape.n_features);
+  const double work = rows * values * (outputs + threshold::kOutputsThatAreFree);
+  if (work < (stats.code ? threshold::kWorkWorthSweepingSides : threshold::kWorkWorthSweeping))
+    return false;
+  if (!stats.code && bytes > static_cast<double>(fitting.workers.budget.offer(Use::batch)))
+    return true;
+  // Several models of few outputs share a pass at no cost, and sparse pairs need their lane groups.
+  const bool shares =
+      outputs < threshold::kOutputsThatAreFree &&
+      static_cast<double>(fitting.backend.targets.size()) >= threshold::kOutputsThatAreFree;
+  const bool has_pairs = outputs < static_cast<double>(stats.n_outputs());
+  if (method.tol < threshold::kLeastTolOfACopy || shares || (shape.is_sparse && has_pairs))
+    return false;
+  return sample_count(shape, stats) < threshold::kMostSampled / 2 * rows ||
+         (!stats.code && !shape.is_sparse && stats.n_classes() >= threshold::kManyClasses);
+}
+
+// An error δ in the point is one of Hδ in the gradient, which lowers the bound by ‖Hδ‖² / 2λ. Since
+// λ ‖w‖² / 2 <= J, that is at most a share (H / λ)² of J for each unit of δ's relative variance. It
+// may take a tenth of the bound's slack.
+JobBatch swept_batch(const Fitting& fitting, Job& job) {
+  const TargetStats& stats = fitting.backend.targets[job.target];
+  const double stiffness =
+      most_curvature(stats.loss) * as_array(stats.class_weights).maxCoeff() / job.alpha;
+  JobBatch batch;
+  batch.route.is_swept = true;
+  batch.route.point_noise =
+      threshold::kBoundSlack / 10 * fitting.recipe.method.tol / (stiffness * stiffness);
+  for (Index column = 0; column < stats.n_outputs(); ++column) {
+    batch.outputs.push_back({job.target, job.fold, column, stats.outputs_per_problem()});
+    batch.jobs.push_back(&job);
+  }
+  return batch;
 }
 
 }  // namespace
@@ -102,6 +149,10 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end,
   for (Job* job = begin; job != end; ++job) {
     const TargetStats& stats = fitting.backend.targets[job->target];
     const int n_outputs = stats.outputs_per_problem();
+    if (!is_precise && is_swept(fitting, *job)) {
+      batches.push_back(swept_batch(fitting, *job));
+      continue;
+    }
     const double handicap = job->start_is_binding || is_precise
                                 ? std::numeric_limits<double>::infinity()
                             : job->start ? threshold::kWorthOfAStart
@@ -110,7 +161,8 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end,
       if (is_precise && job->stalled.count(column) == 0) continue;
       const double features = problem_bytes(fitting, *job, column, {Space::features, is_precise});
       const double span = handicap * problem_bytes(fitting, *job, column, {Space::span});
-      const Output* last = batches.empty() ? nullptr : &batches.back().outputs.back();
+      const bool can_join = !batches.empty() && !batches.back().route.is_swept;
+      const Output* last = !can_join ? nullptr : &batches.back().outputs.back();
       double lists = last && last->target == job->target && last->fold == job->fold ? 0 : row_lists;
       if (!last || std::min(in_features + features, in_span + span) + lists > room) {
         batches.emplace_back();

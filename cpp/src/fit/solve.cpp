@@ -58,11 +58,10 @@ void store(const Vector& features, const Outcome& outcome, const Scaling& scalin
 void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
   Workers& workers = fitting.workers;
   const Budget::Hold memory = workers.budget.hold(Use::batch, static_cast<Index>(plan.bytes));
-  const std::unique_ptr<Batch> batch = fitting.backend.open(plan.outputs, plan.route);
   const auto n_outputs = static_cast<int>(plan.outputs.size());
   std::vector<Outcome> outcomes(n_outputs);
   std::vector<double> alphas(n_outputs);
-  const RuleContext context{*batch, plan.outputs, alphas, outcomes, fitting.backend, workers};
+  const Problems context{plan.outputs, alphas, outcomes, fitting.backend, workers};
   for (int k = 0; k < n_outputs; ++k) {
     Job& job = *plan.jobs[k];
     const Index column = plan.outputs[k].column;
@@ -74,11 +73,18 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
       load(*job.start, column, *context.stats(k).scaling, outcomes[k]);
     }
   }
-  run_lockstep(context, fitting.recipe.method,
-               [&](double share) { workers.report(progress.at(share)); });
+  const Report report = [&](double share) { workers.report(progress.at(share)); };
+  std::unique_ptr<Batch> batch;
+  if (plan.route.is_swept) {
+    const auto rows = fitting.backend.open_sweeps(plan.outputs[0].target, plan.route, 0);
+    fitting.recipe.method.run_sweeps(context, *rows, report);
+  } else {
+    batch = fitting.backend.open(plan.outputs, plan.route);
+    run_lockstep({context, *batch}, fitting.recipe.method, report);
+  }
 
   // A kernel's values are themselves rounded, so more digits would show nothing more.
-  const bool can_go_on = batch->is_rounded() && !fitting.backend.shape.is_kernel;
+  const bool can_go_on = (!batch || batch->is_rounded()) && !fitting.backend.shape.is_kernel;
   Directions directions(n_outputs);
   for (int k = 0; k < n_outputs; ++k) {
     Job& job = *plan.jobs[k];
@@ -93,7 +99,7 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
     const auto column = static_cast<std::size_t>(plan.outputs[k].column);
     if (column < job.problems.size()) job.problems[column] = std::move(outcomes[k].summary);
   }
-  batch->to_features(directions, [&](int k, Vector& features) {
+  const VectorSink keep = [&](int k, Vector& features) {
     const Index column = plan.outputs[k].column;
     Lines& lines = plan.jobs[k]->lines;
     std::visit(
@@ -102,7 +108,9 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
                 lines.intercept[column]);
         },
         lines.coef);
-  });
+  };
+  if (batch) return batch->to_features(directions, keep);
+  for (int k = 0; k < n_outputs; ++k) keep(k, directions[k]);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "loss/kinds.hpp"
 #include "matrix/arrays.hpp"
 #include "runtime/buffer.hpp"
+#include "simd/kernels.hpp"
 
 namespace centroda::detail {
 
@@ -79,6 +80,12 @@ struct Run {
   Buffer<Real>& scratch;
 };
 
+// One output's column in a tile of scores, whose rows are all on one of its sides.
+struct ScoreColumn {
+  double bias = 0, factor = 0, doubt_unit = 0;  // see Probe
+  int side = 1;
+};
+
 // Pointers are to an entry for each output of the problem.
 template <class Real>
 class Loss {
@@ -90,6 +97,10 @@ class Loss {
   virtual void evaluate(const Run<Real>& run, const Trial* trials, LossSums* sums) const = 0;
   // Moves q, and leaves in r what the next accumulate needs. Over all rows, r must sum to 0.
   virtual void advance(const Run<Real>& run, const Move* moves) const = 0;
+  // A sweep's work on a tile, with an entry for each column. The sums along a line stay 0, and
+  // residuals[1] gets the sizes of all residuals, with the factors.
+  virtual void residuals(const simd::ScoreTile<Real>& tile, const ScoreColumn* columns,
+                         LossSums* sums) const = 0;
   // One row's second derivatives by the scores k and l <= k, at q.
   virtual void curvatures(const RowVectors<Real>* outputs, int n_outputs, Index row,
                           BySide<double> factors, double* out) const = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include "loss/loss.hpp"
 #include "simd/kernels.hpp"
@@ -39,6 +40,29 @@ class MarginLoss : public Loss<Real> {
         as_array(own.p + run.begin, n) * static_cast<Real>(move->to.step) + offset_of(move->to);
     as_array(own.r + run.begin, n) *=
         static_cast<Real>((run.side == 0 ? -1 : 1) / move->totals[run.side]);
+  }
+
+  void residuals(const simd::ScoreTile<Real>& tile, const ScoreColumn* columns,
+                 LossSums* sums) const final {
+    const auto weights = as_array(tile.weights, tile.n_rows);
+    for (Index k = 0; k < tile.n_columns; ++k) {
+      const auto [bias, factor, doubt_unit, side] = columns[k];
+      const double sign = side == 0 ? -1 : 1;
+      Real* scores = tile.scores + k * simd::kTileRows;
+      const simd::MarginSums part =
+          sum_rows(scores, scores, tile.weights, tile.n_rows, static_cast<Real>(sign), 0,
+                   static_cast<Real>(bias), scores);
+      sums[k] = {factor * part.loss, 0, 0, -factor * sign * part.r, factor * part.h};
+      sums[k].residuals[1] = factor * part.r;
+      sums[k].correct[side] = part.correct;
+      auto r = as_array(scores, tile.n_rows);
+      as_array(tile.doubts, tile.n_rows) += r * static_cast<Real>(factor * doubt_unit);
+      if (tile.curvatures != nullptr) {
+        auto h = as_array(tile.curvatures + k * simd::kTileRows, tile.n_rows);
+        h = r * (1 - r / weights.max(std::numeric_limits<Real>::min())) * static_cast<Real>(factor);
+      }
+      r *= static_cast<Real>(factor * sign);
+    }
   }
 
   void curvatures(const RowVectors<Real>* own, int /*n_outputs*/, Index row, BySide<double> factors,

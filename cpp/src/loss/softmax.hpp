@@ -7,6 +7,7 @@
 #include "loss/loss.hpp"
 #include "runtime/workers.hpp"
 #include "simd/dispatch.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
@@ -42,6 +43,28 @@ class SoftmaxLoss final : public Loss<Real> {
     simd::vector_kernels<Real>().softmax_advance(rows_of(run), run.begin, padded(run.end),
                                                  static_cast<Real>(moves->to.step), drifts, totals,
                                                  moves->wants_curvatures, drifts + padded(2 * n));
+  }
+
+  void residuals(const simd::ScoreTile<Real>& tile, const ScoreColumn* columns,
+                 LossSums* sums) const override {
+    const Index n = tile.n_columns;
+    std::vector<Real> numbers(5 * n);
+    Real *biases = numbers.data(), *doubt_units = biases + n, *by_class = doubt_units + n;
+    for (Index k = 0; k < n; ++k) {
+      biases[k] = static_cast<Real>(columns[k].bias);
+      doubt_units[k] = static_cast<Real>(columns[k].doubt_unit);
+    }
+    std::array<double, 2> totals{};
+    simd::vector_kernels<Real>().softmax_residuals(
+        tile, biases, doubt_units, static_cast<Real>(columns->factor),
+        static_cast<Real>(threshold::kChanceOfARival), totals.data(), by_class);
+    sums[0].value = columns->factor * totals[0];
+    sums[0].correct[1] = totals[1];
+    for (Index k = 0; k < n; ++k) {
+      sums[k].bias_slope = -by_class[3 * k];
+      sums[k].bias_curvature = by_class[3 * k + 1];
+      sums[k].residuals[1] = by_class[3 * k + 2];
+    }
   }
 
   // diag(p) - p pᵀ, where the diagonal sums the others, since 1 - p cancels.

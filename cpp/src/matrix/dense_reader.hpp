@@ -46,6 +46,14 @@ class DenseReader {
     });
   }
 
+  // For a row of a row-major matrix that is far from the last.
+  void prefetch(Index row) const {
+    const Index size = bytes_per_value(x_);
+    const char* first = static_cast<const char*>(x_.values) + row * x_.row_step() * size;
+    for (Index at = 0; at < std::min<Index>(x_.n_features * size, 4096); at += 64)
+      __builtin_prefetch(first + at);
+  }
+
   // An open row, unless rows are read in place.
   const Real* staged(Index row) const { return scratch_.data() + (row - first_row_) * stride_; }
 

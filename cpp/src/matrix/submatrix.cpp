@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "matrix/arrays.hpp"
 #include "matrix/typed.hpp"
 
 namespace centroda::detail {
@@ -12,7 +13,7 @@ MatrixView Submatrix::take(const MatrixView& x, const Indices* rows, const Indic
                   features ? features->size : x.n_features};
   std::byte* storage = storage_.hold(stored_values(part) * bytes_per_value(x));
   part.values = storage;
-  with_values(x, [&](auto* values) {
+  with_any_values(x, [&](auto* values) {
     using In = std::remove_const_t<std::remove_pointer_t<decltype(values)>>;
     const Index width = part.n_features, step = x.feature_step();
     for (Index i = 0; i < part.n_rows; ++i) {
@@ -28,6 +29,53 @@ MatrixView Submatrix::take(const MatrixView& x, const Indices* rows, const Indic
     }
   });
   return part;
+}
+
+GatheredRows::GatheredRows(const MatrixView& x, Indices rows) : scalar(x.scalar) {
+  const auto add = [this](const void* first, Index n_bytes) {
+    values.insert(values.end(), static_cast<const std::byte*>(first),
+                  static_cast<const std::byte*>(first) + n_bytes);
+  };
+  if (x.layout != Layout::csr) {
+    Submatrix copy;
+    add(copy.take(x, &rows, nullptr).values, rows.size * x.n_features * bytes_per_value(x));
+    return;
+  }
+  offsets.push_back(0);
+  with_csr(x, [&](auto csr) {
+    for (const std::int32_t row : rows) {
+      const Index begin = csr.offsets[row], end = csr.offsets[row + 1];
+      add(csr.values + begin, (end - begin) * Index{sizeof *csr.values});
+      indices.insert(indices.end(), csr.indices + begin, csr.indices + end);
+      offsets.push_back(static_cast<Index>(indices.size()));
+    }
+  });
+}
+
+void GatheredRows::widen() {
+  with_any_values(view(0, 0), [this](auto* given) {
+    const std::size_t size = values.size() / sizeof *given;
+    std::vector<std::byte> wide(size * sizeof(float));
+    for (std::size_t at = 0; at < size; ++at)
+      reinterpret_cast<float*>(wide.data())[at] = static_cast<float>(value_of(given[at]));
+    values.swap(wide);
+  });
+  scalar = Scalar::float32;
+}
+
+void GatheredRows::merge(GatheredRows more) {
+  if (values.empty()) scalar = more.scalar;
+  if (scalar != more.scalar) widen(), more.widen();
+  for (std::size_t row = offsets.empty() ? 0 : 1; row < more.offsets.size(); ++row)
+    offsets.push_back(static_cast<Index>(indices.size()) + more.offsets[row]);
+  append(values, more.values), append(indices, more.indices);
+}
+
+MatrixView GatheredRows::view(Index n_rows, Index n_features) const {
+  const Layout layout = offsets.empty() ? Layout::row_major : Layout::csr;
+  return {values.data(),  scalar,     layout,
+          n_rows,         n_features, indices.data(),
+          offsets.data(), true,       static_cast<Index>(indices.size())};
 }
 
 }  // namespace centroda::detail

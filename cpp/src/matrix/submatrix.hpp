@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "centroda/detail/fit.hpp"
 #include "runtime/buffer.hpp"
@@ -15,6 +16,23 @@ class Submatrix {
 
  private:
   Buffer<std::byte> storage_;
+};
+
+// Rows of matrices that are trained in one type, as plain arrays that can travel. Only CSR rows
+// have the last two.
+struct GatheredRows {
+  Scalar scalar = Scalar::float64;
+  std::vector<std::byte> values;
+  std::vector<Index> indices, offsets;
+
+  GatheredRows() = default;
+  GatheredRows(const MatrixView& x, Indices rows);
+
+  void merge(GatheredRows more);
+  MatrixView view(Index n_rows, Index n_features) const;
+
+ private:
+  void widen();
 };
 
 }  // namespace centroda::detail

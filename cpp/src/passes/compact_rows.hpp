@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "centroda/detail/fit.hpp"
 #include "prepare/scaling.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/workers.hpp"
@@ -20,8 +21,8 @@ class CompactRows {
   // 1/12 of a step squared, for a step of 2^-15.
   static constexpr double kNoise = 1.0 / 12 / (1 << 30);
 
-  // Reads X once, in order.
-  CompactRows(const MatrixView& x, const Scaling& scaling, Workers& workers);
+  // Reads these rising rows of X once, in order, and numbers them from 0.
+  CompactRows(const MatrixView& x, Indices rows, const Scaling& scaling, Workers& workers);
 
   static Index stride_for(Index n_features) {
     return round_up(n_features + 2, simd::kCompactPadding);
@@ -48,7 +49,7 @@ class CompactRows {
 
  private:
   template <class Real>
-  void fill(const MatrixView& x, const Scaling& scaling, Workers& workers);
+  void fill(const MatrixView& x, Indices rows, const Scaling& scaling, Workers& workers);
 
   Budget::Hold memory_;
   Index stride_;

@@ -14,8 +14,6 @@ namespace {
 using simd::kMostLanes;
 using simd::kTileRows;
 
-constexpr Index kFeaturesAtOnce = 256;  // of a table, in the first-level cache
-
 template <class Real>
 class CsrPasses final : public Passes<Real> {
   using Offsets = std::array<Real, kMostLanes>;

@@ -1,10 +1,10 @@
-// Rows are visited in the order of memory, block by block, so that a mapped file is read
-// sequentially and a block is still in the cache for the next target. Within a block each group's
-// rows form tiles, and a tile meets all of its group's problems in one call.
+// A block of rows is still in the cache for the next target, and a tile meets all of its group's
+// problems in one call.
 
 #include <algorithm>
 
 #include "passes/dense_sources.hpp"
+#include "passes/row_tiles.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -14,13 +14,6 @@ using simd::kTileRows;
 constexpr int kProblemsAtOnce = 72;  // bounds a tile
 constexpr Index kStripesAtOnce = 16;
 constexpr double kMostWorkInTask = 1e9;  // products; keeps Ctrl-C prompt
-
-struct RowTile {
-  int group;
-  int count;
-  Index first;  // among the group's rows
-  Index block_begin, block_end;
-};
 
 template <class Real, class Source>
 class DensePasses final : public Passes<Real> {
@@ -36,7 +29,7 @@ class DensePasses final : public Passes<Real> {
         batch_rows_(batch_rows),
         workers_(workers),
         source_(of_source..., workers),
-        stride_(round_up(x.n_features, kPadding) + (sizeof(Weight) == 2 ? kPadding : 0)),
+        stride_(Source::stride_for(x.n_features)),
         placements_(batch_rows.groups.size()),
         slots_(batch_rows.vectors.size()),
         tiles_(workers.count()) {
@@ -73,7 +66,7 @@ class DensePasses final : public Passes<Real> {
           total.array() += as_array(sum, x_.n_features).template cast<double>();
         }
         if (first + count < n_stripes) return;
-        source_.normalise(total, *batch_rows_.scalings[active[slot]]);
+        source_.normalise(total.data(), *batch_rows_.scalings[active[slot]]);
         sink(active[slot], total);
         total.resize(0);
       });
@@ -87,8 +80,9 @@ class DensePasses final : public Passes<Real> {
     std::vector<Real> offsets(active.size());
     workers_.parallel_for(n_active, [&](Index slot, int worker) {
       const int problem = active[slot];
-      offsets[slot] = static_cast<Real>(source_.pack(
-          directions[problem], *batch_rows_.scalings[problem], worker, packed + slot * stride_));
+      offsets[slot] =
+          static_cast<Real>(source_.pack(directions[problem].data(), *batch_rows_.scalings[problem],
+                                         worker, packed + slot * stride_));
     });
 
     const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
@@ -133,39 +127,18 @@ class DensePasses final : public Passes<Real> {
     return n_stripes * ceil_div(std::max<Index>(1, rows_per_problem), 4096 * n_stripes);
   }
 
-  // A block holds enough rows of each class to fill the registers, and whole tiles where it can.
-  Index block_rows() const {
-    const Index row_bytes = x_.n_features * Index{sizeof(Sum)};
-    const bool in_place = source_.in_place();
-    const Index least = DenseReader<Sum>(x_).staged_rows();
-    const Index most = std::max(least, (Index{in_place ? 64 : 16} << 20) / row_bytes);
-    const Index of_a_class = in_place ? Source::kTilesInABlock * kTileRows : 16;
-    return std::clamp<Index>(of_a_class * batch_rows_.most_classes, least, most);
-  }
-
   void cut_row_tiles() {
-    const Index n_stripes = count_stripes(), step = block_rows();
-    std::vector<Index> done(batch_rows_.groups.size());
+    std::vector<Indices> groups;
+    for (const RowGroup& group : batch_rows_.groups)
+      groups.push_back({group.rows, group.placements.empty() ? 0 : group.n_rows});
+    TileCutter cutter(std::move(groups), rows_in_a_block(source_, x_, batch_rows_.most_classes));
+    const Index n_stripes = count_stripes();
+    stripe_starts_.push_back(0);
     for (Index stripe = 0; stripe < n_stripes; ++stripe) {
+      cutter.cut({x_.n_rows * stripe / n_stripes, x_.n_rows * (stripe + 1) / n_stripes},
+                 row_tiles_);
       stripe_starts_.push_back(static_cast<Index>(row_tiles_.size()));
-      const Index stripe_end = x_.n_rows * (stripe + 1) / n_stripes;
-      for (Index begin = x_.n_rows * stripe / n_stripes; begin < stripe_end; begin += step) {
-        const Index end = std::min(begin + step, stripe_end);
-        for (int index = 0; index < static_cast<int>(done.size()); ++index) {
-          const RowGroup& group = batch_rows_.groups[index];
-          if (group.placements.empty()) continue;
-          const Index last =
-              std::lower_bound(group.rows + done[index], group.rows + group.n_rows, end) -
-              group.rows;
-          for (Index first = done[index]; first < last; first += kTileRows) {
-            const auto count = static_cast<int>(std::min<Index>(kTileRows, last - first));
-            row_tiles_.push_back({index, count, first, begin, end});
-          }
-          done[index] = last;
-        }
-      }
     }
-    stripe_starts_.push_back(static_cast<Index>(row_tiles_.size()));
   }
 
   // Packs the problems that are still active.
@@ -196,7 +169,7 @@ class DensePasses final : public Passes<Real> {
       return index;
     };
     const auto rows_of = [&](const RowTile& row_tile) {
-      return batch_rows_.groups[row_tile.group].rows + row_tile.first;
+      return Indices{batch_rows_.groups[row_tile.group].rows + row_tile.first, row_tile.count};
     };
     auto& reader = source_.reader(worker);
     Sum* tile = tiles_[worker].hold(kProblemsAtOnce * kTileRows);
@@ -209,8 +182,7 @@ class DensePasses final : public Passes<Real> {
       open_block = row_tile.block_begin;
 
       const std::vector<Placement>& placements = placements_[row_tile.group];
-      const auto row_at = [count = row_tile.count, own = rows_of(row_tile), ahead = rows_of(next)](
-                              Index i) { return Index{i < count ? own[i] : ahead[i - count]}; };
+      const TileRows row_at{rows_of(row_tile), rows_of(next)};
       reader.read(row_tile.count, next.count, row_at, [&](const auto& loops, const auto* rows) {
         for (std::size_t first = 0; first < placements.size(); first += kProblemsAtOnce) {
           const auto count =

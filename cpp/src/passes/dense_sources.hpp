@@ -29,6 +29,7 @@ class StoredSource {
     readers_ = workers.one_each<DenseReader<Real>>(x, shift());
   }
 
+  static Index stride_for(Index n_features) { return round_up(n_features, simd::kCompactPadding); }
   bool in_place() const { return readers_[0].in_place(); }
   DenseReader<Real>& reader(int worker) { return readers_[worker]; }
 
@@ -38,14 +39,26 @@ class StoredSource {
     loops.accumulate(rows, n_rows, tile, n_problems, begin, end, sums);
   }
 
-  void normalise(Vector& sum, const Scaling& scaling) const {
-    sum.array() *= as_array(scaling.scale);
+  void normalise(double* sum, const Scaling& scaling) const {
+    as_array(sum, x_.n_features) *= as_array(scaling.scale);
+  }
+
+  // What is left to do for a normalised sum whose factors add up to `mass`, and not to 0.
+  void centre(double* sum, double mass, const Scaling& scaling) const {
+    auto own = as_array(sum, x_.n_features);
+    const auto factor = mass * as_array(scaling.scale);
+    if (shift_.empty()) {
+      own -= factor * as_array(scaling.mean);
+    } else {
+      own -= factor *
+             (as_array(scaling.mean) - as_array(shift(), x_.n_features).template cast<double>());
+    }
   }
 
   // Writes the direction in the units of X, and returns what centres its projections.
-  double pack(const Vector& direction, const Scaling& scaling, int /*worker*/, Weight* out) const {
+  double pack(const double* direction, const Scaling& scaling, int /*worker*/, Weight* out) const {
     auto packed = as_array(out, x_.n_features);
-    packed = (direction.array() * as_array(scaling.scale)).template cast<Weight>();
+    packed = (as_array(direction, x_.n_features) * as_array(scaling.scale)).template cast<Weight>();
     const auto weights = packed.template cast<double>();
     if (shift_.empty()) return -(weights * as_array(scaling.mean)).sum();
     const auto origin = as_array(shift(), x_.n_features).template cast<double>();
@@ -71,6 +84,9 @@ class CompactSource {
         n_features_(static_cast<Index>(rows.origin().size())),
         scratch_(workers.count()) {}
 
+  static Index stride_for(Index n_features) {  // a direction's float follows its padding
+    return round_up(n_features, simd::kCompactPadding) + simd::kCompactPadding;
+  }
   static bool in_place() { return true; }
   const CompactRows& reader(int /*worker*/) const { return rows_; }
 
@@ -79,13 +95,18 @@ class CompactSource {
     loops.accumulate(rows, n_rows, tile, n_problems, n_features_, begin, end, sums);
   }
 
-  void normalise(Vector& sum, const Scaling& scaling) const {
-    sum.array() *= as_array(scaling.scale) * as_array(rows_.inverse_scale());
+  void normalise(double* sum, const Scaling& scaling) const {
+    as_array(sum, n_features_) *= as_array(scaling.scale) * as_array(rows_.inverse_scale());
   }
 
-  double pack(const Vector& direction, const Scaling& scaling, int worker, Weight* out) {
+  void centre(double* sum, double mass, const Scaling& scaling) const {
+    as_array(sum, n_features_) -=
+        mass * as_array(scaling.scale) * (as_array(scaling.mean) - as_array(rows_.origin()));
+  }
+
+  double pack(const double* direction, const Scaling& scaling, int worker, Weight* out) {
     auto weights = as_array(scratch_[worker].hold(n_features_), n_features_);
-    weights = direction.array() * as_array(scaling.scale);
+    weights = as_array(direction, n_features_) * as_array(scaling.scale);
     const float unit = simd::vector_kernels<double>().compact(
         weights.data(), rows_.inverse_scale().data(), n_features_, out);
     Weight* end = out + round_up(n_features_, simd::kCompactPadding);
@@ -99,5 +120,17 @@ class CompactSource {
   Index n_features_;
   std::vector<Buffer<double>> scratch_;
 };
+
+// A block holds enough rows of each group to fill the registers, and whole tiles where it can.
+template <class Source>
+Index rows_in_a_block(const Source& source, const MatrixView& x, int n_groups) {
+  using Sum = typename Source::Sum;
+  const Index row_bytes = x.n_features * Index{sizeof(Sum)};
+  const bool in_place = source.in_place();
+  const Index least = DenseReader<Sum>(x).staged_rows();
+  const Index most = std::max(least, (Index{in_place ? 64 : 16} << 20) / row_bytes);
+  const Index of_a_group = in_place ? Source::kTilesInABlock * simd::kTileRows : 16;
+  return std::clamp<Index>(of_a_group * n_groups, least, most);
+}
 
 }  // namespace centroda::detail

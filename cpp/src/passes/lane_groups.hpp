@@ -7,6 +7,8 @@
 
 namespace centroda::detail {
 
+constexpr Index kFeaturesAtOnce = 256;  // of a table, in the first-level cache
+
 // Problems that share the lanes of one feature-major table in a sparse pass.
 struct LaneGroup {
   struct Use {

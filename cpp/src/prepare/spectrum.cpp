@@ -189,7 +189,8 @@ std::shared_ptr<const Spectrum> Spectrum::measure(DenseSample rows, int n_classe
   auto spectrum = std::make_shared<Spectrum>();
   for (Index i = 0; i < mixture.n_rows; ++i) {
     mixture.matrix().row(i) = (vectors.col(y.n_rows - 1 - i) / std::sqrt(values[i])).cast<float>();
-    spectrum->variances_.push_back(values[i] / static_cast<double>(sample.n_rows));
+    spectrum->variances_.push_back(
+        static_cast<float>(values[i] / static_cast<double>(sample.n_rows)));
   }
   Block directions = times(mixture, y, workers);
   spectrum->rest_ = least / static_cast<double>(sample.n_rows);
@@ -201,25 +202,26 @@ std::shared_ptr<const Spectrum> Spectrum::measure(DenseSample rows, int n_classe
 }
 
 template <class Real>
-void Spectrum::solve(double lambda, double curvature, Real* v) const {
-  const auto rank = static_cast<int>(variances_.size());
-  const double rest = lambda + curvature * rest_;
-  const Buffer<float> copy(stride_);
-  float* vector = copy.data();
-  std::fill(std::copy_n(v, n_features_, vector), vector + stride_, 0);
-
-  const auto& loops = simd::matrix_kernels<float>().dense;
-  const auto rows = row_pointers(directions_.data(), rank, stride_);
-  float along[kTileRows];
-  loops.project(rows.data(), rank, &vector, 1, n_features_, along);
-  for (int i = 0; i < rank; ++i)
-    along[i] *= static_cast<float>(rest / (lambda + curvature * variances_[i]) - 1);
-  loops.accumulate(rows.data(), rank, along, 1, 0, n_features_, &vector);
-  as_array(v, n_features_) =
-      as_array(vector, n_features_).template cast<Real>() * static_cast<Real>(1 / rest);
+Spectrum::Parts::Parts(const Spectrum& spectrum, const Real* vectors, Index count)
+    : spectrum_(spectrum), count_(static_cast<int>(count)), copies_(count * spectrum.stride_) {
+  const Index width = spectrum.n_features_, stride = spectrum.stride_;
+  for (Index k = 0; k < count; ++k) {
+    float* own = vectors_[k] = copies_.data() + k * stride;
+    std::fill(std::copy_n(vectors + k * width, width, own), own + stride, 0);
+  }
+  simd::matrix_kernels<float>().dense.project(
+      row_pointers(spectrum.direction(0), spectrum.rank(), stride).data(),
+      static_cast<int>(spectrum.rank()), vectors_.data(), count_, width, along_.data());
 }
 
-template void Spectrum::solve(double, double, float*) const;
-template void Spectrum::solve(double, double, double*) const;
+template Spectrum::Parts::Parts(const Spectrum&, const float*, Index);
+template Spectrum::Parts::Parts(const Spectrum&, const double*, Index);
+
+void Spectrum::Parts::add_along() {
+  simd::matrix_kernels<float>().dense.accumulate(
+      row_pointers(spectrum_.direction(0), spectrum_.rank(), spectrum_.stride_).data(),
+      static_cast<int>(spectrum_.rank()), along_.data(), count_, 0, spectrum_.n_features_,
+      vectors_.data());
+}
 
 }  // namespace centroda::detail

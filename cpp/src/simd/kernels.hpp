@@ -118,6 +118,19 @@ struct SoftmaxRows {
 // The rows in a block of a softmax's scratch, and its sums that are not by class.
 constexpr int kSoftmaxRows = 128, kSoftmaxSums = 4;
 
+// Some rows' scores, with a column of kTileRows numbers for each output. The vectors by row are
+// padded with zeros to a multiple of kPadding, and the columns with finite numbers.
+template <class Real>
+struct ScoreTile {
+  Real* scores;      // become the rows' weighted residuals, which are the loss's slopes negated
+  Real* curvatures;  // null, or receives its weighted second derivatives
+  const Real *labels, *weights;  // a softmax's label is the column of the row's class
+  Real* doubts;                  // each residual's size is added, times its column's unit
+  // Null, or a softmax leaves a column for every 32 outputs, with a bit for each likely one.
+  std::uint32_t* rivals;
+  int n_rows, n_columns;
+};
+
 template <class Real>
 struct Range {
   Real low, high;
@@ -151,6 +164,12 @@ struct VectorKernels {
   // `variances`, the residual's variance takes its place.
   void (*softmax_advance)(const SoftmaxRows<Real>& rows, Index begin, Index end, Real step,
                           const Real* shifts, const Real* totals, bool variances, Real* scratch);
+  // Works on a tile whose weights are to be multiplied by `factor`, and where a class is likely
+  // above a chance of `least`. `totals` gets the loss and the weight classed rightly, without the
+  // factor, and `by_class` each column's sums of residuals, of curvatures and of residuals' sizes.
+  void (*softmax_residuals)(const ScoreTile<Real>& tile, const Real* biases,
+                            const Real* doubt_units, Real factor, Real least, double* totals,
+                            Real* by_class);
   double (*dot)(const Real* a, const Real* b, Index n);
   // out += factor · values
   void (*add)(Real factor, const Real* values, Index n, Real* out);

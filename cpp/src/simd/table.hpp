@@ -21,8 +21,8 @@ constexpr MatrixKernels<In, Real> kMatrixKernels = {
 
 template <class Real>
 constexpr VectorKernels<Real> kVectorKernels = {
-    logistic_sums, combine_vectors, bucket_values, select_buckets, least_above, exp_in_place,
-    softmax_sums,  softmax_advance, dot_product,   add_multiple,   make_compact};
+    logistic_sums, combine_vectors, bucket_values,     select_buckets, least_above,  exp_in_place,
+    softmax_sums,  softmax_advance, softmax_residuals, dot_product,    add_multiple, make_compact};
 
 template <bool Fused = false>
 constexpr Kernels make_table(const char* name) {

@@ -5,20 +5,17 @@
 #include <optional>
 #include <utility>
 
-#include "loss/table.hpp"
+#include "solver/descent_state.hpp"
 #include "solver/line_search.hpp"
-#include "solver/lower_bound.hpp"
 #include "solver/newton.hpp"
 #include "solver/preconditioner.hpp"
-#include "solver/solver.hpp"
 
 namespace centroda::detail {
 
-// The descent of one problem, whose objective is divided by its weight. The point is one long
-// vector of each output's weights. The line search finds a single bias exactly; several would need
-// a system of equations, so they follow the weights in the point.
+// A descent on a Batch, whose cached projections let it search each line closely. That search finds
+// a single bias exactly; several would need a system of equations, so they are in the point.
 template <class Real>
-class Descent {
+class Descent : public DescentState {
  public:
   struct Scratch {
     Vector apart;
@@ -26,26 +23,13 @@ class Descent {
   };
 
   Descent(const RuleContext& context, const SolverOptions& options, int first)
-      : context_(context),
-        options_(options),
-        stats_(context.stats(first)),
+      : DescentState(context, options, first, context.batch.vectors<Real>(first).side_weights,
+                     {context.batch.space, kEpsilon, context.batch.noise,
+                      context.outputs[first].n_outputs == 1}),
+        context_(context),
         loss_(loss_of<Real>(stats_.loss)),
-        first_(first),
-        n_outputs_(context.outputs[first].n_outputs),
-        side_weights_(context.batch.vectors<Real>(first).side_weights),
-        shares_(class_weights()),
-        weight_(shares_.sum()),
-        penalty_(context.alphas[first] / stats_.weight_unit / weight_, sizeof(Real) == 4),
-        preconditioner_(stats_, context.batch.space, options.by_variance),
-        lbfgs_(n_outputs_) {
-    shares_ /= weight_;
-    if (options.balanced) shares_.setConstant(0.5);
-    factors_ = {1 / weight_, 1 / weight_};
-    if (n_outputs_ == 1) factors_ = {shares_[0] / side_weights_[0], shares_[1] / side_weights_[1]};
-    biases_at_zero_ = loss_.biases_at_zero(shares_);
-  }
-
-  bool is_warm() const { return outcome(0).direction.size() > 0 && penalty_.shrink() == 1; }
+        preconditioner_(stats_, context.batch.space, {options.by_variance}),
+        lbfgs_(most_pairs(n_outputs_)) {}
 
   bool needs_centroids() const { return n_outputs_ > 1; }  // for the lower bound
 
@@ -89,9 +73,7 @@ class Descent {
     Vector common = Vector::Zero(width);
     for (int k = 0; k < n_outputs_; ++k) common += stats_.class_weights[k] / total * apart(k);
     centroids_.resize(width * n_outputs_);
-    for (int k = 0; k < n_outputs_; ++k) {
-      centroids_.segment(k * width, width) = (apart(k) - common).template cast<Real>();
-    }
+    for (int k = 0; k < n_outputs_; ++k) centroids_.segment(k * width, width) = apart(k) - common;
   }
 
   // The first line runs from w = 0 through the start, so that its length suits the new penalty.
@@ -99,23 +81,13 @@ class Descent {
   void open_warm_line(Directions& directions) {
     if (needs_centroids()) take_centroids(directions);
     begin_at_zero(outcome(0).direction.size());
-    line_.resize(point_.size());
-    for (int k = 0; k < n_outputs_; ++k) {
-      block(line_, k) = std::exchange(outcome(k).direction, {});
-      if (inner_.n_biases > 0) line_[inner_.n_weights() + k] = outcome(k).bias - biases_at_zero_[k];
-    }
-    remove_common_part(line_.data());
+    take_warm_start();
     open_line(directions);
     const double shift = n_outputs_ == 1 ? outcome(0).bias - biases_at_zero_[0] : 0;
     search_ = LineSearch({1, shift}, objectives_[0], -objectives_[0], kEpsilon);
     tries_start_ = true;
   }
 
-  // The weights and biases, or 0 if they are too many for a Hessian.
-  Index unknowns() const {
-    const Index count = n_outputs_ * (context_.backend.shape.n_features + 1);
-    return context_.batch.space == Space::features && count <= threshold::kMostUnknowns ? count : 0;
-  }
   bool has_hessian() const { return newton_.system().has_value(); }
   bool wants_hessian() const {
     if (unknowns() == 0 || point_.size() == 0) return false;
@@ -165,7 +137,7 @@ class Descent {
     if (is_near_optimum()) return stop(StopReason::converged);
 
     newton_.open_line(lambda, inner_);
-    if (newton_.is_fresh() || is_stuck_) lbfgs_ = Lbfgs<Real>(n_outputs_);
+    if (newton_.is_fresh() || is_stuck_) lbfgs_.forget();
     const double slope = lbfgs_.turn(line_, inner_, [&](Real* v) {
       if (is_first && n_outputs_ == 1) return;  // the first line of two sides is CDB0 as it is
       update_curvatures();
@@ -189,14 +161,11 @@ class Descent {
   void take_step(const Directions& directions) {
     const auto [step, shift] = search_.trial();
     const int iteration = outcome(0).iteration();
-    const double before = objectives_.back();
     lbfgs_.moved(step);
     const Vector& line = n_outputs_ == 1 ? directions[first_] : line_;
     simd::vector_kernels<double>().add(step, line.data(), line.size(), point_.data());
     shift_ += shift;
-    outcome(0).record(loss_.score(sums_[0], side_weights_), degrees_turned(step));
-    objectives_.push_back(search_.value());
-    n_idle_ = before - search_.value() > kEpsilon * before ? 0 : n_idle_ + 1;
+    record(step, search_.value());
     if (newton_.promised() < std::min(options_.tol, threshold::kNewtonLeftOver))
       return stop(StopReason::converged);
     // With no residual left, every row is classed rightly and with certainty.
@@ -216,31 +185,9 @@ class Descent {
  private:
   static constexpr double kEpsilon = std::numeric_limits<Real>::epsilon();
 
-  Outcome& outcome(int k) const { return context_.outcomes[first_ + k]; }
-  template <class V>
-  auto block(V& v, int k) const {
-    return v.segment(k * inner_.width, inner_.width);
-  }
-
-  // Of the two sides, or of the classes.
-  Vector class_weights() const {
-    Vector weights = Eigen::Vector2d(side_weights_[0], side_weights_[1]);
-    if (n_outputs_ > 1) weights = as_array(stats_.class_weights) / stats_.weight_unit;
-    if (!options_.balanced) weights.array() *= as_array(stats_.class_factors);
-    return weights;
-  }
-
-  void begin_at_zero(Index width) {
-    inner_ = {context_.batch.space, width, n_outputs_, n_outputs_ > 1 ? n_outputs_ : 0};
-    point_.setZero(inner_.size());
-    point_.tail(inner_.n_biases) = biases_at_zero_.head(inner_.n_biases);
-  }
-
   // A single output's line is lent to `directions`, since thousands of copies would tell.
   void open_line(Directions& directions) {
-    products_ = {inner_.of_weights(point_.data(), point_.data()),
-                 inner_.of_weights(point_.data(), line_.data()),
-                 inner_.of_weights(line_.data(), line_.data())};
+    measure_line(point_);
     if (n_outputs_ == 1) return line_.swap(directions[first_]);
     for (int k = 0; k < n_outputs_; ++k) directions[first_ + k] = block(line_, k);
   }
@@ -251,115 +198,17 @@ class Descent {
     curvatures_ += kEpsilon * curvatures_.maxCoeff() + 1e-30;
   }
 
-  // Adding one vector to every class's weights changes only the penalty, so the optimum has none.
-  template <class T>
-  void remove_common_part(T* v) const {
-    if (n_outputs_ == 1) return;
-    const auto add = simd::vector_kernels<T>().add;
-    std::vector<T> sum(inner_.width);
-    for (int k = 0; k < n_outputs_; ++k) add(1, v + k * inner_.width, inner_.width, sum.data());
-    for (int k = 0; k < n_outputs_; ++k) {
-      add(T{-1} / n_outputs_, sum.data(), inner_.width, v + k * inner_.width);
-    }
-  }
+  void stop_for_rounding() { stop(reason_at_rounding(newton_.promised())); }
 
-  // Between w and w + step d.
-  double degrees_turned(double step) const {
-    const auto [ww, wd, dd] = products_;
-    if (!(ww > 0)) return 0;
-    const double across = std::abs(step) * std::sqrt(std::max(0.0, ww * dd - wd * wd));
-    return std::atan2(across, ww + step * wd) * (180 / 3.14159265358979323846);
-  }
-
-  // The objective is itself rounded, so the bound cannot be known to be any nearer than that.
-  bool bound_shows(double tol) const {
-    return bound_is_near(objectives_, bound_.estimate() - kEpsilon * objectives_.back(), tol);
-  }
-
-  bool is_near_optimum() const {
-    const double now = objectives_.back();
-    return objectives_.size() > 2 && objectives_.end()[-2] - now <= options_.tol * now &&
-           bound_shows(options_.tol);
-  }
-
-  // A smaller tol than the root of the rounding asks for more than this arithmetic can show.
-  void stop_for_rounding() {
-    const auto is_shown = [this](double tol) {
-      return newton_.promised() < tol || bound_shows(tol);
-    };
-    outcome(0).met_rounding = !is_shown(options_.tol);
-    stop(is_shown(std::max(options_.tol, std::sqrt(kEpsilon))) ? StopReason::converged
-                                                               : StopReason::stalled);
-  }
-
-  // In iterations, from the products for each row. The constants were measured: a class's work on a
-  // row is worth some features, and a pass waits for memory.
-  double hessian_cost() const {
-    const Shape& shape = context_.backend.shape;
-    const double classes = n_outputs_, size = static_cast<double>(unknowns()) + 16 * classes;
-    const double rows = as_array(stats_.class_rows).sum() * stats_.outputs_per_row() /
-                        static_cast<double>(stats_.n_outputs());
-    const double values = shape.density * static_cast<double>(shape.n_features);
-    const double to_sum = (classes + 1) / (2 * classes), to_factor = size / (3 * rows);
-    return size * size * (to_sum + to_factor) / (3 * (classes + 2) * (values + 32));
-  }
-
-  // Rounding moves a score by up to `blur` times ‖w‖. A residual's square is at most 4h times the
-  // loss, so that is like an error of blur · √(4h loss) in the gradient; it is allowed for twice,
-  // since it also blurs the objective.
-  void report_objective() {
-    const double now = objectives_.back();
-    const double blur = 8 * kEpsilon * (std::sqrt(stats_.scaling->stretch) + stats_.uncentred) +
-                        std::sqrt(context_.batch.noise);
-    const double error = 2 * blur * std::sqrt(4 * most_curvature(stats_.loss) * now);
-    const double least =
-        bound_.certain(penalty_.curvature(), error, shares_, centroids_.data(), inner_);
-    const double objective = now + (1 - penalty_.shrink()) * (objectives_[0] - now);
-    const double total = weight_ * stats_.weight_unit;
-    outcome(0).objective = total * objective;
-    outcome(0).gap = total * std::clamp(objective * (1 + 8 * kEpsilon) - least, 0.0, objective);
-  }
-
-  // Adding a number to every class's bias changes nothing, so their mean is made 0.
   void stop(StopReason reason) {
-    report_objective();
-    Vector biases = biases_at_zero_.array() + penalty_.shrink() * shift_;
-    if (n_outputs_ > 1) {
-      biases += penalty_.shrink() * (point_.tail(n_outputs_) - biases_at_zero_);
-      biases.array() -= biases.mean();
-    }
-    lbfgs_ = Lbfgs<Real>(n_outputs_);
-    bound_ = {};
+    lbfgs_.forget();
     newton_ = {};
-    for (int k = 0; k < n_outputs_; ++k) {
-      if (n_outputs_ > 1) outcome(k).direction = block(point_, k);
-      outcome(k).gain = penalty_.shrink();
-      outcome(k).bias = biases[k];
-      outcome(k).stop(reason);
-    }
-    if (n_outputs_ == 1) outcome(0).direction.swap(point_);
+    finish(reason, shift_);
   }
 
   const RuleContext& context_;
-  const SolverOptions& options_;
-  const TargetStats& stats_;
   const Loss<Real>& loss_;
-  int first_, n_outputs_;
-  BySide<double> side_weights_, factors_{};
-  Vector shares_, biases_at_zero_;
-  double weight_;  // in the target's weight_unit
-  L2Penalty penalty_;
-
-  Metric inner_;
-  Vector point_, line_;
-  double shift_ = 0;  // of a single bias
-  LineProducts products_;
-  std::vector<LossSums> sums_;  // at the last trial
-  Eigen::ArrayXd curvatures_;
-  typename Lbfgs<Real>::Array centroids_;
-  std::vector<double> objectives_;  // at w = 0, and after each iteration
-  int n_idle_ = 0;                  // iterations in a row that gained only rounding
-
+  double shift_ = 0;          // of a single bias
   bool tries_start_ = false;  // the trial is the warm start itself
   bool is_stuck_ = false;     // the last step was 0
 
@@ -367,7 +216,6 @@ class Descent {
   Preconditioner<Real> preconditioner_;
   Lbfgs<Real> lbfgs_;
   LineSearch search_;
-  LowerBound bound_;
 };
 
 }  // namespace centroda::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "solver/metric.hpp"
@@ -26,7 +27,9 @@ class Lbfgs {
     double curvature = 0;
   };
 
-  explicit Lbfgs(int n_outputs) : most_pairs_(most_pairs(n_outputs)) {}
+  explicit Lbfgs(int most_pairs) : most_pairs_(most_pairs) {}
+
+  void forget() { *this = Lbfgs(most_pairs_); }
 
   // Null before the first.
   const Pair* newest() const { return pairs_.empty() ? nullptr : &pairs_.back(); }
@@ -35,7 +38,8 @@ class Lbfgs {
   // by the first estimate. Returns the slope along it. The caller then says how far it has moved.
   template <class Guess>
   double turn(Vector& descent, const Metric& inner, Guess guess) {
-    if (next_.change.size() > 0) remember(descent, inner);
+    remember(descent, inner);
+    step_ = 0;
     Array& v = next_.step;
     v = next_.change = descent.array().cast<Real>();
     const auto add = [&](double factor, const Array& values) {
@@ -56,11 +60,18 @@ class Lbfgs {
     return -inner(next_.change.data(), v.data());
   }
 
+  // As `turn`, for a line that was found in another way.
+  void follow(const Vector& descent, const Vector& line) {
+    next_.change = descent.array().cast<Real>();
+    next_.step = line.array().cast<Real>();
+  }
+
   void moved(double step) { step_ = step; }
 
- private:
+  // Learns from the last move, given the gradient, negated, where it ended. `turn` does this too.
   void remember(const Vector& descent, const Metric& inner) {
-    next_.step *= static_cast<Real>(step_);
+    if (step_ == 0 || next_.change.size() == 0) return;
+    next_.step *= static_cast<Real>(std::exchange(step_, 0));
     next_.change -= descent.array().cast<Real>();
     next_.curvature = inner(next_.step.data(), next_.change.data());
     if (!(next_.curvature > 0)) return;
@@ -75,6 +86,7 @@ class Lbfgs {
     std::swap(pairs_.back(), next_);
   }
 
+ private:
   int most_pairs_;
   std::vector<Pair> pairs_;
   Pair next_;  // the last direction and descent, until they become a pair

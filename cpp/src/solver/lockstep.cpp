@@ -5,8 +5,7 @@
 
 namespace centroda::detail {
 
-void run_lockstep(const RuleContext& context, const Method& method,
-                  const std::function<void(double)>& report) {
+void run_lockstep(const RuleContext& context, const Method& method, const Report& report) {
   const std::unique_ptr<Rule> rule = method.make_rule(context);
   Directions directions(context.outputs.size());
   Active active(context.outputs.size());
@@ -18,10 +17,8 @@ void run_lockstep(const RuleContext& context, const Method& method,
   };
 
   rule->start(active);
-  for (double iteration = 0; any_active(); ++iteration) {
-    const double to_come = 1 - iteration / (method.max_iter + 1.0);
-    report(1 -
-           to_come * static_cast<double>(active.size()) / static_cast<double>(directions.size()));
+  for (int iteration = 0; any_active(); ++iteration) {
+    report(share_done(iteration, method.max_iter, active.size(), directions.size()));
     context.batch.accumulate(active, directions);
     rule->choose_directions(active, directions);
     if (!any_active()) break;

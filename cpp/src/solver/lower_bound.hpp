@@ -50,26 +50,13 @@ class LowerBound {
   // shares ω_j of it. A row of class k has a loss above z_j - z_k, so with π_k that class's share
   // of the weight and μ_k its centroid,
   //   pull · b <= loss · max(e_k / π_k) + Σ_k e_k ⟨w_k - Σ_j ω_j w_j, μ_k⟩.
-  // The last sum is linear in W, and joins G.
-  template <class Real>
-  double certain(double lambda, double error, const Vector& shares, const Real* centroids,
+  // The last sum is linear in W, and joins G. A single bias is the same, with the side that it
+  // makes less likely as the class that loses, and a score of 0 for the other.
+  double certain(double lambda, double error, const Vector& shares, const Vector& centroids,
                  const Metric& inner) {
     if (centre_.size() == 0) return 0;
-    double excess = 0;
-    Vector moved = Vector::Zero(pull_.size() > 0 ? inner.width : 0);
-    for (Index k = 0; k < pull_.size(); ++k) {
-      if (!(pull_[k] < 0)) continue;
-      excess = std::max(excess, -pull_[k] / shares[k]);
-      const Vector part =
-          as_array(centroids + k * inner.width, inner.width).template cast<double>() *
-          (-pull_[k] / lambda);
-      centre_.segment(k * inner.width, inner.width) += part;
-      moved += part;
-    }
-    const double gained = pull_.cwiseMax(0).sum();
-    for (Index j = 0; j < pull_.size(); ++j) {
-      if (pull_[j] > 0) centre_.segment(j * inner.width, inner.width) -= pull_[j] / gained * moved;
-    }
+    const double excess =
+        pull_.size() == 0 ? 0 : absorb_pull(lambda, shares, centroids, inner.width);
     const double slope =
         lambda * std::sqrt(std::abs(inner.of_weights(centre_.data(), centre_.data()))) + error;
     const double bound = (offset_ - slope * slope / (2 * lambda)) / (1 + excess);
@@ -77,6 +64,29 @@ class LowerBound {
   }
 
  private:
+  // Moves the linear part into the centre, and returns max(e_k / π_k).
+  double absorb_pull(double lambda, const Vector& shares, const Vector& centroids, Index width) {
+    if (pull_.size() == 1) {
+      const Index side = pull_[0] > 0 ? 0 : 1;
+      centre_.head(width) -= centroids.segment(side * width, width) * (pull_[0] / lambda);
+      return std::abs(pull_[0]) / shares[side];
+    }
+    double excess = 0;
+    Vector moved = Vector::Zero(width);
+    for (Index k = 0; k < pull_.size(); ++k) {
+      if (!(pull_[k] < 0)) continue;
+      excess = std::max(excess, -pull_[k] / shares[k]);
+      const Vector part = centroids.segment(k * width, width) * (-pull_[k] / lambda);
+      centre_.segment(k * width, width) += part;
+      moved += part;
+    }
+    const double gained = pull_.cwiseMax(0).sum();
+    for (Index j = 0; j < pull_.size(); ++j) {
+      if (pull_[j] > 0) centre_.segment(j * width, width) -= pull_[j] / gained * moved;
+    }
+    return excess;
+  }
+
   Vector centre_, pull_;
   double floor_ = -std::numeric_limits<double>::infinity(), offset_ = 0;
 };

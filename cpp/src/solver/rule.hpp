@@ -33,9 +33,8 @@ struct Outcome {
   int iteration() const { return static_cast<int>(summary.scores.size()); }
 };
 
-// What a rule works on. The vectors have an entry for each output.
-struct RuleContext {
-  Batch& batch;
+// Problems that are solved together. The vectors have an entry for each output.
+struct Problems {
   const std::vector<Output>& outputs;
   const std::vector<double>& alphas;
   std::vector<Outcome>& outcomes;
@@ -50,6 +49,11 @@ struct RuleContext {
     workers.parallel_for(static_cast<Index>(active.size()),
                          [&](Index slot, int worker) { body(active[slot], worker); });
   }
+};
+
+// What a rule works on.
+struct RuleContext : Problems {
+  Batch& batch;
 };
 
 // Stops a problem whose CDB0 is only rounding, with no line, and returns whether it did.
@@ -79,6 +83,14 @@ class Rule {
   virtual void finish() {}
 };
 
+// Hears the share of the work that is done.
+using Report = std::function<void(double)>;
+
+inline double share_done(int iteration, int max_iter, std::size_t n_active, std::size_t n_all) {
+  const double to_come = 1 - iteration / (max_iter + 1.0);
+  return 1 - to_come * static_cast<double>(n_active) / static_cast<double>(n_all);
+}
+
 // A rule, and what a plan must know of it.
 struct Method {
   std::function<std::unique_ptr<Rule>(const RuleContext&)> make_rule;
@@ -87,11 +99,11 @@ struct Method {
   int row_bytes = 0;  // that it holds for each row of an output
   int max_iter = 0;
   double tol = 0;
+  // Solves one model's problems by sweeps instead, if the method can.
+  std::function<void(const Problems&, SweptRows&, const Report&)> run_sweeps = {};
 };
 
-// The one training loop: runs a batch's problems until all have stopped. `report` hears the share
-// of the work that is done.
-void run_lockstep(const RuleContext& context, const Method& method,
-                  const std::function<void(double)>& report);
+// Runs a batch's problems until all have stopped.
+void run_lockstep(const RuleContext& context, const Method& method, const Report& report);
 
 }  // namespace centroda::detail

@@ -146,9 +146,12 @@ Method lbfgs_method(SolverOptions options) {
     return std::make_unique<LbfgsRule<double>>(context, options);
   };
   const auto directions = [](int n_outputs, Index real_bytes) {
-    return (most_pairs(n_outputs) + 1) * static_cast<int>(real_bytes) / 4 + (n_outputs > 1 ? 8 : 4);
+    return (most_pairs(n_outputs) + 1) * static_cast<int>(real_bytes) / 4 + (n_outputs > 1 ? 9 : 4);
   };
-  return {make_rule, directions, 0, options.max_iter, options.tol};
+  const auto run = [options](const Problems& problems, SweptRows& rows, const Report& report) {
+    run_sweeps(problems, options, rows, report);
+  };
+  return {make_rule, directions, 0, options.max_iter, options.tol, run};
 }
 
 }  // namespace centroda::detail

@@ -15,4 +15,11 @@ struct SolverOptions {
 // preconditioned L-BFGS. The step along each direction is found on the cached projections.
 Method lbfgs_method(SolverOptions options);
 
+// The same for one model's problems, by sweeps. Most of its steps are taken on samples of the rows.
+void run_sweeps(const Problems& problems, const SolverOptions& options, SweptRows& rows,
+                const Report& report);
+
+// The rows that its first corrected sample is to have.
+double sample_count(const Shape& shape, const TargetStats& stats);
+
 }  // namespace centroda::detail

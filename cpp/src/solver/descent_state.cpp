@@ -1,0 +1,138 @@
+#include "solver/descent_state.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace centroda::detail {
+
+DescentState::DescentState(const Problems& problems, const SolverOptions& options, int first,
+                           BySide<double> side_weights, Arithmetic arithmetic)
+    : problems_(problems),
+      options_(options),
+      stats_(problems.stats(first)),
+      arithmetic_(arithmetic),
+      first_(first),
+      n_outputs_(problems.outputs[first].n_outputs),
+      side_weights_(side_weights),
+      shares_(class_weights()),
+      weight_(shares_.sum()),
+      penalty_(problems.alphas[first] / stats_.weight_unit / weight_,
+               arithmetic.epsilon > std::numeric_limits<double>::epsilon()) {
+  shares_ /= weight_;
+  if (options.balanced) shares_.setConstant(0.5);
+  factors_ = {1 / weight_, 1 / weight_};
+  if (n_outputs_ == 1) factors_ = {shares_[0] / side_weights_[0], shares_[1] / side_weights_[1]};
+  biases_at_zero_ = loss_of<double>(stats_.loss).biases_at_zero(shares_);
+}
+
+// Of the two sides, or of the classes.
+Vector DescentState::class_weights() const {
+  Vector weights = Eigen::Vector2d(side_weights_[0], side_weights_[1]);
+  if (n_outputs_ > 1) weights = as_array(stats_.class_weights) / stats_.weight_unit;
+  if (!options_.balanced) weights.array() *= as_array(stats_.class_factors);
+  return weights;
+}
+
+Index DescentState::unknowns() const {
+  const Index count = n_outputs_ * (problems_.backend.shape.n_features + 1);
+  return arithmetic_.space == Space::features && count <= threshold::kMostUnknowns ? count : 0;
+}
+
+void DescentState::begin_at_zero(Index width) {
+  inner_ = {arithmetic_.space, width, n_outputs_, arithmetic_.shifts_bias ? 0 : n_outputs_};
+  point_.setZero(inner_.size());
+  point_.tail(inner_.n_biases) = biases_at_zero_.head(inner_.n_biases);
+}
+
+void DescentState::take_warm_start() {
+  line_.resize(point_.size());
+  for (int k = 0; k < n_outputs_; ++k) {
+    block(line_, k) = std::exchange(outcome(k).direction, {});
+    if (inner_.n_biases > 0) line_[inner_.n_weights() + k] = outcome(k).bias - biases_at_zero_[k];
+  }
+  remove_common_part(line_.data());
+}
+
+void DescentState::measure_line(const Vector& from) {
+  products_ = {inner_.of_weights(from.data(), from.data()),
+               inner_.of_weights(from.data(), line_.data()),
+               inner_.of_weights(line_.data(), line_.data())};
+}
+
+// The angle is that between w and w + step d.
+void DescentState::record(double step, double objective) {
+  const auto [ww, wd, dd] = products_;
+  const double across = std::abs(step) * std::sqrt(std::max(0.0, ww * dd - wd * wd));
+  const double angle = ww > 0 ? std::atan2(across, ww + step * wd) : 0;
+  outcome(0).record(loss_of<double>(stats_.loss).score(sums_[0], side_weights_),
+                    angle * (180 / 3.14159265358979323846));
+  const double before = objectives_.back();
+  objectives_.push_back(objective);
+  n_idle_ = before - objective > arithmetic_.epsilon * before ? 0 : n_idle_ + 1;
+}
+
+// The objective is itself rounded, so the bound cannot be known to be any nearer than that.
+bool DescentState::bound_shows(double tol) const {
+  return bound_is_near(objectives_, bound_.estimate() - arithmetic_.epsilon * objectives_.back(),
+                       tol);
+}
+
+bool DescentState::is_near_optimum() const {
+  const double now = objectives_.back();
+  return objectives_.size() > 2 && objectives_.end()[-2] - now <= options_.tol * now &&
+         bound_shows(options_.tol);
+}
+
+// From the products for each row. The constants were measured: a class's work on a row is worth
+// some features, and a pass waits for memory.
+double DescentState::hessian_cost() const {
+  const Shape& shape = problems_.backend.shape;
+  const double classes = n_outputs_, size = static_cast<double>(unknowns()) + 16 * classes;
+  const double rows = as_array(stats_.class_rows).sum() * stats_.outputs_per_row() /
+                      static_cast<double>(stats_.n_outputs());
+  const double values = shape.density * static_cast<double>(shape.n_features);
+  const double to_sum = (classes + 1) / (2 * classes), to_factor = size / (3 * rows);
+  return size * size * (to_sum + to_factor) / (3 * (classes + 2) * (values + 32));
+}
+
+// A smaller tol than the root of the rounding asks for more than this arithmetic can show.
+StopReason DescentState::reason_at_rounding(double promised) {
+  const auto is_shown = [&](double tol) { return promised < tol || bound_shows(tol); };
+  outcome(0).met_rounding = !is_shown(options_.tol);
+  return is_shown(std::max(options_.tol, std::sqrt(arithmetic_.epsilon))) ? StopReason::converged
+                                                                          : StopReason::stalled;
+}
+
+// Rounding moves a score by up to `blur` times ‖w‖. A residual's square is at most 4h times the
+// loss, so that is like an error of blur · √(4h loss) in the gradient; it is allowed for twice,
+// since it also blurs the objective.
+void DescentState::report_objective() {
+  const double now = objectives_.back(), epsilon = arithmetic_.epsilon;
+  const double blur = 8 * epsilon * (std::sqrt(stats_.scaling->stretch) + stats_.uncentred) +
+                      std::sqrt(arithmetic_.noise);
+  const double error = 2 * blur * std::sqrt(4 * most_curvature(stats_.loss) * now);
+  const double least = bound_.certain(penalty_.curvature(), error, shares_, centroids_, inner_);
+  const double objective = now + (1 - penalty_.shrink()) * (objectives_[0] - now);
+  const double total = weight_ * stats_.weight_unit;
+  outcome(0).objective = total * objective;
+  outcome(0).gap = total * std::clamp(objective * (1 + 8 * epsilon) - least, 0.0, objective);
+}
+
+// Adding a number to every class's bias changes nothing, so their mean is made 0.
+void DescentState::finish(StopReason reason, double shift) {
+  report_objective();
+  Vector biases = biases_at_zero_.array() + penalty_.shrink() * shift;
+  if (inner_.n_biases > 0)
+    biases += penalty_.shrink() * (point_.tail(n_outputs_) - biases_at_zero_);
+  if (n_outputs_ > 1) biases.array() -= biases.mean();
+  bound_ = {};
+  for (int k = 0; k < n_outputs_; ++k) {
+    if (inner_.n_biases > 0) outcome(k).direction = block(point_, k);
+    outcome(k).gain = penalty_.shrink();
+    outcome(k).bias = biases[k];
+    outcome(k).stop(reason);
+  }
+  if (inner_.n_biases == 0) outcome(0).direction.swap(point_);
+}
+
+}  // namespace centroda::detail
