@@ -1,7 +1,7 @@
 #pragma once
 
-// The two passes over compact rows (see kernels.hpp). x86 multiplies 16-bit integers and adds
-// neighbouring products in one instruction, and the integer sums are exact.
+// The two passes over compact rows (see kernels.hpp). x86 and Arm multiply 16-bit integers and add
+// the products to 32-bit sums in one instruction, and those sums are exact.
 
 #include "simd/dense_loops.hpp"
 
@@ -41,11 +41,50 @@ float make_compact(const Real* values, const Real* scale, Index n, std::int16_t*
   return static_cast<float>(unit);
 }
 
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(__aarch64__)
 
 using Shorts = Vec<std::int16_t>;
 using Sums = Vec<std::uint32_t>;  // signed numbers, which may wrap on their way
 constexpr int kShorts = kWidth<std::int16_t>;
+
+#if defined(__aarch64__)
+
+// Adds two of the products of a and b to each lane.
+template <bool>
+CENTRODA_INLINE Sums add_pairs(Sums sum, Shorts a, Shorts b) {
+  const auto x = (int16x8_t)a, y = (int16x8_t)b;
+  return (Sums)vmlal_high_s16(vmlal_s16((int32x4_t)sum, vget_low_s16(x), vget_low_s16(y)), x, y);
+}
+
+CENTRODA_INLINE Vec<float, 4> sum_four(Sums a, Sums b, Sums c, Sums d) {
+  const auto add = [](auto x, auto y) { return vpaddq_s32((int32x4_t)x, (int32x4_t)y); };
+  return (Vec<float, 4>)vcvtq_f32_s32(add(add(a, b), add(c, d)));
+}
+
+// The same features of two rows. Their sums are two vectors, already in the features' order.
+class RowPair {
+ public:
+  CENTRODA_INLINE RowPair(Shorts a, Shorts b) : a_((int16x8_t)a), b_((int16x8_t)b) {}
+
+  template <bool>
+  CENTRODA_INLINE void add(const std::int16_t* two_factors, Sums& low, Sums& high) const {
+    const auto both = (int16x4_t)vdup_n_u32(read<std::uint32_t>(two_factors));
+    low = (Sums)vmlal_lane_s16(vmlal_lane_s16((int32x4_t)low, vget_low_s16(a_), both, 0),
+                               vget_low_s16(b_), both, 1);
+    high =
+        (Sums)vmlal_high_lane_s16(vmlal_high_lane_s16((int32x4_t)high, a_, both, 0), b_, both, 1);
+  }
+
+  template <int Half>
+  static CENTRODA_INLINE Sums in_order(Sums low, Sums high) {
+    return Half == 0 ? low : high;
+  }
+
+ private:
+  int16x8_t a_, b_;
+};
+
+#else
 
 // Adds a[2i] b[2i] + a[2i + 1] b[2i + 1] to lane i. Fused, that is one instruction of VNNI, which
 // most processors with AVX-512 have. The result is the same.
@@ -91,10 +130,35 @@ CENTRODA_INLINE Vec<float, 4> sum_four(Sums a, Sums b, Sums c, Sums d) {
   Vec<std::uint32_t, 4> total = {};
   CENTRODA_UNROLL
   for (int at = 0; at < kVectorBytes; at += 16) {
-    total += read<Vec<std::uint32_t, 4>>(reinterpret_cast<const char*>(&parts) + at);
+    total += read<Vec<std::uint32_t, 4> >(reinterpret_cast<const char*>(&parts) + at);
   }
   return __builtin_convertvector((Vec<std::int32_t, 4>)total, Vec<float, 4>);
 }
+
+// The same features of two rows, zipped so that each lane adds one feature of both.
+class RowPair {
+ public:
+  CENTRODA_INLINE RowPair(Shorts a, Shorts b)
+      : first_(zip<0>(a, b, AllLanes<std::int16_t>{})),
+        second_(zip<1>(a, b, AllLanes<std::int16_t>{})) {}
+
+  template <bool Fused>
+  CENTRODA_INLINE void add(const std::int16_t* two_factors, Sums& low, Sums& high) const {
+    const auto both = (Shorts)(Sums{} + read<std::uint32_t>(two_factors));
+    low = add_pairs<Fused>(low, first_, both);
+    high = add_pairs<Fused>(high, second_, both);
+  }
+
+  template <int Half>
+  static CENTRODA_INLINE Sums in_order(Sums low, Sums high) {
+    return unzip<Half>(low, high, AllLanes<float>{});
+  }
+
+ private:
+  Shorts first_, second_;
+};
+
+#endif
 
 constexpr Index compact_width(Index n) {
   return (n + kCompactPadding - 1) / kCompactPadding * kCompactPadding;
@@ -187,7 +251,6 @@ CENTRODA_INLINE void round_factors(const float* r, const float* units, int n_row
   for (int i = 0; i < n; ++i) out.values[i] = rounded(products[i] * inverse);
 }
 
-// Rows are zipped in pairs, so that each lane adds one feature of two rows.
 template <bool Fused, int P>
 void accumulate_compact_rows(const std::int16_t* const* rows, int n_rows, const RowFactors* factors,
                              Index begin, Index end, float* const* sums) {
@@ -197,17 +260,11 @@ void accumulate_compact_rows(const std::int16_t* const* rows, int n_rows, const 
     // Where a cache line holds several vectors, the two rows of a pair are prefetched by turns.
     const std::int16_t* const* ahead = rows + n_rows + (kShorts == 32 ? 0 : j / kShorts % 2);
     for (int i = 0; i < n_rows; i += 2) {
-      const auto a = read<Shorts>(rows[i] + j), b = read<Shorts>(rows[i + 1] + j);
-      const Shorts first = zip<0>(a, b, AllLanes<std::int16_t>{});
-      const Shorts second = zip<1>(a, b, AllLanes<std::int16_t>{});
+      const RowPair pair(read<Shorts>(rows[i] + j), read<Shorts>(rows[i + 1] + j));
       prefetch(ahead[i] + j);
       if (kShorts == 32) prefetch(ahead[i + 1] + j);
       CENTRODA_UNROLL
-      for (int k = 0; k < P; ++k) {
-        const auto pair = (Shorts)(Sums{} + read<std::uint32_t>(factors[k].values + i));
-        low[k] = add_pairs<Fused>(low[k], first, pair);
-        high[k] = add_pairs<Fused>(high[k], second, pair);
-      }
+      for (int k = 0; k < P; ++k) pair.add<Fused>(factors[k].values + i, low[k], high[k]);
     }
     CENTRODA_UNROLL
     for (int k = 0; k < P; ++k) {
@@ -215,8 +272,8 @@ void accumulate_compact_rows(const std::int16_t* const* rows, int n_rows, const 
         const auto value = __builtin_convertvector((Vec<std::int32_t>)part, Vec<float>);
         store(sum, multiply_add(value, unit, load<float>(sum)));
       };
-      add(unzip<0>(low[k], high[k], AllLanes<float>{}), sums[k] + j);
-      add(unzip<1>(low[k], high[k], AllLanes<float>{}), sums[k] + j + W);
+      add(RowPair::in_order<0>(low[k], high[k]), sums[k] + j);
+      add(RowPair::in_order<1>(low[k], high[k]), sums[k] + j + W);
     }
   }
 }

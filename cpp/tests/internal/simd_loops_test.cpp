@@ -157,6 +157,55 @@ void check_logistic(const Kernels& table, int n, Real sign, bool weighted) {
   CHECK(found.hpp == near<Real>(sums.hpp, sums.h));
 }
 
+template <class Real>
+void check_softmax_tile(const Kernels& table, int n_rows, int n_classes) {
+  constexpr Real kFactor = 0.25, kLeast = 0.01F;
+  const auto scores = fractions<Real>(Index{n_classes} * kTileRows, 6, 0);
+  const auto biases = fractions<Real>(n_classes, 2, 1);
+  const auto units = whole_numbers<Real>(n_classes, 1, 4);
+  auto labels = whole_numbers<Real>(n_rows, 0, n_classes - 1);
+  auto weights = whole_numbers<Real>(n_rows, 1, 3, 1);
+  labels.resize(kTileRows), weights.resize(kTileRows);
+  std::vector<Real> residuals = scores, curvatures(scores.size()), doubts(kTileRows),
+                    by_class(3 * biases.size());
+  std::vector<std::uint32_t> rivals(2 * std::size_t{kTileRows});
+  double totals[2] = {};
+  vector_kernels<Real>(table).softmax_residuals(
+      {residuals.data(), curvatures.data(), labels.data(), weights.data(), doubts.data(),
+       rivals.data(), n_rows, n_classes},
+      biases.data(), units.data(), kFactor, kLeast, totals, by_class.data());
+
+  double loss = 0, right = 0, worst = 0;
+  int wrong_rivals = 0;
+  std::vector<double> sums(by_class.size()), odds(n_classes);
+  for (int i = 0; i < n_rows; ++i) {
+    double total = 0, doubt = 0;
+    for (int k = 0; k < n_classes; ++k)
+      total += odds[k] = std::exp(double{scores[k * kTileRows + i]} + biases[k]);
+    const auto own = static_cast<int>(labels[i]);
+    loss += weights[i] * std::log(total / odds[own]);
+    right += odds[own] == *std::max_element(odds.begin(), odds.end()) ? weights[i] : 0;
+    for (int k = 0; k < n_classes; ++k) {
+      const double chance = odds[k] / total, weight = kFactor * weights[i];
+      const double wanted[] = {weight * ((k == own) - chance), weight * chance * (1 - chance),
+                               weight * std::abs((k == own) - chance)};
+      for (int s = 0; s < 3; ++s) sums[3 * k + s] += wanted[s];
+      doubt += wanted[2] * units[k];
+      worst = std::max({worst, std::abs(residuals[k * kTileRows + i] - wanted[0]),
+                        std::abs(curvatures[k * kTileRows + i] - wanted[1])});
+      const bool is_rival = (rivals[k / 32 * kTileRows + i] >> k % 32 & 1) != 0;
+      wrong_rivals += is_rival != (chance > kLeast) && std::abs(chance - kLeast) > 1e-6;
+    }
+    worst = std::max(worst, std::abs(doubts[i] - doubt) / 8);
+  }
+  CHECK(worst < 32 * std::numeric_limits<Real>::epsilon());
+  CHECK(wrong_rivals == 0);
+  CHECK(totals[0] == near<Real>(loss, n_rows));
+  CHECK(totals[1] == right);
+  for (std::size_t at = 0; at < sums.size(); ++at)
+    CHECK(by_class[at] == near<Real>(sums[at], n_rows));
+}
+
 }  // namespace
 
 TEST_CASE_TEMPLATE("dense rows are projected", In, float, double, std::uint8_t) {
@@ -273,6 +322,13 @@ TEST_CASE_TEMPLATE("logistic sums match the library's exp and log", Real, float,
   });
 }
 
+TEST_CASE_TEMPLATE("a tile's softmax matches the library's exp and log", Real, float, double) {
+  for_each_table_and_length([](const Kernels& table, int n_rows) {
+    check_softmax_tile<Real>(table, n_rows, 3);
+    check_softmax_tile<Real>(table, n_rows, 37);
+  });
+}
+
 TEST_CASE_TEMPLATE("exp is accurate, and negligible far below zero", Real, float, double) {
   for_each_table_and_length([](const Kernels& table, int n) {
     std::vector<Real> x = fractions<Real>(n, 35, 0);
@@ -345,7 +401,10 @@ TEST_CASE("performance scores follow their definition") {
 
 TEST_CASE("the passes over compact rows are exact up to the rounding to 16 bits") {
   for_each_dense_shape([](const Kernels& table, int n_rows, int n_features, int n_problems) {
+#if !defined(__x86_64__) && !defined(__aarch64__)
     if (table.compact.project == nullptr) return;
+#endif
+    REQUIRE((table.compact.project != nullptr));
     const Rows<float> rows(n_rows, n_features, -99, 99), lines(n_problems, n_features, -9, 9);
     const std::vector<float> ones(n_features, 1);
     // The float of a row ends its padding, and that of a direction follows it.
