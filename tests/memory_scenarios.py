@@ -87,7 +87,7 @@ def arrays_and_memory_maps_are_read_in_place(dtype, order):
     with tempfile.TemporaryDirectory(dir=".") as folder:
         np.save(f"{folder}/X.npy", X)
         mapped = np.load(f"{folder}/X.npy", "r")
-        with room_for(16):
+        with room_for(16), config_context(working_memory=8):
             fit_and_predict(CDAClassifier("distance", max_iter=1), X, y)
             fit_and_predict(CDAClassifier("margin", max_iter=1), mapped, y)
 

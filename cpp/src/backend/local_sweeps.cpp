@@ -50,7 +50,11 @@ std::unique_ptr<Sweeps> sweep_sample(SweepPlan plan, WeightedRows rows, Workers&
     const Index bytes = 2 * rows.size() * CompactRows::stride_for(plan.x.n_features);
     if (simd::kernels().compact.project != nullptr && !plan.stats.scaling->is_mostly_far() &&
         bytes <= workers.budget.offer(Use::copy) && plan.allows_copy(rows.size(), workers.budget)) {
-      return std::make_unique<CopiedSweeps>(plan, std::move(rows), workers);
+      try {
+        return std::make_unique<CopiedSweeps>(plan, std::move(rows), workers);
+      } catch (const std::bad_alloc&) {
+        return nullptr;  // a sample only saves time
+      }
     }
     const bool in_place = with_real(
         plan.x.scalar, [&](auto real) { return DenseReader<decltype(real)>(plan.x).in_place(); });
