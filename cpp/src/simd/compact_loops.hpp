@@ -205,9 +205,10 @@ void project_compact(const std::int16_t* const* rows, int n_rows,
                      const std::int16_t* const* directions, int n_problems, Index n_features,
                      float* tile) {
   constexpr int kRowsInCache = 60;
+  constexpr int kMost = 5;  // problems; with more, the compiler spills their sums
   static_assert(kRowsInCache % 12 == 0);
   for (int i = 0; i < n_rows; i += kRowsInCache) {
-    for_each_chunk(n_problems, [&](int first, auto count) {
+    for_each_chunk<kMost>(n_problems, [&](int first, auto count) {
       project_compact_rows<Fused, decltype(count)::value>(
           rows + i, lesser(kRowsInCache, n_rows - i), directions + first, n_features,
           tile + first * kTileRows + i);
@@ -282,13 +283,14 @@ template <bool Fused>
 void accumulate_compact(const std::int16_t* const* rows, int n_rows, const float* tile,
                         int n_problems, Index n_features, Index begin, Index end,
                         float* const* sums) {
+  constexpr int kMost = (kRegisters - 6) / 2;  // problems, each with two sums in registers
   // Few problems wait for memory, which likes few streams.
   const int step = n_problems <= 2 ? 16 : kCompactLookahead;
   for (int i = 0; i < n_rows; i += step) {
     const int n = lesser(step, n_rows - i);
     float units[kCompactLookahead] = {};
     for (int row = 0; row < n; ++row) units[row] = unit_of_row(rows[i + row], n_features);
-    for_each_chunk(n_problems, [&](int first, auto count) {
+    for_each_chunk<kMost>(n_problems, [&](int first, auto count) {
       constexpr int P = decltype(count)::value;
       RowFactors factors[P];
       for (int k = 0; k < P; ++k)

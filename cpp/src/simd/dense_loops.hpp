@@ -29,12 +29,12 @@ CENTRODA_INLINE void with_count(int n, Body body) {
 }
 
 // Calls body(first, Count<size>) on nearly equal chunks of the problems.
-template <class Body>
+template <int Most = kMostProblems, class Body>
 CENTRODA_INLINE void for_each_chunk(int n_problems, Body body) {
-  int chunks = (n_problems + kMostProblems - 1) / kMostProblems;
+  int chunks = (n_problems + Most - 1) / Most;
   for (int first = 0; first < n_problems; --chunks) {
     const int size = (n_problems - first + chunks - 1) / chunks;
-    with_count<kMostProblems>(size, [&](auto count) { body(first, count); });
+    with_count<Most>(size, [&](auto count) { body(first, count); });
     first += size;
   }
 }
