@@ -76,6 +76,7 @@ class LocalBatch : public Batch {
   Workers& workers_;
   BatchRows<Real> batch_rows_;
   std::unique_ptr<Passes<Real>> passes_;
+  MatrixView x_;
 
  private:
   static constexpr Index kScoresInTask = 8192;
@@ -130,7 +131,6 @@ class LocalBatch : public Batch {
     });
   }
 
-  MatrixView x_;
   std::vector<Output> outputs_;
   const std::vector<TargetStats>& targets_;
   std::vector<Buffer<Real>> scratch_;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "backend/local_batch.hpp"
+#include "passes/gram.hpp"
 
 namespace centroda::detail {
 
@@ -43,7 +44,21 @@ class SpanBatch : public LocalBatch<Real> {
  protected:
   // p = X Xᵀ r
   virtual void multiply(const Active& active, Directions& scratch) {
-    this->passes_->accumulate_and_project(active, scratch);
+    if (gram_.empty() && gram_pays(active))
+      gram_ = gram_matrix(this->x_, *this->batch_rows_.scalings[0], this->workers_);
+    if (gram_.empty()) return this->passes_->accumulate_and_project(active, scratch);
+    const Index n_rows = this->x_.n_rows;
+    const auto add = simd::vector_kernels<double>().add;
+    for_each(active, [&](int output, const RowVectors<Real>& own) {
+      Vector& sum = scratch[output];
+      sum.setZero(n_rows);
+      this->batch_rows_.for_each_row(output, [&](Index row, Index position) {
+        add(own.r[position], &gram_[row * n_rows], n_rows, sum.data());
+      });
+      this->batch_rows_.for_each_row(output, [&](Index row, Index position) {
+        own.p[position] = static_cast<Real>(sum[row]);
+      });
+    });
   }
 
   template <class Body>
@@ -54,7 +69,24 @@ class SpanBatch : public LocalBatch<Real> {
   }
 
  private:
+  // X Xᵀ takes N² / 2 products of doubles for each feature, and is made once the passes would have
+  // cost half of that. It squares the rounding of X, so only floats can afford it in doubles.
+  bool gram_pays(const Active& active) {
+    constexpr Index kRowsOfAProblem = 40;  // packing its vectors costs as much as these do
+    const std::vector<const Scaling*>& scalings = this->batch_rows_.scalings;
+    const Index n_rows = this->x_.n_rows;
+    for (const int output : active)
+      rows_passed_ += 2 * (this->batch_rows_.vectors[output].n + kRowsOfAProblem);
+    const auto is_shared = [&](const Scaling* own) { return own == scalings[0]; };
+    return std::is_same_v<Real, float> && this->x_.layout != Layout::csr &&
+           2 * rows_passed_ >= n_rows * n_rows &&
+           gram_bytes(n_rows) <= this->workers_.budget.offer(Use::scratch) &&
+           std::all_of(scalings.begin(), scalings.end(), is_shared);
+  }
+
   Directions scratch_;
+  std::vector<double> gram_;
+  Index rows_passed_ = 0;
 };
 
 // The same, where the matrix is X Xᵀ itself. Its "features" are the training rows, so β, spread
