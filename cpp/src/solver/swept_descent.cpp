@@ -122,6 +122,9 @@ void SweptDescent::open_line() {
     lbfgs_.follow(descent_, line_);
   } else {
     turn(descent_);
+    // A quasi-Newton step gains half its slope, so no sweep is needed to see that it gains little.
+    const bool gains_little = inner_(descent_, line_) / 2 <= options_.tol * objectives_.back();
+    if (gains_little && bound_shows(options_.tol)) return finish(StopReason::converged, 0);
   }
   measure_line(point_);
   search_from(descent_, objectives_.back());

@@ -34,6 +34,7 @@ class SweptDescent : public DescentState {
   // The sweeps that follow are of a sample, and the first is at the point itself.
   void enter_sample() { stage_ = Stage::entering_sample; }
   // Those that follow are of all rows, along the line to where the sample has led, if anywhere.
+  // It may stop instead.
   void open_line();
   // Where the next sweep is to be.
   void aim(Probe* probes, bool with_centres);

@@ -29,14 +29,16 @@ class SweptSolver {
   }
 
   void run(const Report& report) {
+    const auto goes_on = [](const SweptDescent& own) { return !own.has_stopped(); };
     for (int iteration = 0; true; ++iteration) {
-      const Descents active = those_that([](auto& own) { return !own.has_stopped(); });
+      Descents active = those_that(goes_on);
       if (active.empty()) return;
       report(share_done(iteration, options_.max_iter, active.size(), descents_.size()));
       const Descents sampled = those_that([](auto& own) { return own.wants_sample(); });
       if (!sampled.empty()) step_on_sample(sampled, iteration);
 
       for_each(active, [](SweptDescent& own, Index) { own.open_line(); });
+      active = those_that(goes_on);
       rows_.forget_doubts();
       for (Descents searching = active; !searching.empty();)
         searching = sweep(rows_, searching, !sample_);
