@@ -114,8 +114,7 @@ class Message {
     if (!reads_) {
       bytes_.append(reinterpret_cast<const char*>(values), size);
     } else if (size <= bytes_.size() - position_) {
-      std::memcpy(static_cast<void*>(values), &bytes_[std::exchange(position_, position_ + size)],
-                  size);
+      position_ += bytes_.copy(reinterpret_cast<char*>(values), size, position_);
     } else {
       throw std::runtime_error("A message is cut short. Do all machines run the same centroda?");
     }

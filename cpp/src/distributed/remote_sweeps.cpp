@@ -52,7 +52,7 @@ class RemoteSweeps final : public SweptRows {
 
   std::unique_ptr<Sweeps> take_chosen() override {
     WeightedRows all;
-    gathered_ = {};
+    gathered_.clear();
     for (std::string& bytes : outbox_.add(Operation::give_chosen).send(Effect::none).own) {
       Message in(std::move(bytes));
       const auto own = in.get<WeightedRows>();

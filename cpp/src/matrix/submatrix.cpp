@@ -36,7 +36,14 @@ GatheredRows::GatheredRows(const MatrixView& x, Indices rows) : scalar(x.scalar)
     values.insert(values.end(), static_cast<const std::byte*>(first),
                   static_cast<const std::byte*>(first) + n_bytes);
   };
-  if (x.layout != Layout::csr) {
+  if (x.layout == Layout::row_major) {
+    const Index size = bytes_per_value(x);
+    values.reserve(rows.size * x.n_features * size);
+    for (const std::int32_t row : rows)
+      add(static_cast<const std::byte*>(x.values) + row * x.row_step() * size, x.n_features * size);
+    return;
+  }
+  if (x.layout == Layout::column_major) {
     Submatrix copy;
     add(copy.take(x, &rows, nullptr).values, rows.size * x.n_features * bytes_per_value(x));
     return;

@@ -28,6 +28,8 @@ struct GatheredRows {
   GatheredRows() = default;
   GatheredRows(const MatrixView& x, Indices rows);
 
+  // Keeps the memory, since fresh pages cost more than the copy into them does.
+  void clear() { values.clear(), indices.clear(), offsets.clear(); }
   void merge(GatheredRows more);
   MatrixView view(Index n_rows, Index n_features) const;
 

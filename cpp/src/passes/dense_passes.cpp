@@ -48,7 +48,9 @@ class DensePasses final : public Passes<Real> {
     // Each feature's sum is the same however the features are divided among tasks.
     const Index slabs = std::min(ceil_div(stride_, 96), tasks_per_stripe(wave));
     const Index slab_width = round_up(ceil_div(stride_, slabs), kPadding);
-    Directions totals(active.size());
+    // With one wave a worker needs one total, and can reuse the vector that the sink swaps for it.
+    const bool is_one_wave = wave == n_stripes;
+    Directions totals(is_one_wave ? workers_.count() : n_active);
     for (Index first = 0; first < n_stripes; first += wave) {
       const Index count = std::min(wave, n_stripes - first);
       workers_.parallel_for(count * slabs, [&](Index task, int worker) {
@@ -58,8 +60,8 @@ class DensePasses final : public Passes<Real> {
                           std::min(begin + slab_width, x_.n_features),
                           partial + task / slabs * stripe_size, worker);
       });
-      workers_.parallel_for(n_active, [&](Index slot, int) {
-        Vector& total = totals[slot];
+      workers_.parallel_for(n_active, [&](Index slot, int worker) {
+        Vector& total = totals[is_one_wave ? worker : slot];
         if (first == 0) total.setZero(x_.n_features);
         for (Index stripe = 0; stripe < count; ++stripe) {
           const Sum* sum = partial + stripe * stripe_size + slot * stride_;
@@ -68,7 +70,7 @@ class DensePasses final : public Passes<Real> {
         if (first + count < n_stripes) return;
         source_.normalise(total.data(), *batch_rows_.scalings[active[slot]]);
         sink(active[slot], total);
-        total.resize(0);
+        if (!is_one_wave) total.resize(0);
       });
     }
   }
