@@ -176,6 +176,9 @@ constexpr double kRowsPerFeatureOfALoss = 4, kRowsPerFeatureOfDistance = 1;
 // they have enough rows, which give an error rate to 0.03 at worst.
 constexpr int kCalibrationFolds = 5;
 constexpr double kEnoughHeldOutRows = 250;
+// Those models stop at this many times the progress that tol asks for. At the default tol that
+// leaves them about 1% short, far less than the loss of a fifth of the rows does.
+constexpr double kLooserToCalibrate = 10;
 // The most rows that are scored, for two numbers to fit.
 constexpr std::int64_t kCalibrationRows = 2048;
 // Where each distinct row occurs this often, a new row is an unseen one with a chance near e^-6.

@@ -58,7 +58,8 @@ typedef struct centroda_model centroda_model;
    - Both fits take the numbers alpha, max_iter, tol, n_threads and memory_budget; standardize
      "auto", "always" or "never"; and outliers "auto" or "keep".
    - CDA takes the numbers seed and n_folds; alpha "auto"; weighting "distance" or "margin"; search
-     "fibonacci" or "bayes"; coding "ovo" or "ovr"; and priors "equal" or "empirical".
+     "fibonacci" or "bayes"; coding "ovo" or "ovr"; priors "equal" or "empirical"; and calibration
+     "held-out" or "training".
    - Logistic regression takes the number C, and class_weight "none" or "balanced". */
 CENTRODA_EXPORT centroda_status centroda_options_new(centroda_options** options);
 CENTRODA_EXPORT void centroda_options_free(centroda_options* options);

@@ -39,6 +39,10 @@ struct CdaOptions {
   bool leave_out_wild_rows = true;
   /// Whether the model's priors are the classes' shares, and its probabilities calibrated for them.
   bool empirical_priors = false;
+  /// Whether a few more models are trained, so that the probabilities can be calibrated on rows
+  /// that those have not seen, where there are too few rows for the training rows to serve. Without
+  /// them a small fit is faster, but its probabilities are too sure.
+  bool calibrate_on_held_out_rows = true;
 };
 
 /// What one model is to learn. The caller owns the arrays, which have an entry for each row.

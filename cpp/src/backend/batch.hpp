@@ -18,8 +18,9 @@ namespace centroda::detail {
 struct Output {
   int target = 0;
   Fold fold;
-  Index column = 0;   // among the model's outputs
-  int n_outputs = 1;  // of its problem
+  Index column = 0;              // among the model's outputs
+  int n_outputs = 1;             // of its problem
+  bool only_calibrates = false;  // its model is not kept, and need not be fitted closely
 };
 
 // How a direction is held.

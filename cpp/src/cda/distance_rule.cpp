@@ -106,7 +106,7 @@ class DistanceRule final : public Rule {
       }
 
       if (line.point.score >= 1 - kTie) return outcome.stop(StopReason::perfect_score);
-      if (has_settled(outcome.summary.scores, options_.tol)) {
+      if (has_settled(outcome.summary.scores, context_.least_progress(problem, options_.tol))) {
         return outcome.stop(StopReason::converged);
       }
       if (rotation == options_.max_iter) return outcome.stop(StopReason::max_iter);

@@ -83,6 +83,8 @@ class OptionReader {
     take_choice("weighting", options.weighting,
                 {{"distance", Weighting::distance}, {"margin", Weighting::margin}});
     take_choice("priors", options.empirical_priors, {{"equal", false}, {"empirical", true}});
+    take_choice("calibration", options.calibrate_on_held_out_rows,
+                {{"held-out", true}, {"training", false}});
     take_choice("search", options.search,
                 {{"fibonacci", Search::fibonacci}, {"bayes", Search::bayes}});
     return options;

@@ -26,6 +26,7 @@ std::vector<Job> jobs_of_round(const Fitting& fitting, const Plan& plan,
           job.alpha = 1 / (*recipe.C * scaling->total_variance);
         }
         if (!plan.is_search) job.start = fitting.request.tasks[task].start;
+        job.only_calibrates = fold.exists() && !plan.is_search;
         job.start_is_binding = job.start && round == 0;
         if (round > 0) job.start = last[target];
       }

@@ -173,7 +173,8 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end,
       batch.route = {in_span < in_features ? Space::span : Space::features, is_precise};
       batch.bytes = std::min(in_features, in_span);
       for (int k = 0; k < n_outputs; ++k) {
-        batch.outputs.push_back({job->target, job->fold, column + k, n_outputs});
+        batch.outputs.push_back(
+            {job->target, job->fold, column + k, n_outputs, job->only_calibrates});
         batch.jobs.push_back(job);
       }
     }

@@ -45,14 +45,17 @@ Recipe recipe_of(const CdaOptions& options, const FitRequest& request, Scalar sc
   recipe.calibrates = request.calibrates;
   recipe.empirical_priors = options.empirical_priors;
   recipe.seed = options.seed;
-  if (options.weighting == Weighting::distance) {
+  const bool by_distance = options.weighting == Weighting::distance;
+  if (options.calibrate_on_held_out_rows) {
+    recipe.rows_per_feature =
+        by_distance ? threshold::kRowsPerFeatureOfDistance : threshold::kRowsPerFeatureOfALoss;
+  }
+  if (by_distance) {
     recipe.method = distance_method(options, scalar);
-    recipe.rows_per_feature = threshold::kRowsPerFeatureOfDistance;
     return recipe;
   }
   recipe.two_class_loss = recipe.many_class_loss = LossKind::logistic;
   recipe.method = lbfgs_method({options.max_iter, options.tol});
-  recipe.rows_per_feature = threshold::kRowsPerFeatureOfALoss;
   recipe.searches = !options.alpha;
   if (recipe.searches) recipe.alphas.assign(threshold::kAlphas.begin(), threshold::kAlphas.end());
   return recipe;

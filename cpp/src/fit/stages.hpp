@@ -40,6 +40,7 @@ struct Job {
   // rows starts from zero there.
   std::optional<LogisticModelView> start = {};
   bool start_is_binding = false;
+  bool only_calibrates = false;  // as an Output's
 
   Lines lines = {};
   std::vector<ProblemSummary> problems = {};     // empty if a fold is left out

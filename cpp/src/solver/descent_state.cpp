@@ -78,9 +78,9 @@ bool DescentState::bound_shows(double tol) const {
 }
 
 bool DescentState::is_near_optimum() const {
-  const double now = objectives_.back();
-  return objectives_.size() > 2 && objectives_.end()[-2] - now <= options_.tol * now &&
-         bound_shows(options_.tol);
+  if (objectives_.size() <= 2) return false;
+  const double now = objectives_.back(), gain = objectives_.end()[-2] - now;
+  return gain <= problems_.least_progress(first_, options_.tol) * now && bound_shows(options_.tol);
 }
 
 // From the products for each row. The constants were measured: a class's work on a row is worth

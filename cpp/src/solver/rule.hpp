@@ -7,6 +7,7 @@
 #include "backend/backend.hpp"
 #include "runtime/workers.hpp"
 #include "simd/score.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
@@ -42,6 +43,11 @@ struct Problems {
   Workers& workers;
 
   const TargetStats& stats(int output) const { return backend.targets[outputs[output].target]; }
+
+  // The progress, as a share, below which a problem may stop.
+  double least_progress(int output, double tol) const {
+    return outputs[output].only_calibrates ? threshold::kLooserToCalibrate * tol : tol;
+  }
 
   // Runs body(output, worker) for the active ones, in parallel.
   template <class Body>

@@ -99,6 +99,7 @@ class KernelCDAClassifier(BaseCDA):
         outliers: str = "auto",
         coding: Any = "ovo",
         priors: Any = None,
+        calibration: str = "held-out",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
@@ -119,6 +120,7 @@ class KernelCDAClassifier(BaseCDA):
         self.outliers = outliers
         self.coding = coding
         self.priors = priors
+        self.calibration = calibration
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose

@@ -52,6 +52,9 @@ class CDAClassifier(BaseCDA):
     priors : None, "empirical", dict by class or array of shape (n_classes,), default=None
         None is equal priors, which suits balanced accuracy. "empirical" is the classes' shares,
         which suits plain accuracy.
+    calibration : {"held-out", "training"}, default="held-out"
+        The rows that calibrate the probabilities. Where rows are few, "held-out" trains up to five
+        more models to get them. "training" never does, so it is faster, but too sure of itself.
     n_jobs : int, optional
         Threads. None uses the cores that the process may use. The model does not depend on it.
     random_state : int or NumPy generator, optional
@@ -112,6 +115,7 @@ class CDAClassifier(BaseCDA):
         outliers: str = "auto",
         coding: Any = "ovo",
         priors: Any = None,
+        calibration: str = "held-out",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
@@ -127,6 +131,7 @@ class CDAClassifier(BaseCDA):
         self.outliers = outliers
         self.coding = coding
         self.priors = priors
+        self.calibration = calibration
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose

@@ -20,6 +20,8 @@ from centroda._linear.targets import Target, read_coding, read_priors
 
 
 class BaseCDA(LinearClassifier):
+    calibration: str = "held-out"  # for older pickles, which lack it
+
     def fit(self: Model, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Model:
         """Train on the rows of X. A fit that fails or is interrupted changes nothing.
 
@@ -76,6 +78,9 @@ class BaseCDA(LinearClassifier):
             **self._survey_options(),
             "seed": parameters.seed(self.random_state),
             "priors": "empirical" if is_empirical else "equal",
+            "calibration": parameters.choice(
+                "calibration", self.calibration, ("held-out", "training")
+            ),
             "search": parameters.choice("search", self.search, ("fibonacci", "bayes")),
             "n_folds": parameters.integer("n_folds", self.n_folds, 1),
             "n_null": parameters.integer("n_null", self.n_null, 0),
