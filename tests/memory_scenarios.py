@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn import config_context
 
 from cda_cases import assert_identical, blobs
-from centroda import CDAClassifier, KernelCDAClassifier, fit_many
+from centroda import CDAClassifier, KernelCDAClassifier, LogisticCDAClassifier, fit_many
 
 WEIGHTINGS = ("distance", "margin")
 QUICK, HEAVY = {}, {}
@@ -147,6 +147,14 @@ def many_classes_stay_within_the_budget(weighting):
     X, y = pixels(2000, 300, 100)
     with room_for(6 + 16 + 10), config_context(working_memory=16):  # the model, the budget, slack
         assert CDAClassifier(weighting, max_iter=1).fit(X, y).score(X, y) == 1
+
+
+@scenario(QUICK, ["float32", "float64"])
+def a_softmax_of_many_classes_stays_within_the_budget(dtype):
+    X, y = pixels(30_000, 64, 300)  # one score for each row and class would take 36 MB as floats
+    X = X.astype(dtype)
+    with room_for(16 + 8), config_context(working_memory=16):
+        assert LogisticCDAClassifier().fit(X, y).score(X[:500], y[:500]) > 0.9
 
 
 @scenario(QUICK, WEIGHTINGS)

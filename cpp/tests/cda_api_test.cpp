@@ -358,6 +358,28 @@ TEST_CASE("an inconsistent model is refused") {
   CHECK_REFUSED(predict(CdaModelView(), data.dense()), "lacks");
 }
 
+TEST_CASE("sweeps and samples of a tall matrix end within their gap of the exact optimum") {
+  Data<float> data(17000, 64, 12);
+  for (Index row = 0; row < data.n_rows; row += 7) data.labels[row] = data.labels[row / 7];
+  const LogisticTarget target{data.labels.data(), data.n_classes};
+  LogisticOptions exact;
+  exact.tol = 1e-6;  // which reads every row as it is stored
+  const double least = fit_logistic(data.dense(), target, exact).summary.objective;
+  const LogisticSummary swept = fit_logistic(data.dense(), target).summary;
+  CHECK(swept.objective == doctest::Approx(least).epsilon(0.005));
+  CHECK(swept.objective - swept.gap <= least);
+}
+
+TEST_CASE("calibrating on the training rows changes only the probabilities") {
+  const Data<double> data(30, 700, 3);
+  CdaOptions options;
+  const CdaModel held_out = fit_cda(data.dense(), data.target(), options).model;
+  options.calibrate_on_held_out_rows = false;
+  const CdaModel training = fit_cda(data.dense(), data.target(), options).model;
+  CHECK(predict(training, data.dense()) == predict(held_out, data.dense()));
+  CHECK(training.temperature != held_out.temperature);
+}
+
 TEST_CASE("a summary has the model's objective, and a bound on what is left") {
   for (const Data<double>& data : each_shape<double>()) {
     const LogisticTarget target{data.labels.data(), data.n_classes};

@@ -130,3 +130,18 @@ def test_a_wild_cell_among_empty_columns_is_named_in_its_place():
     wide = sparse.hstack([sparse.csr_array((200, 100_000)), sparse.csr_array(X)], format="csr")
     with pytest.warns(UserWarning, match="100003"):
         CDAClassifier().fit(wide, y)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float16])
+@pytest.mark.parametrize(
+    "model",
+    [CDAClassifier("margin", tol=1e-5), LogisticCDAClassifier(tol=1e-5)],
+    ids=["margin", "logistic"],
+)
+def test_the_gram_matrix_of_very_few_rows_gives_the_model_of_doubles(model, form):
+    X, y = blobs(40, 1100, 8)
+    X, weights = np.float32(np.float16(X + 20)), np.arange(40) % 7
+    exact = clone(model).fit(X.astype(np.float64), y, weights)
+    one, three = (clone(model).set_params(n_jobs=n).fit(form(X), y, weights) for n in (1, 3))
+    assert_array_equal(one.coef_, three.coef_)
+    assert_allclose(one.coef_, exact.coef_, atol=0.01 * np.abs(exact.coef_).max())

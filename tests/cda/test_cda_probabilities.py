@@ -7,10 +7,32 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_sample_weight
 
-from cda_cases import assert_same_decisions, blobs, each_estimator, each_weighting
+from cda_cases import assert_identical, assert_same_decisions, blobs, each_estimator, each_weighting
 from centroda import CDAClassifier, KernelCDAClassifier, fit_many
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+
+@each_estimator
+@each_weighting
+def test_calibrating_on_training_rows_keeps_the_lines_and_is_surer(estimator, weighting):
+    X, y = blobs(400, 300, 3)
+    held_out, training = (
+        estimator(weighting, calibration=rows).fit(X[:90], y[:90])
+        for rows in ("held-out", "training")
+    )
+    assert np.mean(held_out.predict(X) == training.predict(X)) > 0.99
+    sureness = [model.predict_proba(X[90:]).max(axis=1).mean() for model in (held_out, training)]
+    assert sureness[1] > sureness[0] + 0.05
+
+
+@each_weighting
+def test_many_rows_calibrate_themselves_either_way(weighting):
+    X, y = blobs(600, 5)
+    expected = CDAClassifier(weighting).fit(X, y)
+    assert_identical(CDAClassifier(weighting, calibration="training").fit(X, y), expected)
+    with pytest.raises(ValueError, match=r"calibration.*held-out"):
+        CDAClassifier(weighting, calibration="heldout").fit(X, y)
 
 
 @each_estimator

@@ -13,6 +13,7 @@ distributed = pytest.importorskip("distributed", reason="the dask extra is not i
 
 from centroda.dask import LogisticCDAClassifier  # noqa: E402
 from dask_cases import local_cluster  # noqa: E402
+from swept_cases import assert_near_optimum, least_objective, tall  # noqa: E402
 
 X, y = blobs(300, 4, density=0.8)
 X, y = X[np.argsort(y)], np.array(["a", "b", "c"])[np.sort(y)]  # so that blocks lack classes
@@ -50,6 +51,20 @@ def fit_both(rows, labels, weights=None, groups=None, **arguments):
 )
 def test_the_model_equals_the_local_one(rows, labels, arguments):
     fit_both(rows, labels, WEIGHTS, tol=1e-6, **arguments)
+
+
+@pytest.mark.filterwarnings("ignore:Sending large graph")
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.float16, sparse.csr_matrix])
+def test_samples_gathered_from_sorted_blocks_lead_to_the_optimum(form):
+    rows, labels = tall(6)
+    order = np.argsort(labels)
+    rows, labels = np.float32(np.float16(rows[order])), labels[order]
+    weights = np.arange(len(labels)) % 3.0
+    blocks = da.from_array(form(rows), chunks=((9000, 0, 20, 20_980), 64), asarray=False)
+    model = LogisticCDAClassifier(C=1).fit(blocks, labels, weights)
+    assert_near_optimum(
+        model, rows, labels, weights, least_objective(rows, labels, weights, 1, 1e-7)
+    )
 
 
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss"])

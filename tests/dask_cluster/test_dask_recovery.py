@@ -21,6 +21,7 @@ import dask.array as da  # noqa: E402
 
 from centroda.dask import CDAClassifier, LogisticCDAClassifier  # noqa: E402
 from centroda.dask._cluster import Cluster  # noqa: E402
+from swept_cases import tall  # noqa: E402
 
 X, y = blobs(900, 12, 4)
 WEIGHTS = np.arange(900) % 4
@@ -142,6 +143,16 @@ def test_a_fit_with_killed_workers_ends_with_the_right_model(client, seed):
 @pytest.mark.parametrize("seed", range(100, 120))
 def test_twenty_fits_with_killed_workers_end_with_the_right_model(client, seed):
     check_fit_with_killed_workers(client, seed)
+
+
+@pytest.mark.parametrize("from_the_end", [1, 2, 3, 4])
+def test_a_new_worker_recovers_the_doubts_that_samples_are_drawn_by(threads, from_the_end):
+    rows, labels = tall(6)
+    data = da.from_array(rows, chunks=(10_000, 64)), labels
+    expected, model = LogisticCDAClassifier(), LogisticCDAClassifier()
+    moment = fit_with_events(expected, data, {}) - 2 - from_the_end
+    fit_with_events(model, data, {moment: lambda cluster: drop(threads, hosting(cluster)[0])})
+    assert_allclose(model.coef_, expected.coef_, atol=1e-4)
 
 
 @pytest.mark.parametrize(("options", "data"), FITS[:2])

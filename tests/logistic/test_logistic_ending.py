@@ -4,28 +4,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import log_expit
-from sklearn.linear_model import LogisticRegression
 
 from cda_cases import blobs
 from centroda import CDAClassifier, KernelCDAClassifier, LogisticCDAClassifier, fit_many, load, save
+from swept_cases import least_objective, objective
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
-
-def objective(model, X, y, weights, C):
-    """Σ weight · log-loss + ‖W‖² / 2C, from the coefficients alone."""
-    coef = model.coef_.astype(np.float64)
-    scores = X.astype(np.float64) @ coef.T + model.intercept_
-    if len(coef) == 1:
-        scores = np.hstack([0 * scores, scores])
-    losses = np.logaddexp.reduce(scores, axis=1) - scores[np.arange(len(y)), y]
-    return weights @ losses + (coef**2).sum() / (2 * C)
-
-
-def least_objective(X, y, weights, C):
-    X = X.astype(np.float64)
-    newton = LogisticRegression(C=C, solver="newton-cg", tol=1e-11, max_iter=500)
-    return objective(newton.fit(X, y, weights), X, y, weights, C)
 
 
 def random_case(seed):

@@ -24,6 +24,7 @@ def test_a_pickle_of_each_estimator_gives_its_answers(version):
         assert type(model) is getattr(centroda, type(model).__name__)
         assert_allclose(getattr(model, method)(X), expected, atol=1e-9)
         assert clone(model).get_params().get("outliers", "auto") == "auto"
+        assert clone(model).get_params().get("calibration", "held-out") == "held-out"
     assert_array_equal(stored["result"].scores, stored["scores"])
 
 

@@ -125,6 +125,7 @@ static centroda_status fit_with(const char* name, const char* text, double numbe
 static void test_options(void) {
   CHECK_OK(fit_with("weighting", "margin", 0));
   CHECK_OK(fit_with("max_iter", NULL, 3));
+  CHECK_OK(fit_with("calibration", "training", 0));
   CHECK_OK(fit_with("outliers", "keep", 0));
   CHECK_FAILS(fit_with("outliers", "drop", 0), CENTRODA_INVALID_ARGUMENT, "\"keep\"");
   CHECK_FAILS(fit_with("weighting", "marginal", 0), CENTRODA_INVALID_ARGUMENT, "\"margin\"");
