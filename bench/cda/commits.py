@@ -15,7 +15,7 @@ from sklearn.metrics import balanced_accuracy_score
 from bench.builds import Build, built_commit, current_builds
 from bench.data.suite import Suite
 from bench.isolation import in_child
-from bench.measuring import best_seconds, parser_for, start, times
+from bench.measuring import best_seconds, duration, parser_for, start, times
 from bench.peers import WEIGHTINGS
 from bench.racing import Fit
 from bench.results import Table
@@ -24,9 +24,9 @@ Work = Callable[[ModuleType], Fit]
 ROUNDS = 3  # the builds take turns, so that a slow spell of the machine meets them all
 
 
-def fitting(data: tuple, weighting: str, centroda: ModuleType) -> Fit:
+def fitting(data: tuple, weighting: str, centroda: ModuleType, **arguments: str) -> Fit:
     X, y, X_test, y_test = data
-    model = centroda.CDAClassifier(weighting)
+    model = centroda.CDAClassifier(weighting, **arguments)
     seconds = best_seconds(partial(model.fit, X, y), 0.3, pause=0)
     return Fit(seconds, balanced_accuracy_score(y_test, model.predict(X_test)))
 
@@ -63,11 +63,15 @@ def large_work(suite: Suite) -> Iterator[tuple[str, Work]]:
         yield f"{name}, `predict`", partial(predicting, data)
 
 
-def race(work: Work, builds: list[Build]) -> list[Fit]:
-    def run(build: Build) -> Fit:
+def race(
+    work: Callable[[ModuleType], Any], builds: list[Build], n_rounds: int = ROUNDS
+) -> list[Any]:
+    """Each build's least result."""
+
+    def run(build: Build) -> Any:
         return in_child(lambda: work(build.load()))
 
-    rounds = [[run(build) for build in builds] for _ in range(ROUNDS)]
+    rounds = [[run(build) for build in builds] for _ in range(n_rounds)]
     return [min(fits) for fits in zip(*rounds, strict=True)]
 
 
@@ -78,7 +82,7 @@ def main() -> None:
     args = parser.parse_args()
     suite, folder = start(args), built_commit(args.commit)
     if args.suite:
-        return compare_suite(suite, [Build(folder), Build()], args.record)
+        return compare_suite(suite, Build(folder), args.record)
     builds = [each for build in current_builds() for each in (build._replace(folder=folder), build)]
     columns = [f"commit {args.commit}", "now", "faster by"] + ["with AVX2"] * (len(builds) > 2)
     table = Table("commits", "work", *columns, record=args.record)
@@ -88,16 +92,23 @@ def main() -> None:
         table.row(name, *map(str, fits[:2]), *(times(a.seconds / b.seconds) for a, b in pairs))
 
 
-def compare_suite(suite: Suite, builds: list[Build], record: bool) -> None:
-    columns = (f"{weighting}, {what}" for weighting in WEIGHTINGS for what in ("now", "before"))
+def compare_suite(suite: Suite, earlier: Build, record: bool) -> None:
+    """With this version's default calibration, and with that on the training rows."""
+    kinds = ("before", "now", '`"training"`')
+    columns = (f"{weighting}, {kind}" for weighting in WEIGHTINGS for kind in kinds)
     table, ratios = Table("commits-suite", "set", *columns, record=record), []
     for name in suite.NAMES:
-        data = suite.load(name)
-        pairs = [race(partial(fitting, data, weighting), builds) for weighting in WEIGHTINGS]
-        table.row(name, *(str(fit) for pair in pairs for fit in pair[::-1]))
-        ratios.append([before.seconds / now.seconds for before, now in pairs])
-    means = (times(statistics.geometric_mean(column)) for column in zip(*ratios, strict=True))
-    table.row("faster by, geometric mean", *(cell for mean in means for cell in (mean, "")))
+        data, fits, own = suite.load(name), [], []
+        for weighting in WEIGHTINGS:
+            work = partial(fitting, data, weighting)
+            before, now = race(work, [earlier, Build()])
+            (training,) = race(partial(work, calibration="training"), [Build()])
+            fits += [str(before), str(now), duration(training.seconds)]
+            own += [before.seconds / fit.seconds for fit in (before, now, training)]
+        table.row(name, *fits)
+        ratios.append(own)
+    means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
+    table.row("faster by, geometric mean", *map(times, means))
 
 
 if __name__ == "__main__":

@@ -4,12 +4,11 @@ from functools import partial
 from typing import Any
 from unittest.mock import patch
 
-import dask.array as da
 import numpy as np
-from distributed import Client, wait
 
 import centroda
 import centroda.dask
+from bench.large.cluster import local_cluster, spread_rows
 from bench.measuring import best_seconds, duration, parser_for, start
 from bench.peers import WEIGHTINGS
 from bench.results import Table
@@ -33,14 +32,8 @@ def traffic(fit: Any, n_workers: int) -> tuple[int, int]:
 def main() -> None:
     args = parser_for(__doc__).parse_args()
     X, y, X_test, y_test = start(args).load("fashion_mnist")
-    with Client(
-        n_workers=args.threads, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as client:
-        parts = zip(np.array_split(X, args.threads), client.nthreads(), strict=True)
-        rows = da.concatenate(
-            [da.from_delayed(client.scatter(p, [worker]), p.shape, p.dtype) for p, worker in parts]
-        ).persist()
-        wait(rows)
+    with local_cluster(args.threads) as client:
+        rows = spread_rows(client, X)
         columns = "weighting", "local", "Dask", "ratio", "same predictions", "traffic of a rotation"
         table = Table("dask", *columns, record=args.record)
         for weighting in WEIGHTINGS:

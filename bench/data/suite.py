@@ -35,6 +35,8 @@ class Suite:
     TEXT = ("newsgroups20",)
     MOLECULES = CELLS = ()
     load_unknown = staticmethod(public.clinc150_unknown)
+    load_tall: Callable[..., tuple] | None = None
+    make_many_classes: Callable[..., tuple] | None = None
 
     def __init__(self, folder: str | Path | None = None) -> None:
         self.loaders = dict(LOADERS)
@@ -44,7 +46,8 @@ class Suite:
         if not file.is_file():
             raise SystemExit(f"{file} does not exist. --data takes a folder that holds suite.py.")
         given: dict[str, Any] = runpy.run_path(str(file))
-        vars(self).update((k, v) for k, v in given.items() if k.isupper() or k == "load_unknown")
+        makers = ("load_unknown", "load_tall", "make_many_classes")
+        vars(self).update((k, v) for k, v in given.items() if k.isupper() or k in makers)
         for name in (*given["NAMES"], *given.get("EMBEDDINGS", ())):
             self.loaders[name] = partial(given["load"], name)
 
