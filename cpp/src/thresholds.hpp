@@ -113,6 +113,13 @@ constexpr double kMostSampled = 0.5;
 // A fit of fewer products than these in a pass is over before a sample has paid for itself.
 // Problems of two sides need more, since they take fewer iterations.
 constexpr double kWorkWorthSweeping = 1 << 24, kWorkWorthSweepingSides = 1 << 26;
+// Each step on a sample costs a problem of two sides some work of its own, which its rows must
+// outweigh. So the pairs of many classes are not swept.
+constexpr double kValuesOfASweptProblem = 1 << 22;
+// Where the loss curves less than this many times as much as the penalty, all rows stay in doubt,
+// and a few plain steps end the descent. A sample would leave errors in the biases that the
+// objective hardly sees, but the predictions do.
+constexpr double kStiffnessWorthSampling = 100;
 // From this many classes, the per-row vectors take longer to write than the rows do to read.
 constexpr int kManyClasses = 32;
 // Below this chance in all of a class's rows, a rival holds too little curvature to be missed.

@@ -11,6 +11,7 @@ from sklearn.metrics import log_loss
 
 from cda_cases import blobs, run_python
 from centroda import CDAClassifier, LogisticCDAClassifier, fit_many
+from swept_cases import objective
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated")  # in the oracle
 each_model = pytest.mark.parametrize(
@@ -145,3 +146,13 @@ def test_the_gram_matrix_of_very_few_rows_gives_the_model_of_doubles(model, form
     one, three = (clone(model).set_params(n_jobs=n).fit(form(X), y, weights) for n in (1, 3))
     assert_array_equal(one.coef_, three.coef_)
     assert_allclose(one.coef_, exact.coef_, atol=0.01 * np.abs(exact.coef_).max())
+
+
+@pytest.mark.parametrize("far", [np.s_[3], np.s_[:, 3]], ids=["row", "column"])
+@pytest.mark.parametrize("factor", [1e2, 1e3, 1e4, 1e5])
+def test_very_few_rows_that_one_direction_rules_keep_their_objective(far, factor):
+    random, y = np.random.default_rng(0), np.arange(12) % 2
+    X = np.float32(random.normal(size=(12, 20_000)) + 0.1 * random.normal(size=(2, 20_000))[y])
+    X[far] *= factor
+    model = LogisticCDAClassifier(C=1, outliers="keep").fit(X, y)
+    assert objective(model, X, y, np.ones(12), 1) == pytest.approx(model.objective_, rel=0.1)

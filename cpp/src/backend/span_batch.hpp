@@ -44,10 +44,13 @@ class SpanBatch : public LocalBatch<Real> {
  protected:
   // p = X Xᵀ r
   virtual void multiply(const Active& active, Directions& scratch) {
-    if (gram_.empty() && gram_pays(active))
-      gram_ = gram_matrix(this->x_, *this->batch_rows_.scalings[0], this->workers_);
-    if (gram_.empty()) return this->passes_->accumulate_and_project(active, scratch);
     const Index n_rows = this->x_.n_rows;
+    if (!has_tried_gram_ && gram_pays(active)) {
+      has_tried_gram_ = true;
+      gram_ = gram_matrix(this->x_, *this->batch_rows_.scalings[0], this->workers_);
+      if (!is_well_spread(gram_, n_rows)) gram_.clear();
+    }
+    if (gram_.empty()) return this->passes_->accumulate_and_project(active, scratch);
     const auto add = simd::vector_kernels<double>().add;
     for_each(active, [&](int output, const RowVectors<Real>& own) {
       Vector& sum = scratch[output];
@@ -86,6 +89,7 @@ class SpanBatch : public LocalBatch<Real> {
 
   Directions scratch_;
   std::vector<double> gram_;
+  bool has_tried_gram_ = false;
   Index rows_passed_ = 0;
 };
 

@@ -49,6 +49,11 @@ double problem_bytes(const Fitting& fitting, const Job& job, Index column, Route
                       8 * (in_span ? directions * 2 * rows + 2 * width : directions * width));
 }
 
+// About the most curvature that the loss can have, over that of the penalty.
+double stiffness_of(const TargetStats& stats, double alpha) {
+  return most_curvature(stats.loss) * as_array(stats.class_weights).maxCoeff() / alpha;
+}
+
 // Sweeps serve one model at a time. They pay where a sample of its rows is small, where its classes
 // are many, and where its per-row vectors would not fit the budget.
 bool is_swept(const Fitting& fitting, const Job& job) {
@@ -66,6 +71,10 @@ bool is_swept(const Fitting& fitting, const Job& job) {
     return false;
   if (!stats.code && bytes > static_cast<double>(fitting.workers.budget.offer(Use::batch)))
     return true;
+  const double values_of_a_problem =
+      rows * values * outputs / static_cast<double>(stats.n_outputs());
+  if (stats.code && values_of_a_problem < threshold::kValuesOfASweptProblem) return false;
+  if (stiffness_of(stats, job.alpha) < threshold::kStiffnessWorthSampling) return false;
   // Several models of few outputs share a pass at no cost, and sparse pairs need their lane groups.
   const bool shares =
       outputs < threshold::kOutputsThatAreFree &&
@@ -82,8 +91,7 @@ bool is_swept(const Fitting& fitting, const Job& job) {
 // may take a tenth of the bound's slack.
 JobBatch swept_batch(const Fitting& fitting, Job& job) {
   const TargetStats& stats = fitting.backend.targets[job.target];
-  const double stiffness =
-      most_curvature(stats.loss) * as_array(stats.class_weights).maxCoeff() / job.alpha;
+  const double stiffness = stiffness_of(stats, job.alpha);
   JobBatch batch;
   batch.route.is_swept = true;
   batch.route.point_noise =

@@ -1,5 +1,8 @@
 #include "passes/gram.hpp"
 
+#include <Eigen/Cholesky>
+#include <algorithm>
+
 #include "matrix/arrays.hpp"
 #include "matrix/typed.hpp"
 #include "simd/dispatch.hpp"
@@ -45,6 +48,17 @@ void add_slab(const MatrixView& x, const Scaling& scaling, Interval features,
 }  // namespace
 
 Index gram_bytes(Index n_rows) { return 8 * kSlabsAtOnce * n_rows * (n_rows + kFeaturesInASlab); }
+
+// A Cholesky pivot is a row's squared distance from the span of those before it.
+bool is_well_spread(const std::vector<double>& gram, Index n_rows) {
+  constexpr double kLeastPivot = 1e-3;  // leaves a score four of a float's seven digits
+  Eigen::MatrixXd matrix = Eigen::Map<const Eigen::MatrixXd>(gram.data(), n_rows, n_rows);
+  const double longest = matrix.diagonal().maxCoeff();
+  matrix.diagonal().array() += 1e-9 * longest;
+  const Eigen::LLT<Eigen::MatrixXd> factor(matrix);
+  const auto pivots = factor.matrixLLT().diagonal().array().square();
+  return factor.info() == Eigen::Success && 2 * (pivots > kLeastPivot * longest).count() > n_rows;
+}
 
 std::vector<double> gram_matrix(const MatrixView& x, const Scaling& scaling, Workers& workers) {
   const Index n = x.n_rows, n_slabs = ceil_div(x.n_features, kFeaturesInASlab);

@@ -38,6 +38,8 @@ SweptDescent::SweptDescent(const Problems& problems, const SolverOptions& option
     : DescentState(problems, options, first,
                    side_weights_of(problems.stats(first), problems.outputs[first].column),
                    {Space::features, kSweptEpsilon, noise}),
+      is_stiff_(most_curvature(stats_.loss) * shares_.maxCoeff() >=
+                threshold::kStiffnessWorthSampling * penalty_.curvature()),
       preconditioner_(stats_, Space::features, {options.by_variance, true},
                       n_outputs_ > 1 ? &problems.workers : nullptr),
       lbfgs_(most_pairs) {
@@ -81,12 +83,13 @@ void SweptDescent::take_centroids(const std::vector<double>& class_sums) {
 
 // The rows in doubt lie halfway from a centroid to the others. About there, Newton's step from
 // w = 0 is linear discriminant analysis. Two sides take the direction of CDB0 instead.
+// Under a strong penalty all rows stay in doubt, and their centre is the origin.
 void SweptDescent::set_first_line() {
   preconditioner_.centres.resize(inner_.n_weights());
   for (int k = 0; k < n_outputs_; ++k) {
     Vector centre = block(centroids_, k);
     if (n_outputs_ == 1) centre += block(centroids_, 1);
-    block(preconditioner_.centres, k) = (centre / 2).cast<float>();
+    block(preconditioner_.centres, k) = (centre * (is_stiff_ ? 0.5 : 0)).cast<float>();
   }
   turn(descent_);
   const double fall = std::min(inner_(line_, descent_), threshold::kFirstFall * objectives_[0]);
@@ -103,6 +106,17 @@ void SweptDescent::measure_doubts() {
   curvatures_.resize(n_outputs_);
   for (int k = 0; k < n_outputs_; ++k) curvatures_[k] = sums_[k].residuals[1] / 2 + 1e-30;
   if (n_outputs_ > 1) curvatures_ += threshold::kLeastDoubt * curvatures_.mean();
+}
+
+// A weak signal or a strong penalty leaves less to gain than tol of the objective. A close line
+// search then takes nearly all of it at once, but a sample does not. So a swept descent must also
+// be near the optimum beside what it has gained.
+double SweptDescent::allowance() const {
+  return threshold::kBoundSlack * options_.tol * all_gained();
+}
+
+bool SweptDescent::bound_is_close() const {
+  return bound_shows(options_.tol) && objectives_.back() - bound_.estimate() <= allowance();
 }
 
 double SweptDescent::lambda() const {
@@ -123,8 +137,9 @@ void SweptDescent::open_line() {
   } else {
     turn(descent_);
     // A quasi-Newton step gains half its slope, so no sweep is needed to see that it gains little.
-    const bool gains_little = inner_(descent_, line_) / 2 <= options_.tol * objectives_.back();
-    if (gains_little && bound_shows(options_.tol)) return finish(StopReason::converged, 0);
+    const bool gains_little =
+        inner_(descent_, line_) / 2 <= options_.tol * std::min(objectives_.back(), all_gained());
+    if (gains_little && bound_is_close()) return finish(StopReason::converged, 0);
   }
   measure_line(point_);
   search_from(descent_, objectives_.back());
@@ -211,12 +226,17 @@ bool SweptDescent::step_on_sample() {
 }
 
 // A class with no row in doubt has no curvature, so the biases are given that of the penalty too.
+// A strong penalty would hold them still, so this is bounded by a share of their curvature at w =
+// 0.
 void SweptDescent::turn(const Vector& descent) {
   measure_doubts();
   ++n_lines_;
+  const auto shares = shares_.tail(n_outputs_).array();
+  const Eigen::ArrayXd curvatures =
+      curvatures_ + (threshold::kLeastDoubt * shares * (1 - shares)).min(lambda());
   line_ = descent;
   lbfgs_.turn(line_, inner_, [&](float* v) {
-    preconditioner_.apply(v, lambda(), curvatures_ + lambda(), lbfgs_.newest(), inner_, solved_);
+    preconditioner_.apply(v, lambda(), curvatures, lbfgs_.newest(), inner_, solved_);
     remove_common_part(v);
   });
 }
@@ -243,7 +263,8 @@ void SweptDescent::take_step() {
   measure_doubts();
   bound_.add(point_, trial_.value, penalty_.value(inner_.of_weights(point_.data(), point_.data())),
              descent_, penalty_.curvature(), inner_, scratch_);
-  if (is_near_optimum()) return finish(StopReason::converged, 0);
+  if (is_near_optimum() && bound_is_close() && objectives_.end()[-2] - trial_.value <= allowance())
+    return finish(StopReason::converged, 0);
   if (iteration >= options_.max_iter) return finish(StopReason::max_iter, 0);
   if (n_idle_ > 0) lbfgs_.forget();
   const bool wants_hessian =
