@@ -146,6 +146,9 @@ constexpr double kLeastDoubt = 0.05;
 // Where an output's curvature is under this share of its doubt, too few rows hold it for their
 // centre to be trusted, so that is drawn towards the mean.
 constexpr double kLeastCurvature = 0.01;
+// The true bound is a few times as cautious as the estimate that ends a descent. Past this share of
+// the objective, the estimate is not believed.
+constexpr double kMostTrueGap = 0.2;
 // An output's curvature block takes this many rows for each direction, and this share of the
 // spectrum's variances.
 constexpr double kRowsOfABlock = 3, kUsualShare = 0.2;

@@ -163,6 +163,19 @@ def test_a_pair_of_rare_classes_under_a_strong_penalty_keeps_its_boundary(alpha)
     assert np.mean(sides[0] == sides[1], axis=0).min() > 0.95
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_separable_sides_with_a_few_huge_weights_end_near_their_optimum(seed):
+    X, y = tall(2, 220_000, 64, gap=8, shares=[0.98, 0.02], seed=seed)
+    weights, random = np.ones(len(y)), np.random.default_rng(seed)
+    weights[random.choice(len(y), 20)] = 1e6
+    sampled, exact = (
+        CDAClassifier("margin", alpha=1e-3, tol=tol, max_iter=300).fit(X, y, weights)
+        for tol in (1e-3, 1e-6)
+    )
+    assert sampled.objective_ < 1.03 * exact.objective_
+    assert sampled.objective_ - sampled.gap_ <= exact.objective_
+
+
 def test_sides_with_one_centroid_are_reported():
     X, _ = tall(2, 55_000, 128)
     with pytest.warns(UserWarning, match="same centroid"):

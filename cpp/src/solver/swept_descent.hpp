@@ -25,9 +25,7 @@ class SweptDescent : public DescentState {
   const Spectrum* spectrum() const { return preconditioner_.spectrum(); }
   bool has_stopped() const { return outcome(0).stopped; }
   // Not with a warm start ahead, nor once only the last gain keeps it from stopping.
-  bool wants_sample() const {
-    return is_stiff_ && !has_stopped() && !has_line_ && !bound_shows(options_.tol);
-  }
+  bool wants_sample() const { return is_stiff_ && !has_stopped() && !has_line_ && !is_shown_near_; }
   // The curvature changes ever more slowly, so the preconditioner is renewed ever more rarely.
   bool wants_centres() const {
     return 2 * centred_at_ <= n_lines_ && n_lines_ + !is_starting() > 1;
@@ -60,6 +58,7 @@ class SweptDescent : public DescentState {
   bool is_starting() const { return objectives_.size() == 1; }
   double all_gained() const { return objectives_.front() - objectives_.back(); }
   double allowance() const;
+  bool true_bound_agrees() const;
   bool bound_is_close() const;
   double lambda() const;
   void take_centroids(const std::vector<double>& class_sums);
@@ -71,7 +70,8 @@ class SweptDescent : public DescentState {
   void turn(const Vector& descent);
   bool search_from(const Vector& descent, double value);
 
-  bool is_stiff_;  // enough for samples
+  bool is_stiff_;               // enough for samples
+  bool is_shown_near_ = false;  // the optimum, by the bound
   Stage stage_ = Stage::on_all_rows;
   Vector descent_;         // at the point
   Position here_, trial_;  // where the steps on a sample have led, and the last sweep
