@@ -38,17 +38,22 @@ def test_a_file_of_format_3_keeps_where_its_fit_ended(name):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 made the pickles")
-def test_format_4_keeps_the_outliers():
-    folder = FIXTURES / "format-4"
+@pytest.mark.parametrize(
+    ("version", "added"),
+    [
+        ("format-4", {"outliers": ["auto", "keep"], "outlier_rows_": [[7], []]}),
+        ("format-5", {"calibration": ["training", "held-out"]}),
+    ],
+)
+def test_a_format_keeps_what_it_added(version, added):
+    folder = FIXTURES / version
     expected = json.loads((folder / "expected.json").read_text())
     pickled = pickle.loads((folder / "linear.pickle").read_bytes())
     for models in (pickled, centroda.load(folder / "linear.cda")):
         found = [model.predict_proba(expected["X"]) for model in models]
         assert_allclose(found, expected["probabilities"], atol=1e-9)
-        assert [(m.outliers, m.outlier_rows_.tolist()) for m in models] == [
-            ("auto", [7]),
-            ("keep", []),
-        ]
+        for name, values in added.items():
+            assert [np.asarray(getattr(model, name)).tolist() for model in models] == values
 
 
 def test_an_older_file_has_no_objective():
