@@ -233,9 +233,9 @@ class TileSweeps final : public Sweeps {
     const auto n_slots = static_cast<Index>(totals[0].size());
     const Index n_stripes = static_cast<Index>(stripe_starts_.size()) - 1;
     const Index size = products_.size(n_slots), whole = size * static_cast<Index>(totals.size());
-    const Index wave =
-        std::min({workers_.budget.count(Use::scratch, whole * Index{sizeof(Real)}), n_stripes,
-                  whole < kFewSums ? kStripesAtOnce : Index{workers_.count()}});
+    const Index affordable = workers_.budget.count(Use::scratch, whole * Index{sizeof(Real)});
+    const Index wave = std::min({std::max(affordable, kStripesBeyondBudget), n_stripes,
+                                 whole < kFewSums ? kStripesAtOnce : Index{workers_.count()}});
     Real* sums = sums_.hold(wave * whole);
     for (const std::vector<double*>& kind : totals) {
       for (double* total : kind) std::fill_n(total, plan_.x.n_features, 0.0);
@@ -399,6 +399,9 @@ class TileSweeps final : public Sweeps {
 
   // The sums of this many stripes are held at once, if they are few enough to stay in the cache.
   static constexpr Index kStripesAtOnce = 16, kFewSums = 1 << 16;
+  // A model that overruns the budget must not lose its threads too. These sums take a fifth of what
+  // its solver holds.
+  static constexpr Index kStripesBeyondBudget = 4;
 
   SweepPlan plan_;
   const TargetStats& stats_;
