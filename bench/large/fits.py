@@ -1,7 +1,7 @@
 """Large fits at their defaults, beside an earlier commit, which is compiled on first use.
 
 A cell gives the time of the whole call and the log-loss on the test rows. The objective is computed
-here, from each model's coefficients.
+here, from each model's coefficients and feature scales.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,7 +9,6 @@ from functools import partial
 from types import ModuleType
 from typing import NamedTuple
 
-import numpy as np
 from sklearn.metrics import log_loss
 
 from bench.builds import built_commit, current_builds
@@ -45,12 +44,12 @@ def fitting(data: tuple, kind: str, centroda: ModuleType) -> Result:
         "margin": centroda.CDAClassifier("margin"),
     }[kind]
     seconds = best_seconds(partial(model.fit, X, y), 1, pause=0)
-    if np.any(model.feature_scales_ != 1):
-        raise SystemExit("The fit rescaled the features, which the objective here does not.")
     if kind == "margin":
         objective = margin_objective(model, X, y)
     else:
-        objective = Objective(X, y, model.alpha_)(model.coef_, model.intercept_)
+        objective = Objective(X, y, model.alpha_, model.feature_scales_)(
+            model.coef_, model.intercept_
+        )
     loss = log_loss(y_test, model.predict_proba(X_test), labels=model.classes_)
     return Result(seconds, loss, objective)
 

@@ -18,7 +18,7 @@ from bench.results import Table
 
 WORKING_MEMORY = 384
 SHORTFALL = 0.002  # of accuracy, within the sampling error of 10,000 test rows
-EPOCHS, RATES, BATCHES = (1, 2, 3, 4, 6, 8, 12), (0.001, 0.003, 0.01, 0.03), (256, 1024)
+EPOCHS, RATES, DECAYS, BATCH = (2, 3, 4, 6, 8), (0.005, 0.01, 0.02), (0.03, 0.1, 0.3), 512
 
 
 def ours(build: Build, data: tuple, **arguments: int) -> Fit:
@@ -27,7 +27,7 @@ def ours(build: Build, data: tuple, **arguments: int) -> Fit:
     return Fit(timed(partial(model.fit, X, y))[0], model.score(*test))
 
 
-def adamw(data: tuple, threads: int, epochs: int, rate: float, batch: int) -> Fit:
+def adamw(data: tuple, threads: int, epochs: int, rate: float, decay: float) -> Fit:
     import torch
 
     torch.set_num_threads(threads)
@@ -36,15 +36,15 @@ def adamw(data: tuple, threads: int, epochs: int, rate: float, batch: int) -> Fi
     X, y, X_test, y_test = map(torch.from_numpy, data)
     layer = torch.nn.Linear(X.shape[1], int(y.max()) + 1)
     torch.nn.init.zeros_(layer.weight)
-    optimiser = torch.optim.AdamW(layer.parameters(), rate, fused=True)
-    steps = epochs * -(-len(y) // batch)
+    optimiser = torch.optim.AdamW(layer.parameters(), rate, weight_decay=decay, fused=True)
+    steps = epochs * -(-len(y) // BATCH)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
 
     def train() -> tuple:
         mean, deviation = X.mean(0), X.std(0)
         rows = (X - mean) / deviation
         for _ in range(epochs):
-            for chosen in torch.randperm(len(y)).split(batch):
+            for chosen in torch.randperm(len(y)).split(BATCH):
                 optimiser.zero_grad()
                 torch.nn.functional.cross_entropy(layer(rows[chosen]), y[chosen]).backward()
                 optimiser.step()
@@ -53,15 +53,15 @@ def adamw(data: tuple, threads: int, epochs: int, rate: float, batch: int) -> Fi
 
     seconds, (mean, deviation) = timed(train)
     accuracy = (layer((X_test - mean) / deviation).argmax(1) == y_test).double().mean().item()
-    return Fit(seconds, accuracy, f"{epochs} epochs, rate {rate}, batches of {batch}")
+    return Fit(seconds, accuracy, f"{epochs} epochs, rate {rate}, decay {decay}")
 
 
 def tuned_adamw(data: tuple, threads: int, goal: float) -> Fit:
     """The fastest setting that reaches the goal in the fewest epochs, or else the most accurate."""
     fits: list[Fit] = []
     for epochs in EPOCHS:
-        for rate, batch in itertools.product(RATES, BATCHES):
-            fits.append(adamw(data, threads, epochs, rate, batch))
+        for rate, decay in itertools.product(RATES, DECAYS):
+            fits.append(adamw(data, threads, epochs, rate, decay))
             print(fits[-1].setting, fits[-1], flush=True)
         if arrived := [fit for fit in fits if fit.score >= goal]:
             return min(arrived)

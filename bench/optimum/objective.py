@@ -18,23 +18,23 @@ def blocks(X: Any) -> Iterator[tuple[slice, Any]]:
         yield rows, X[rows].astype(np.result_type(X.dtype, np.float32), copy=False)
 
 
-def total_variance(X: Any) -> float:
+def total_variance(X: Any, scales: Any) -> float:
     scaler = StandardScaler(with_mean=False)
     for _, block in blocks(X):
         scaler.partial_fit(block)
-    return float(scaler.var_.sum())
+    return float((scaler.var_ * scales**2).sum())
 
 
 class Objective:
     """Σ_i log-loss_i + λ ‖coef‖² / 2, with λ = alpha · total variance and a free intercept.
 
-    The loss is multinomial, or binomial for two classes.
+    The loss is multinomial, or binomial for two classes. Features are multiplied by `scales`.
     """
 
-    def __init__(self, X: Any, y: np.ndarray, alpha: float = ALPHA) -> None:
-        self.X, self.y = X, y
+    def __init__(self, X: Any, y: np.ndarray, alpha: float = ALPHA, scales: Any = 1) -> None:
+        self.X, self.y, self.scales = X, y, scales
         self.is_binary = y.max() == 1
-        self.penalty = alpha * total_variance(X)
+        self.penalty = alpha * total_variance(X, scales)
 
     def __call__(self, coef: np.ndarray, intercept: Any) -> float:
         """`coef` has a row for each class, or one row for two."""
@@ -45,7 +45,7 @@ class Objective:
             if self.is_binary:
                 scores = np.column_stack([np.zeros(len(scores)), scores])
             loss += (logsumexp(scores, axis=1) - scores[np.arange(len(scores)), self.y[rows]]).sum()
-        return float(loss + self.penalty * (coef**2).sum() / 2)
+        return float(loss + self.penalty * ((coef / self.scales) ** 2).sum() / 2)
 
 
 def margin_objective(model: Any, X: np.ndarray, y: np.ndarray) -> float:
@@ -58,5 +58,5 @@ def margin_objective(model: Any, X: np.ndarray, y: np.ndarray) -> float:
         margins = (X[y == label] @ model.coef_[own].T + model.intercept_[own]) * signs[own]
         side = np.where(signs > 0, by_side[1], by_side[-1])
         loss += np.logaddexp(0, -margins).sum(0) @ ((by_side[1] + by_side[-1]) / 2 / side)[own]
-    squares = np.square(model.coef_).sum(dtype=np.float64)
-    return float(loss + model.alpha_ * total_variance(X) * squares / 2)
+    squares = np.square(model.coef_ / model.feature_scales_).sum()
+    return float(loss + model.alpha_ * total_variance(X, model.feature_scales_) * squares / 2)
