@@ -399,8 +399,8 @@ class TileSweeps final : public Sweeps {
 
   // The sums of this many stripes are held at once, if they are few enough to stay in the cache.
   static constexpr Index kStripesAtOnce = 16, kFewSums = 1 << 16;
-  // A model that overruns the budget must not lose its threads too. These sums take a fifth of what
-  // its solver holds.
+  // A model that overruns the budget must not lose its threads too. These sums take an eighth of
+  // what its solver holds.
   static constexpr Index kStripesBeyondBudget = 4;
 
   SweepPlan plan_;
