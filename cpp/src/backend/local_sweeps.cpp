@@ -75,6 +75,7 @@ LocalSweeps::LocalSweeps(const SweepPlan& plan, const Target& target, Index firs
     doubts_.rivals = decltype(doubts_.rivals)(stats.n_classes() * ceil_div(stats.n_classes(), 32));
   }
   std::vector<double> per_weight;
+  per_weight.reserve(stats.n_classes());
   for (const double weight : stats.class_weights)
     per_weight.push_back(stats.weight_unit / weight / stats.n_classes());
   WeightedRows rows;

@@ -131,6 +131,7 @@ class DensePasses final : public Passes<Real> {
 
   void cut_row_tiles() {
     std::vector<Indices> groups;
+    groups.reserve(batch_rows_.groups.size());
     for (const RowGroup& group : batch_rows_.groups)
       groups.push_back({group.rows, group.placements.empty() ? 0 : group.n_rows});
     TileCutter cutter(std::move(groups), rows_in_a_block(source_, x_, batch_rows_.most_classes));

@@ -31,7 +31,7 @@ std::unique_ptr<Sweeps> make_tile_sweeps(const SweepPlan& plan, WeightedRows row
 // For each class, the outputs that its rows are scored by, rising, and the class's side in each.
 struct ClassOutputs {
   std::vector<int> outputs;
-  std::vector<std::int8_t> sides;
+  std::vector<std::uint8_t> sides;
 };
 std::vector<ClassOutputs> outputs_by_class(const TargetStats& stats, const WeightedRows& rows);
 
