@@ -224,12 +224,16 @@ def a_memory_map_of_more_than_2_to_the_31_entries(order):
         X[-20_000:, -5:] = pixels(20_000, 5, 1)[0] // 8 + 200 * y[-20_000:, None]
         with room_for(X.size / 4 / 2**20):
             for weighting in WEIGHTINGS:
-                model = CDAClassifier(weighting, max_iter=2).fit(X, y)
-                corner = CDAClassifier(weighting, max_iter=2).fit(
-                    X[:, -100:], y
-                )  # wide enough for the same preconditioner
+                # The corner is wide enough for the same preconditioner; tol=0 takes no samples.
+                model, corner = (
+                    CDAClassifier(weighting, max_iter=2, tol=0).fit(rows, y)
+                    for rows in (X, X[:, -100:])
+                )
                 np.testing.assert_allclose(model.coef_[:, -100:], corner.coef_, rtol=1e-2)
                 assert model.score(X, y) == 1
+            swept = CDAClassifier("margin").fit(X, y)
+            exact = CDAClassifier("margin", tol=1e-6).fit(X[:, -100:], y)
+            assert swept.objective_ == pytest.approx(exact.objective_, rel=0.02)
 
 
 @scenario(HEAVY, WEIGHTINGS)
