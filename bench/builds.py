@@ -1,5 +1,6 @@
 """Which centroda a forked process measures: this one or an earlier commit, with which vectors."""
 
+import argparse
 import importlib
 import os
 import subprocess
@@ -47,3 +48,18 @@ def built_commit(commit: str) -> Path:
         pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder]
         subprocess.run([*pip, f"git+{ROOT.as_uri()}@{full_name}"], check=True)
     return folder
+
+
+def add_commit_argument(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--commit", default=default, help="an earlier one (default %(default)s)")
+
+
+def now_and_before(commit: str) -> dict[str, Build]:
+    """The installed centroda and a commit, by their names in a table."""
+    return {"now": Build(), f"commit {commit}": Build(built_commit(commit))}
+
+
+def paired_builds(commit: str) -> list[Build]:
+    """The commit and then the installed centroda, for each of `current_builds`."""
+    folder = built_commit(commit)
+    return [each for build in current_builds() for each in (build._replace(folder=folder), build)]

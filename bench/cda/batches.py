@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
-from bench.builds import Build, built_commit
+from bench.builds import Build, add_commit_argument, built_commit
 from bench.headline import add_headline
 from bench.isolation import in_child
 from bench.measuring import best_seconds, duration, parser_for, start
@@ -104,7 +104,7 @@ def small_fits(threads: int, record: bool) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--commit", default="4ae5bef", help="an earlier one (default %(default)s)")
+    add_commit_argument(parser, "4ae5bef")
     args = parser.parse_args()
     data = start(args).load("fashion_mnist")
     many_small_models(args.commit, args.record)  # first, while no centroda has been imported

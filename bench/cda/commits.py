@@ -12,7 +12,12 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 
-from bench.builds import Build, built_commit, current_builds
+from bench.builds import (
+    Build,
+    add_commit_argument,
+    built_commit,
+    paired_builds,
+)
 from bench.data.suite import Suite
 from bench.isolation import in_child
 from bench.measuring import best_seconds, duration, parser_for, start, times
@@ -77,13 +82,13 @@ def race(
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--commit", default="4ae5bef", help="default %(default)s")
+    add_commit_argument(parser, "4ae5bef")
     parser.add_argument("--suite", action="store_true", help="every set of the suite instead")
     args = parser.parse_args()
-    suite, folder = start(args), built_commit(args.commit)
+    suite = start(args)
     if args.suite:
-        return compare_suite(suite, Build(folder), args.record)
-    builds = [each for build in current_builds() for each in (build._replace(folder=folder), build)]
+        return compare_suite(suite, Build(built_commit(args.commit)), args.record)
+    builds = paired_builds(args.commit)
     columns = [f"commit {args.commit}", "now", "faster by"] + ["with AVX2"] * (len(builds) > 2)
     table = Table("commits", "work", *columns, record=args.record)
     for name, work in large_work(suite):

@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 from distributed import Client, wait
 
-from bench.builds import Build, built_commit
+from bench.builds import Build, add_commit_argument, now_and_before
 from bench.isolation import in_child
 from bench.measuring import best_seconds, duration, parser_for, start
 from bench.results import Table
@@ -54,17 +54,14 @@ def measure(build: Build, data: tuple, n_workers: int) -> tuple:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--commit", default="635905f", help="default %(default)s")
+    add_commit_argument(parser, "635905f")
     args = parser.parse_args()
     suite = start(args)
     if not suite.load_tall:
         raise SystemExit("Pass --data with a suite.py that has load_tall.")
     data, columns = suite.load_tall(), ("local", "Dask", "ratio", "exchanges")
     table = Table("dask-tall", "600,000 images, logistic", *columns, record=args.record)
-    for name, build in (
-        ("now", Build()),
-        (f"commit {args.commit}", Build(built_commit(args.commit))),
-    ):
+    for name, build in now_and_before(args.commit).items():
         table.row(name, *in_child(partial(measure, build, data, args.threads)))
 
 

@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 from sklearn.metrics import log_loss
 
-from bench.builds import built_commit, current_builds
+from bench.builds import (
+    add_commit_argument,
+    paired_builds,
+)
 from bench.cda.commits import ROUNDS, race
 from bench.data.large import thinned_cells
 from bench.data.suite import Suite
@@ -76,11 +79,11 @@ def all_work(suite: Suite) -> Iterator[Work]:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--commit", default="635905f", help="default %(default)s")
+    add_commit_argument(parser, "635905f")
     parser.add_argument("--only", default="", help="the rows whose names hold this text")
     args = parser.parse_args()
-    suite, folder = start(args), built_commit(args.commit)
-    builds = [each for build in current_builds() for each in (build._replace(folder=folder), build)]
+    suite = start(args)
+    builds = paired_builds(args.commit)
     columns = [f"commit {args.commit}", "now", "objective", "faster by"]
     columns += ["now, with AVX2", "faster by, with AVX2"] * (len(builds) > 2)
     table = Table("large-fits", "work", *columns, record=args.record)

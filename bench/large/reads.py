@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.builds import Build, built_commit
+from bench.builds import Build, add_commit_argument, now_and_before
 from bench.isolation import in_child
 from bench.measuring import duration, parser_for, start, timed
 from bench.results import Table
@@ -60,7 +60,7 @@ def fit_cells(build: Build, file: Path, y: np.ndarray, test: tuple) -> tuple:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--commit", default="635905f", help="default %(default)s")
+    add_commit_argument(parser, "635905f")
     args = parser.parse_args()
     suite = start(args)
     if not suite.load_tall:
@@ -78,10 +78,7 @@ def main() -> None:
         title = f"{n_rows:,} x {width} bytes"
         table = Table("file-reads", title, "reads", "time", "accuracy", record=args.record)
         table.row("one plain read", f"{reads:.1f}", duration(seconds), "")
-        for name, build in (
-            ("now", Build()),
-            (f"commit {args.commit}", Build(built_commit(args.commit))),
-        ):
+        for name, build in now_and_before(args.commit).items():
             table.row(name, *in_child(partial(fit_cells, build, file, y, test)))
 
 

@@ -170,7 +170,7 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end,
       const double features = problem_bytes(fitting, *job, column, {Space::features, is_precise});
       const double span = handicap * problem_bytes(fitting, *job, column, {Space::span});
       const bool can_join = !batches.empty() && !batches.back().route.is_swept;
-      const Output* last = !can_join ? nullptr : &batches.back().outputs.back();
+      const Output* last = can_join ? &batches.back().outputs.back() : nullptr;
       double lists = last && last->target == job->target && last->fold == job->fold ? 0 : row_lists;
       if (!last || std::min(in_features + features, in_span + span) + lists > room) {
         batches.emplace_back();

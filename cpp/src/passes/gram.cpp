@@ -35,8 +35,8 @@ void add_slab(const MatrixView& x, const Scaling& scaling, Interval features,
     const auto count = static_cast<int>(std::min<Index>(kRowsAtOnce, n - first));
     for (Index other = first; other < n; other += simd::kTileRows) {
       const auto n_others = static_cast<int>(std::min<Index>(simd::kTileRows, n - other));
-      simd::kernels().float64.dense.project(&rows[other], n_others, &rows[first], count, width,
-                                            tile);
+      simd::matrix_kernels<double>().dense.project(&rows[other], n_others, &rows[first], count,
+                                                   width, tile);
       for (int k = 0; k < count; ++k) {
         as_array(gram + (first + k) * n + other, n_others) +=
             as_array(tile + k * simd::kTileRows, n_others);
