@@ -16,33 +16,38 @@ namespace {
 
 // A cheap test that spares most features their medians. In a stretched one, a quarter of the values
 // at least are near the one before, without being equal to it.
-bool may_be_stretched(const double* values, Index n, Index step, double unit) {
+bool may_be_stretched(const std::vector<double>& values, double unit) {
+  const auto n = static_cast<Index>(values.size());
   const double close = 2 * unit / threshold::kGap;
   Index near = 0, equal = 0;
   for (Index i = 1; i < n; ++i) {
-    const double gap = std::abs(values[i * step] - values[(i - 1) * step]);
+    const double gap = std::abs(values[i] - values[i - 1]);
     equal += gap <= 0;
     near += gap < close;
   }
   return near > equal && 4 * (near - equal) >= n - 1 - equal;
 }
 
-// From a feature's `n` stored values, which are `step` apart.
-void add_if_stretched(Index feature, const double* stored, Index n, Index step, Index n_rows,
-                      double unit, std::vector<Bulk>& stretched) {
-  constexpr Index kLeast = threshold::kLeastForMedian / 2;
-  if (n < kLeast) return;
+constexpr Index kLeastValues = threshold::kLeastForMedian / 2;
+
+// From a feature's value in each sampled row, of which `n` are not 0. It spoils them.
+void add_if_stretched(Index feature, std::vector<double>& column, Index n, double unit,
+                      std::vector<Bulk>& stretched) {
+  const auto n_rows = static_cast<Index>(column.size());
   // Counts and flags may have no two stored values that are near without being equal.
-  if (n == n_rows && !may_be_stretched(stored, n, step, unit)) return;
-  std::vector<double> column(n_rows);
-  for (Index i = 0; i < n; ++i) column[i] = stored[i * step];
+  if (n < kLeastValues || (n == n_rows && !may_be_stretched(column, unit))) return;
   const double centre = 2 * n < n_rows ? 0 : median_of(column);
-  column.erase(std::remove(column.begin(), column.end(), centre), column.end());
-  if (static_cast<Index>(column.size()) < kLeast) return;
-  for (double& value : column) value = std::abs(value - centre);
-  double last = median_of(column), sum = 0, squares = 0;
-  if (unit < threshold::kGap * last / 2) return;  // the bulk's unit is over half of that
+  Index n_apart = 0, n_near = 0;
+  for (const double value : column) {
+    const double distance = column[n_apart] = std::abs(value - centre);
+    n_apart += distance > 0;
+    n_near += distance > 0 && threshold::kGap * distance / 2 <= unit;
+  }
+  // The bulk's unit is over half of the median distance, so that must be a near one.
+  if (n_apart < kLeastValues || 2 * n_near < n_apart) return;
+  column.resize(n_apart);
   std::sort(column.begin(), column.end());
+  double last = column[(n_apart - 1) / 2], sum = 0, squares = 0;
   for (const double distance : column) {
     if (distance > threshold::kGap * last) break;
     last = std::max(last, distance), sum += distance, squares += distance * distance;
@@ -63,23 +68,25 @@ RowSample take_rows(const MatrixView& x, const double* weights, Index count, Ind
   RowSample sample;
   sample.values.reserve(std::min(count, x.n_rows) *
                         (stored_values(x) / std::max<Index>(1, x.n_rows)));
-  sample.features.reserve(sample.values.capacity());
   Cells cells(x);
   // Sample number k is row ⌊k total / count⌋.
   Index next = ceil_div(first * count, total);
   for (Index row = 0, place = first; row < x.n_rows; ++row) {
     if (weight_of(weights, row) == 0 || (place++ + 1) * count <= next * total) continue;
     ++next;
-    // Thousands of small fits each take a sample, so this has no branch for a cell.
-    std::size_t size = sample.values.size();
-    sample.resize(size + cells.read(row).size());
-    cells.for_each([&size, features = sample.features.data(), values = sample.values.data()](
-                       Index j, double value) {
-      features[size] = static_cast<std::int32_t>(j);
-      values[size] = value;
-      size += value != 0;
-    });
-    sample.resize(size);
+    const Index begin = sample.begin(sample.n_rows());
+    sample.values.resize(begin + cells.read(row).size());
+    if (x.layout == Layout::csr) {
+      Index end = begin;
+      cells.for_each([&](Index j, double value) {
+        if (value == 0) return;
+        sample.features.push_back(static_cast<std::int32_t>(j));
+        sample.values[end++] = value;
+      });
+      sample.values.resize(end);
+    } else {
+      cells.for_each([out = &sample.values[begin]](Index j, double value) { out[j] = value; });
+    }
     sample.ends.push_back(static_cast<Index>(sample.values.size()));
   }
   return sample;
@@ -103,9 +110,13 @@ std::vector<Index> draw_rows(const double* weights, Index n_rows, Index count, d
 std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<double>& units) {
   const Index n_rows = sample.n_rows(), n_features = static_cast<Index>(units.size());
   std::vector<Bulk> stretched;
-  if (n_rows > 0 && static_cast<Index>(sample.values.size()) == n_rows * n_features) {  // no zeros
+  std::vector<double> column;
+  if (sample.is_dense()) {
     for (Index j = 0; j < n_features; ++j) {
-      add_if_stretched(j, &sample.values[j], n_rows, n_features, n_rows, units[j], stretched);
+      column.resize(n_rows);
+      Index n = 0;
+      for (Index i = 0; i < n_rows; ++i) n += (column[i] = sample.values[i * n_features + j]) != 0;
+      add_if_stretched(j, column, n, units[j], stretched);
     }
     return stretched;
   }
@@ -118,7 +129,10 @@ std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<doub
     by_feature[ends[sample.features[at]]++] = sample.values[at];
   }
   for (Index j = 0, begin = 0; j < n_features; begin = ends[j++]) {
-    add_if_stretched(j, by_feature.data() + begin, ends[j] - begin, 1, n_rows, units[j], stretched);
+    if (ends[j] - begin < kLeastValues) continue;
+    column.assign(by_feature.begin() + begin, by_feature.begin() + ends[j]);
+    column.resize(n_rows);
+    add_if_stretched(j, column, ends[j] - begin, units[j], stretched);
   }
   return stretched;
 }
@@ -129,6 +143,11 @@ double median_squared_length(const RowSample& sample, const std::vector<double>&
   for (std::size_t j = 0; j < centre.size(); ++j) of_zeros += std::pow(centre[j] * scale[j], 2);
   std::vector<double> lengths(sample.n_rows());
   for (Index row = 0; row < sample.n_rows(); ++row) {
+    if (sample.is_dense()) {
+      const auto values = as_array(&sample.values[sample.begin(row)], sample.ends[0]);
+      lengths[row] = ((values - as_array(centre)) * as_array(scale)).square().sum();
+      continue;
+    }
     double length = of_zeros;
     for (Index at = sample.begin(row); at < sample.ends[row]; ++at) {
       const Index j = sample.features[at];

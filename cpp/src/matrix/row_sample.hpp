@@ -9,7 +9,7 @@
 
 namespace centroda::detail {
 
-// Rows in CSR form, without their zeros.
+// Sparse rows are in CSR form, without their zeros. Dense rows are whole, and list no features.
 struct RowSample {
   std::vector<Index> ends;
   std::vector<std::int32_t> features;
@@ -17,7 +17,7 @@ struct RowSample {
 
   Index n_rows() const { return static_cast<Index>(ends.size()); }
   Index begin(Index row) const { return row == 0 ? 0 : ends[row - 1]; }
-  void resize(std::size_t n_values) { features.resize(n_values), values.resize(n_values); }
+  bool is_dense() const { return features.size() < values.size(); }
   void merge(const RowSample& more);
 };
 
