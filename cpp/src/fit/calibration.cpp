@@ -14,6 +14,12 @@ namespace {
 using Eigen::ArrayXd;
 using Eigen::ArrayXXd;
 
+template <class Array>
+Array logs_of(Array positive) {
+  simd::vector_kernels<double>().log(positive.data(), positive.size());
+  return positive;
+}
+
 // Each row's sum of its columns.
 ArrayXd row_sums(const ArrayXXd& table) {
   ArrayXd sums = table.col(0);
@@ -70,7 +76,8 @@ class Calibrator {
   // With cost = log(1 + bend · excess) / bend, which is the excess itself for a bend of 0.
   Probabilities fit(double bend, double start) const {
     if (bend == 0) return fit_beta(excess_, start);
-    return fit_beta((1 + bend * excess_).log() * (1 / bend), start);
+    auto costs = logs_of<ArrayXXd>(1 + bend * excess_);
+    return fit_beta(costs *= 1 / bend, start);
   }
 
   Errors errors(ArrayXXd misses) const {
@@ -90,7 +97,7 @@ class Calibrator {
   // the rest is the lean.
   Lean lean(const ArrayXXd& probabilities, const ArrayXd& s) const {
     if (s.abs().maxCoeff() < 1e-9) return {};
-    const ArrayXXd logs = probabilities.max(1e-30).log();
+    const auto logs = logs_of<ArrayXXd>(probabilities.max(1e-30));
     const Index n_rows = logs.rows();
     Eigen::Vector2d at(1, 1), wanted(0, (plain_ * by_row(s)).sum());
     for (Index row = 0; row < n_rows; ++row) wanted[0] += plain_[row] * logs(row, labels_[row]);
@@ -181,7 +188,7 @@ class Calibrator {
       if (high - low < 1e-3) break;
       log_beta = next > low && next < high ? next : (low + high) / 2;
     }
-    const double cross_entropy = std::exp(log_beta) * wanted + (balanced_ * total.log()).sum();
+    const double cross_entropy = std::exp(log_beta) * wanted + (balanced_ * logs_of(total)).sum();
     odds.colwise() *= total.inverse().eval();
     return {std::exp(log_beta + change), cross_entropy, std::move(odds)};
   }

@@ -4,6 +4,7 @@
 #include "fit/stages.hpp"
 #include "matrix/typed.hpp"
 #include "runtime/errors.hpp"
+#include "simd/dispatch.hpp"
 #include "thresholds.hpp"
 
 namespace centroda::detail {
@@ -11,15 +12,16 @@ namespace {
 
 // A model of zeros, which is already that of a constant label. It is filled in pieces, since
 // touching gigabytes takes long enough for a Ctrl-C.
-void allocate(Fitting& fitting, Job& job) {
+void allocate(Fitting& fitting, Job& job, int worker) {
   const TargetStats& stats = fitting.backend.targets[job.target];
   const Index n_outputs = stats.n_outputs(), size = n_outputs * fitting.backend.shape.n_features;
   with_real(fitting.backend.shape.scalar, [&](auto real) {
     auto& coef = job.lines.coef.emplace<std::vector<decltype(real)>>();
     coef.reserve(size);
     prefer_huge_pages(coef.data(), size * Index{sizeof real});
-    for (Index done = 0; done < size; fitting.workers.poll()) {
+    for (Index done = 0; done < size;) {
       coef.resize(done = std::min(size, done + (1 << 22)));
+      if (worker == 0) fitting.workers.poll();
     }
   });
   job.lines.n_features = fitting.backend.shape.n_features;
@@ -46,9 +48,9 @@ void load(const LogisticModelView& start, Index column, const Scaling& scaling, 
 template <class Real>
 void store(const Vector& features, const Outcome& outcome, const Scaling& scaling, Real* out,
            double& intercept) {
-  auto coef = as_array(out, features.size());
-  coef = (outcome.gain * features.array() * as_array(scaling.scale)).template cast<Real>();
-  intercept = outcome.bias - (coef.template cast<double>() * as_array(scaling.mean)).sum();
+  intercept = outcome.bias - simd::vector_kernels<Real>().narrow(
+                                 features.data(), outcome.gain, scaling.scale.data(),
+                                 scaling.mean.data(), features.size(), out);
   if (!std::isfinite(intercept)) {
     refuse("The values of X are so large or so small that the model overflows. ",
            rescaling_advice(scalar_of<Real>()));
@@ -124,10 +126,12 @@ void solve(Fitting& fitting, std::vector<Job> jobs, Progress progress, const Job
       const Index more = fitting.backend.targets[jobs[end].target].n_outputs() * shape.n_features *
                          shape.real_bytes();
       if (end > begin && bytes + more > budget.offer(Use::models)) break;
-      allocate(fitting, jobs[end]);
       bytes += more;
     }
     const Budget::Hold memory = budget.hold(Use::models, bytes);
+    fitting.workers.parallel_for(static_cast<Index>(end - begin), [&](Index index, int worker) {
+      allocate(fitting, jobs[begin + index], worker);
+    });
     const Progress part = progress.part(begin, end, jobs.size());
     for (const bool is_precise : {false, true}) {
       const std::vector<JobBatch> batches =

@@ -33,19 +33,30 @@ class CsrPasses final : public Passes<Real> {
         cut_stripes(lane_groups.data(), lane_groups.data() + lane_groups.size());
     const auto n_stripes = static_cast<Index>(stripes.size());
     const Index wave = hold_tables(lane_groups);
-    Directions totals(batch_rows_.vectors.size());
+    // A wave has no more lane groups than stripes, so they can take these vectors in turn.
+    Directions totals(wave * kMostLanes);
+    const auto totals_of = [&](const Stripe& stripe) {
+      return &totals[(stripe.lane_group - lane_groups.data()) % wave * kMostLanes];
+    };
     for (Index first = 0; first < n_stripes; first += wave) {
       const Index count = std::min(wave, n_stripes - first);
+      const Stripe* some = &stripes[first];
       workers_.parallel_for(count, [&](Index task, int) {
-        accumulate_stripe(stripes[first + task], tables_[task].data());
+        accumulate_stripe(some[task], tables_[task].data());
+        for (std::size_t lane = 0;
+             some[task].index == 0 && lane < some[task].lane_group->problems.size(); ++lane)
+          totals_of(some[task])[lane].resize(x_.n_features);
       });
-      // The task of a lane group's first stripe in this wave adds them all, in order.
-      workers_.parallel_for(count, [&](Index task, int) {
-        const LaneGroup& lane_group = *stripes[first + task].lane_group;
-        if (task > 0 && stripes[first + task - 1].lane_group == &lane_group) return;
-        for (; task < count && stripes[first + task].lane_group == &lane_group; ++task) {
-          add_table(stripes[first + task], tables_[task].data(), totals, sink);
-        }
+      workers_.for_parts(x_.n_features, 8 * kFeaturesAtOnce, [&](Interval features, int) {
+        for (Index task = 0; task < count; ++task)
+          add_table(some[task], tables_[task].data(), features, totals_of(some[task]));
+      });
+      workers_.parallel_for(count * kMostLanes, [&](Index task, int) {
+        const Stripe& stripe = some[task / kMostLanes];
+        const std::vector<int>& problems = stripe.lane_group->problems;
+        const auto lane = static_cast<std::size_t>(task % kMostLanes);
+        if (stripe.index + 1 == stripe.count && lane < problems.size())
+          sink(problems[lane], totals_of(stripe)[lane]);
       });
     }
   }
@@ -161,35 +172,20 @@ class CsrPasses final : public Passes<Real> {
     });
   }
 
-  // Calls body(problem, lane, scaling, begin, end) for each lane of each block of features.
-  template <class Body>
-  void for_each_lane(const LaneGroup& lane_group, Body body) const {
-    for (Index begin = 0; begin < x_.n_features; begin += kFeaturesAtOnce) {
-      for (int lane = 0; lane < static_cast<int>(lane_group.problems.size()); ++lane) {
-        const int problem = lane_group.problems[lane];
-        body(problem, lane, *batch_rows_.scalings[problem], begin,
-             std::min(begin + kFeaturesAtOnce, x_.n_features));
+  // Adds some features of a stripe's table to its lanes' totals. The first stripe sets them.
+  void add_table(const Stripe& stripe, const Real* table, Interval features, Vector* totals) const {
+    const std::vector<int>& problems = stripe.lane_group->problems;
+    const Index lanes = stripe.lane_group->lanes();
+    Real by_lane[kMostLanes * kFeaturesAtOnce];
+    for (Index begin = features.begin; begin < features.end; begin += kFeaturesAtOnce) {
+      const Index count = std::min(kFeaturesAtOnce, features.end - begin);
+      simd::matrix_kernels<Real>().dense.transpose(table + begin * lanes, lanes, lanes, count,
+                                                   by_lane, kFeaturesAtOnce);
+      for (std::size_t lane = 0; lane < problems.size(); ++lane) {
+        simd::vector_kernels<Real>().widen(by_lane + lane * kFeaturesAtOnce,
+                                           &batch_rows_.scalings[problems[lane]]->scale[begin],
+                                           count, stripe.index > 0, &totals[lane][begin]);
       }
-    }
-  }
-
-  void add_table(const Stripe& stripe, const Real* table, Directions& totals,
-                 const VectorSink& sink) const {
-    const LaneGroup& lane_group = *stripe.lane_group;
-    const Index lanes = lane_group.lanes();
-    if (stripe.index == 0) {
-      for (const int problem : lane_group.problems) totals[problem].setZero(x_.n_features);
-    }
-    for_each_lane(lane_group,
-                  [&](int problem, int lane, const Scaling& scaling, Index begin, Index end) {
-                    double* total = totals[problem].data();
-                    for (Index j = begin; j < end; ++j)
-                      total[j] += scaling.scale[j] * table[j * lanes + lane];
-                  });
-    if (stripe.index + 1 < stripe.count) return;
-    for (const int problem : lane_group.problems) {
-      sink(problem, totals[problem]);
-      totals[problem].resize(0);
     }
   }
 
@@ -199,16 +195,20 @@ class CsrPasses final : public Passes<Real> {
   Offsets rewrite_table(const LaneGroup& lane_group, Real* table, Weight weight) const {
     const Index lanes = lane_group.lanes();
     std::array<double, kMostLanes> centres{};
-    for_each_lane(lane_group,
-                  [&](int problem, int lane, const Scaling& scaling, Index begin, Index end) {
-                    double centre = 0;
-                    for (Index j = begin; j < end; ++j) {
-                      Real& entry = table[j * lanes + lane];
-                      entry = static_cast<Real>(weight(problem, j, entry) * scaling.scale[j]);
-                      centre += scaling.mean[j] * entry;
-                    }
-                    centres[lane] += centre;
-                  });
+    for (Index begin = 0; begin < x_.n_features; begin += kFeaturesAtOnce) {
+      const Index end = std::min(begin + kFeaturesAtOnce, x_.n_features);
+      for (int lane = 0; lane < static_cast<int>(lane_group.problems.size()); ++lane) {
+        const int problem = lane_group.problems[lane];
+        const Scaling& scaling = *batch_rows_.scalings[problem];
+        double centre = 0;
+        for (Index j = begin; j < end; ++j) {
+          Real& entry = table[j * lanes + lane];
+          entry = static_cast<Real>(weight(problem, j, entry) * scaling.scale[j]);
+          centre += scaling.mean[j] * entry;
+        }
+        centres[lane] += centre;
+      }
+    }
     Offsets offsets;
     for (int lane = 0; lane < kMostLanes; ++lane) offsets[lane] = static_cast<Real>(-centres[lane]);
     return offsets;

@@ -62,10 +62,11 @@ class DensePasses final : public Passes<Real> {
       });
       workers_.parallel_for(n_active, [&](Index slot, int worker) {
         Vector& total = totals[is_one_wave ? worker : slot];
-        if (first == 0) total.setZero(x_.n_features);
+        total.resize(x_.n_features);
         for (Index stripe = 0; stripe < count; ++stripe) {
-          const Sum* sum = partial + stripe * stripe_size + slot * stride_;
-          total.array() += as_array(sum, x_.n_features).template cast<double>();
+          simd::vector_kernels<Sum>().widen(partial + stripe * stripe_size + slot * stride_,
+                                            nullptr, x_.n_features, first + stripe > 0,
+                                            total.data());
         }
         if (first + count < n_stripes) return;
         source_.normalise(total.data(), *batch_rows_.scalings[active[slot]]);

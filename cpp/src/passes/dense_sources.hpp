@@ -40,7 +40,7 @@ class StoredSource {
   }
 
   void normalise(double* sum, const Scaling& scaling) const {
-    as_array(sum, x_.n_features) *= as_array(scaling.scale);
+    simd::vector_kernels<double>().widen(sum, scaling.scale.data(), x_.n_features, false, sum);
   }
 
   // What is left to do for a normalised sum whose factors add up to `mass`, and not to 0.
@@ -57,10 +57,10 @@ class StoredSource {
 
   // Writes the direction in the units of X, and returns what centres its projections.
   double pack(const double* direction, const Scaling& scaling, int /*worker*/, Weight* out) const {
-    auto packed = as_array(out, x_.n_features);
-    packed = (as_array(direction, x_.n_features) * as_array(scaling.scale)).template cast<Weight>();
-    const auto weights = packed.template cast<double>();
-    if (shift_.empty()) return -(weights * as_array(scaling.mean)).sum();
+    const double of_mean = simd::vector_kernels<Real>().narrow(
+        direction, 1, scaling.scale.data(), scaling.mean.data(), x_.n_features, out);
+    if (shift_.empty()) return -of_mean;
+    const auto weights = as_array(out, x_.n_features).template cast<double>();
     const auto origin = as_array(shift(), x_.n_features).template cast<double>();
     return (weights * (origin - as_array(scaling.mean))).sum();
   }
@@ -96,7 +96,8 @@ class CompactSource {
   }
 
   void normalise(double* sum, const Scaling& scaling) const {
-    as_array(sum, n_features_) *= as_array(scaling.scale) * as_array(rows_.inverse_scale());
+    for (const double* factors : {rows_.inverse_scale().data(), scaling.scale.data()})
+      simd::vector_kernels<double>().widen(sum, factors, n_features_, false, sum);
   }
 
   void centre(double* sum, double mass, const Scaling& scaling) const {
@@ -106,9 +107,10 @@ class CompactSource {
 
   double pack(const double* direction, const Scaling& scaling, int worker, Weight* out) {
     auto weights = as_array(scratch_[worker].hold(n_features_), n_features_);
-    weights = as_array(direction, n_features_) * as_array(scaling.scale);
-    const float unit = simd::vector_kernels<double>().compact(
-        weights.data(), rows_.inverse_scale().data(), n_features_, out);
+    const auto& loops = simd::vector_kernels<double>();
+    loops.widen(direction, scaling.scale.data(), n_features_, false, weights.data());
+    const float unit =
+        loops.compact(weights.data(), rows_.inverse_scale().data(), n_features_, out);
     Weight* end = out + round_up(n_features_, simd::kCompactPadding);
     std::fill(out + n_features_, end, 0);
     std::memcpy(end, &unit, sizeof unit);

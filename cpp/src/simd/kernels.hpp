@@ -155,6 +155,8 @@ struct VectorKernels {
   Real (*next_above)(const Real* values, Index n, Real bound);
   // values = exp(values), for values of at most 0
   void (*exp)(Real* values, Index n);
+  // values = log(values), for positive normal values
+  void (*log)(Real* values, Index n);
   // At the scores q + step (p + shift) of the rows [begin, end), adds to these sums: the loss, its
   // first two derivatives by the step, the weight classed rightly, each class's residual
   // [it is the label] - probability, and each class's variance of that.
@@ -176,6 +178,11 @@ struct VectorKernels {
   // Writes values · scale as the integers of a compact vector, and returns its float: 0 if the
   // squared length is 0 or overflows.
   float (*compact)(const Real* values, const Real* scale, Index n, std::int16_t* out);
+  // out = values · scale, or out += that. `scale` may be null, for ones, and out may be `values`.
+  void (*widen)(const Real* values, const double* scale, Index n, bool adds, double* out);
+  // out = gain · values · scale. Returns ⟨out, centre⟩, with out as it was rounded.
+  double (*narrow)(const double* values, double gain, const double* scale, const double* centre,
+                   Index n, Real* out);
 };
 
 struct Kernels {

@@ -4,6 +4,7 @@
 
 #include "simd/compact_loops.hpp"
 #include "simd/dense_loops.hpp"
+#include "simd/precision_loops.hpp"
 #include "simd/softmax_loops.hpp"
 #include "simd/sparse_loops.hpp"
 #include "simd/vector_loops.hpp"
@@ -20,9 +21,21 @@ constexpr MatrixKernels<In, Real> kMatrixKernels = {
     {project_sparse, accumulate_sparse}};
 
 template <class Real>
-constexpr VectorKernels<Real> kVectorKernels = {
-    logistic_sums, combine_vectors, bucket_values,     select_buckets, least_above,  exp_in_place,
-    softmax_sums,  softmax_advance, softmax_residuals, dot_product,    add_multiple, make_compact};
+constexpr VectorKernels<Real> kVectorKernels = {logistic_sums,
+                                                combine_vectors,
+                                                bucket_values,
+                                                select_buckets,
+                                                least_above,
+                                                in_place<Real, exp_of_negative<Real>>,
+                                                in_place<Real, log_of_positive<Real>>,
+                                                softmax_sums,
+                                                softmax_advance,
+                                                softmax_residuals,
+                                                dot_product,
+                                                add_multiple,
+                                                make_compact,
+                                                to_doubles,
+                                                from_doubles};
 
 template <bool Fused = false>
 constexpr Kernels make_table(const char* name) {

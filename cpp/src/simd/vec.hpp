@@ -139,6 +139,20 @@ CENTRODA_INLINE Vec<Real> load_first(const In* from, int n) {
 #endif
 }
 
+// Writes the first n lanes, and nothing past them.
+template <class Real>
+CENTRODA_INLINE void store_first(Real* to, Vec<Real> value, int n) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Real) == 4) {
+    _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << n) - 1), value);
+  } else {
+    _mm512_mask_storeu_pd(to, static_cast<__mmask8>((1U << n) - 1), value);
+  }
+#else
+  __builtin_memcpy(to, &value, n * sizeof(Real));
+#endif
+}
+
 // a b + c, fused wherever the instruction set can, so that every loop shape rounds alike.
 CENTRODA_INLINE Vec<float> multiply_add(Vec<float> a, Vec<float> b, Vec<float> c) {
 #if defined(__AVX512F__)

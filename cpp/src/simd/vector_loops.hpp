@@ -68,6 +68,21 @@ CENTRODA_INLINE Vec<Real> log_one_plus(Vec<Real> e) {
   return series * z;
 }
 
+// log(x) = k log(2) + log(m), where x = 2^k m and m is in [1, 2).
+template <class Real>
+CENTRODA_INLINE Vec<Real> log_of_positive(Vec<Real> x) {
+  constexpr bool single = sizeof(Real) == 4;
+  constexpr int kMantissaBits = single ? 23 : 52;
+  constexpr Real kBias = single ? 127 : 1023;
+  constexpr Real kWhole = single ? 0x1p23 : 0x1p52;  // the low bits of its mantissa count ones
+  using Bits = Vec<typename BitsOf<Real>::Type>;
+
+  const Bits exponent = (Bits)x >> kMantissaBits;
+  const auto m = (Vec<Real>)((Bits)x - (exponent << kMantissaBits) + (Bits)broadcast(Real{1}));
+  const Vec<Real> k = (Vec<Real>)(exponent | (Bits)broadcast(kWhole)) - (kWhole + kBias);
+  return k * Real(0.6931471805599453) + log_one_plus<Real>(m - Real{1});
+}
+
 template <class Real>
 double dot_product(const Real* a, const Real* b, Index n) {
   constexpr int W = kWidth<Real>;
@@ -104,7 +119,7 @@ void add_multiple(Real factor, const Real* values, Index n, Real* out) {
 template <class Real>
 MarginSums logistic_sums(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
                          Real step, Real shift, Real* r) {
-  constexpr int W = kWidth<Real>, kSums = 7;
+  constexpr int W = kWidth<Real>, kSums = 8, kAtOnce = lesser(W, kSums);  // the last is padding
   constexpr Index kBlock = 64 * W;  // summed in Real; the blocks add up in double
   const Vec<Real> zero = {}, one = broadcast(Real{1});
   Real ones[W];
@@ -134,10 +149,14 @@ MarginSums logistic_sums(const Real* q, const Real* p, const Real* weights, Inde
     for (; i + W <= end; i += W) store(r + i, add(i, [](auto* at) { return load<Real>(at); }));
     if (const int rest = static_cast<int>(end - i)) {
       const Vec<Real> last = add(i, [rest](auto* at) { return load_first<Real>(at, rest); });
-      __builtin_memcpy(r + i, &last, rest * sizeof(Real));
+      store_first(r + i, last, rest);
     }
     CENTRODA_UNROLL
-    for (int s = 0; s < kSums; ++s) totals[s] += sum_each<Real, 1>(sums + s)[0];
+    for (int first = 0; first < kSums; first += kAtOnce) {
+      const Vec<Real> each = sum_each<Real, kAtOnce>(sums + first);
+      CENTRODA_UNROLL
+      for (int s = 0; s < kAtOnce; ++s) totals[first + s] += each[s];
+    }
   }
   return {totals[0], totals[1], totals[2], totals[3], totals[4], totals[5], totals[6]};
 }
@@ -242,14 +261,13 @@ inline void performance_scores(const double* tp, const double* tn, int n, double
   }
 }
 
-template <class Real>
-void exp_in_place(Real* values, Index n) {
+template <class Real, Vec<Real> (*Function)(Vec<Real>)>
+void in_place(Real* values, Index n) {
   constexpr int W = kWidth<Real>;
   Index i = 0;
-  for (; i + W <= n; i += W) store(values + i, exp_of_negative<Real>(load<Real>(values + i)));
+  for (; i + W <= n; i += W) store(values + i, Function(load<Real>(values + i)));
   const int rest = static_cast<int>(n - i);
-  const Vec<Real> last = exp_of_negative<Real>(load_first<Real>(values + i, rest));
-  __builtin_memcpy(values + i, &last, rest * sizeof(Real));
+  store_first(values + i, Function(load_first<Real>(values + i, rest)), rest);
 }
 
 }  // namespace

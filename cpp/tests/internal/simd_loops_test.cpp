@@ -341,6 +341,47 @@ TEST_CASE_TEMPLATE("exp is accurate, and negligible far below zero", Real, float
   });
 }
 
+TEST_CASE_TEMPLATE("log is accurate over the whole range", Real, float, double) {
+  using Limits = std::numeric_limits<Real>;
+  for_each_table_and_length([](const Kernels& table, int n) {
+    std::vector<Real> x = fractions<Real>(n, 40, 0);
+    for (Real& value : x) value = std::exp(value);
+    x.insert(x.end(), {1, 2, 1 - Limits::epsilon(), Limits::min(), Limits::max()});
+    std::vector<Real> found = x;
+    vector_kernels<Real>(table).log(found.data(), n + 5);
+    for (int i = 0; i < n + 5; ++i) CHECK(found[i] == near<Real>(std::log(double{x[i]}), 1));
+    CHECK(found[n] == 0);
+  });
+}
+
+TEST_CASE_TEMPLATE("values widen to doubles, alone or into a sum", Real, float, double) {
+  for_each_table_and_length([](const Kernels& table, int n) {
+    const auto values = whole_numbers<Real>(n, -99, 99);
+    const auto scale = whole_numbers<double>(n, 1, 9, 1);
+    std::vector<double> sums(n, std::numeric_limits<double>::quiet_NaN());
+    vector_kernels<Real>(table).widen(values.data(), nullptr, n, false, sums.data());
+    vector_kernels<Real>(table).widen(values.data(), scale.data(), n, true, sums.data());
+    table.doubles.widen(sums.data(), scale.data(), n, false, sums.data());
+    for (int j = 0; j < n; ++j) CHECK(sums[j] == (values[j] + values[j] * scale[j]) * scale[j]);
+  });
+}
+
+TEST_CASE_TEMPLATE("narrowed values meet the centre as they were rounded", Real, float, double) {
+  for_each_table_and_length([](const Kernels& table, int n) {
+    const auto values = fractions<double>(n, 1, 0), scale = fractions<double>(n, 3, 1);
+    const auto centre = whole_numbers<double>(n, -9, 9);
+    std::vector<Real> out(n);
+    const double found = vector_kernels<Real>(table).narrow(values.data(), 7, scale.data(),
+                                                            centre.data(), n, out.data());
+    double expected = 0;
+    for (int j = 0; j < n; ++j) {
+      CHECK(out[j] == static_cast<Real>(7 * values[j] * scale[j]));
+      expected += out[j] * centre[j];
+    }
+    CHECK(std::abs(found - expected) < 1e-11);
+  });
+}
+
 TEST_CASE_TEMPLATE("vectors combine in place, and equal rows stay tied", Real, float, double) {
   for_each_table_and_length([](const Kernels& table, int n) {
     const Real a = 0.6F, b = -0.8F;
