@@ -87,6 +87,9 @@ constexpr int kMostIdleIterations = 5;
 // The lower bound may be this many times tol away. It is usually 5 to 10 times too far, so the
 // default tol of logistic regression leaves the objective within about 0.5% of its least.
 constexpr double kBoundSlack = 100;
+// The true bound is a few times as cautious as the estimate that ends a descent. Past this share of
+// the objective, the estimate is not believed.
+constexpr double kMostTrueGap = 0.2;
 // Most descents end within this many iterations. One that does not is given the exact Hessian, as
 // soon as its further iterations have cost as much as that does.
 constexpr int kLongDescent = 30;
@@ -146,9 +149,6 @@ constexpr double kLeastDoubt = 0.05;
 // Where an output's curvature is under this share of its doubt, too few rows hold it for their
 // centre to be trusted, so that is drawn towards the mean.
 constexpr double kLeastCurvature = 0.01;
-// The true bound is a few times as cautious as the estimate that ends a descent. Past this share of
-// the objective, the estimate is not believed.
-constexpr double kMostTrueGap = 0.2;
 // An output's curvature block takes this many rows for each direction, and this share of the
 // spectrum's variances.
 constexpr double kRowsOfABlock = 3, kUsualShare = 0.2;

@@ -124,6 +124,17 @@ def test_rows_that_pin_a_coefficient_do_not_pass_for_convergence(size):
     assert objective_of(model, X, y) < 1.01 * least or (said and size > 1e9)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("seed", range(10))
+def test_skewed_classes_that_meet_far_from_the_mean_reach_the_optimum(seed, dtype):
+    random = np.random.default_rng(seed)
+    y = np.arange(600) % 3
+    X = np.exp(6 * (random.normal(size=(3, 3))[y] + random.normal(size=(600, 3)) / 20))
+    X = (100 * X / X.std()).astype(dtype)
+    model = LogisticCDAClassifier(C=1).fit(X, y)
+    assert objective_of(model, X, y) < 1.02 * least_objective(X, y)
+
+
 def test_a_stalled_fit_says_so():
     random = np.random.default_rng(0)
     y = np.arange(40) % 2

@@ -72,9 +72,15 @@ void DescentState::record(double step, double objective) {
 }
 
 // The objective is itself rounded, so the bound cannot be known to be any nearer than that.
+// The estimate takes a bias to cost as much to move as a weight does. That fails where the rows in
+// doubt lie far from the mean, and the true bound then shows next to nothing.
 bool DescentState::bound_shows(double tol) const {
-  return bound_is_near(objectives_, bound_.estimate() - arithmetic_.epsilon * objectives_.back(),
-                       tol);
+  const double now = objectives_.back();
+  if (!bound_is_near(objectives_, bound_.estimate() - arithmetic_.epsilon * now, tol)) return false;
+  const double share = std::max(threshold::kMostTrueGap, threshold::kBoundSlack * tol);
+  return inner_.n_biases == 0 ||
+         LowerBound(bound_).certain(penalty_.curvature(), 0, shares_, centroids_, inner_) >=
+             (1 - share) * now;
 }
 
 bool DescentState::is_near_optimum() const {

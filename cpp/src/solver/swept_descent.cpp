@@ -115,14 +115,6 @@ double SweptDescent::allowance() const {
   return threshold::kBoundSlack * options_.tol * all_gained();
 }
 
-// The estimate takes a bias to cost as much to move as a weight does. That fails where the rows in
-// doubt lie far from the mean, and the true bound then shows next to nothing.
-bool SweptDescent::true_bound_agrees() const {
-  const double share = std::max(threshold::kMostTrueGap, threshold::kBoundSlack * options_.tol);
-  return LowerBound(bound_).certain(penalty_.curvature(), 0, shares_, centroids_, inner_) >=
-         (1 - share) * objectives_.back();
-}
-
 bool SweptDescent::bound_is_close() const {
   return is_shown_near_ && objectives_.back() - bound_.estimate() <= allowance();
 }
@@ -271,7 +263,7 @@ void SweptDescent::take_step() {
   measure_doubts();
   bound_.add(point_, trial_.value, penalty_.value(inner_.of_weights(point_.data(), point_.data())),
              descent_, penalty_.curvature(), inner_, scratch_);
-  is_shown_near_ = bound_shows(options_.tol) && true_bound_agrees();
+  is_shown_near_ = bound_shows(options_.tol);
   if (is_near_optimum() && bound_is_close() && objectives_.end()[-2] - trial_.value <= allowance())
     return finish(StopReason::converged, 0);
   if (iteration >= options_.max_iter) return finish(StopReason::max_iter, 0);

@@ -58,7 +58,6 @@ class SweptDescent : public DescentState {
   bool is_starting() const { return objectives_.size() == 1; }
   double all_gained() const { return objectives_.front() - objectives_.back(); }
   double allowance() const;
-  bool true_bound_agrees() const;
   bool bound_is_close() const;
   double lambda() const;
   void take_centroids(const std::vector<double>& class_sums);
