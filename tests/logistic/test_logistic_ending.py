@@ -48,6 +48,17 @@ def test_the_gap_allows_for_the_rounding_of_a_far_mean(as_rows, offset):
         assert model.objective_ - model.gap_ <= least_objective(centred, y, np.ones(500), 1)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("unit", [1e-6, 1e-15, 1e-24])
+def test_a_penalty_that_dwarfs_the_features_is_in_the_objective(unit, dtype, n_classes):
+    X, y = blobs(300, 5, n_classes)
+    X, weights = (X * unit).astype(dtype), np.ones(300)
+    model = LogisticCDAClassifier(C=1).fit(X, y)
+    assert model.objective_ == pytest.approx(objective(model, X, y, weights, 1), rel=1e-4)
+    assert model.objective_ - model.gap_ <= 300 * np.log(n_classes)
+
+
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_the_gap_closes_with_tol(n_classes):
     X, y = blobs(300, 8, n_classes)

@@ -118,7 +118,8 @@ void DescentState::report_objective() {
                       std::sqrt(arithmetic_.noise);
   const double error = 2 * blur * std::sqrt(4 * most_curvature(stats_.loss) * now);
   const double least = bound_.certain(penalty_.curvature(), error, shares_, centroids_, inner_);
-  const double objective = now + (1 - penalty_.shrink()) * (objectives_[0] - now);
+  const double objective = now + (1 - penalty_.shrink()) * (objectives_[0] - now) +
+                           penalty_.surplus(inner_.of_weights(point_.data(), point_.data()));
   const double total = weight_ * stats_.weight_unit;
   outcome(0).objective = total * objective;
   outcome(0).gap = total * std::clamp(objective * (1 + 8 * epsilon) - least, 0.0, objective);

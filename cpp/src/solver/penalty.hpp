@@ -25,12 +25,15 @@ class L2Penalty {
   L2Penalty(double lambda, bool in_floats)
       : lambda_(std::min(lambda, in_floats ? threshold::kLargestPenaltyOfFloats
                                            : threshold::kLargestPenaltyOfDoubles)),
-        shrink_(lambda_ < lambda ? std::max(lambda_ / lambda, threshold::kLeastShrink) : 1) {}
+        shrink_(lambda_ < lambda ? std::max(lambda_ / lambda, threshold::kLeastShrink) : 1),
+        surplus_(shrink_ > threshold::kLeastShrink ? 0 : (lambda * shrink_ - lambda_) * shrink_) {}
 
   // It curves by this much in every direction.
   double curvature() const { return lambda_; }
   double shrink() const { return shrink_; }
   double value(double ww) const { return lambda_ * ww / 2; }
+  // What the shrunk model pays beyond that, where it cannot be shrunk as far as λ asks.
+  double surplus(double ww) const { return ww > 0 ? surplus_ * ww / 2 : 0; }
 
   template <class Weights>
   auto gradient(const Weights& w) const {
@@ -43,7 +46,7 @@ class L2Penalty {
   }
 
  private:
-  double lambda_, shrink_;
+  double lambda_, shrink_, surplus_;
 };
 
 }  // namespace centroda::detail
