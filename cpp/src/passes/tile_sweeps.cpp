@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "loss/table.hpp"
+#include "passes/row_draw.hpp"
 #include "passes/sweep_products.hpp"
-#include "runtime/random.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -52,7 +52,7 @@ class TileSweeps final : public Sweeps {
     std::vector<const double*> weights = weights_to_project(active, probes);
     if (drawn) append(weights, drawn->directions);
     const std::vector<double> offsets = products_.pack(weights);
-    std::vector<Drawn> parts(drawn ? stripe_starts_.size() : 0);
+    std::vector<RowDraw> parts(drawn ? stripe_starts_.size() : 0);
     std::vector<std::vector<double*>> totals(1 + with_centres);
     for (const Probe& probe : probes) {
       totals[0].push_back(probe.descent);
@@ -62,9 +62,13 @@ class TileSweeps final : public Sweeps {
         sum_stripes(totals, [&](const RowTile& tile, const TileRows& rows, const Stripe& stripe) {
           sweep_tile(tile, rows, probes, offsets, stripe);
           if (drawn)
-            draw_rows(tile, rows, probes, offsets, drawn->count, stripe, parts[stripe.index]);
+            draw_rows(tile, rows, probes, offsets, drawn->count, stripe.worker,
+                      parts[stripe.index]);
         });
-    if (drawn) join(parts, n_slots, *drawn);
+    if (drawn) {
+      drawn->entries.resize(n_slots);
+      for (const RowDraw& part : parts) part.append_to(*drawn);
+    }
     workers_.for_parts(n_slots, ceil_div(1 << 14, plan_.x.n_features), [&](Interval part, int) {
       for (Index slot = part.begin; slot < part.end; ++slot) {
         products_.normalise(probes[slot].descent, -sums[slot].bias_slope);
@@ -109,12 +113,6 @@ class TileSweeps final : public Sweeps {
     LossSums* losses;
     int worker;
     Index index;
-  };
-
-  // A stripe's part of DoubtfulRows.
-  struct Drawn {
-    std::vector<float> coordinates;
-    std::vector<std::pair<int, DoubtfulRows::Entry>> entries;  // with their slots
   };
 
   struct Scratch {
@@ -319,53 +317,20 @@ class TileSweeps final : public Sweeps {
                          stripe.worker);
   }
 
-  // After sweep_tile. A row has one random number for all outputs, so that they share many rows.
+  // After sweep_tile. The directions were packed after the probes' weights.
   void draw_rows(const RowTile& tile, const TileRows& rows, const std::vector<Probe>& probes,
-                 const std::vector<double>& offsets, double count, const Stripe& stripe,
-                 Drawn& drawn) {
-    const SweptGroup& group = groups_[tile.group];
-    Scratch& own = scratch_[stripe.worker];
-    const auto rank = static_cast<Index>(offsets.size() - probes.size());
-    const auto before = static_cast<Index>(drawn.coordinates.size()) / rank;
-    Real bars[kTileRows];
-    int places[kTileRows];
-    for (int i = 0; i < tile.count; ++i)
-      bars[i] = static_cast<Real>(Random(-1, rows(i)).uniform()), places[i] = -1;
-    std::vector<std::int32_t> taken;
-    for (std::size_t k = 0; k < group.slots.size(); ++k) {
-      const auto rate = static_cast<Real>(2 * count * probes[group.slots[k]].doubt_unit);
-      const Real* curvatures = &own.curvatures[k * kTileRows];
-      for (int i = 0; i < tile.count; ++i) {
-        if (!(rate * curvatures[i] > bars[i])) continue;
-        if (places[i] < 0)
-          places[i] = static_cast<int>(taken.size()), taken.push_back(rows.own.values[i]);
-        const auto weight = static_cast<float>(std::max(curvatures[i], 1 / rate));
-        drawn.entries.push_back({group.slots[k], {before + places[i], weight}});
-      }
-    }
+                 const std::vector<double>& offsets, double count, int worker, RowDraw& draw) {
+    Scratch& own = scratch_[worker];
+    const std::vector<std::int32_t> taken =
+        draw.choose(rows.own, groups_[tile.group].slots, probes, own.curvatures.data(), count);
     if (taken.empty()) return;
+    const auto rank = static_cast<Index>(offsets.size() - probes.size());
     std::vector<int> slots(rank);
     std::iota(slots.begin(), slots.end(), probes.size());
     own.scores.resize(std::max<std::size_t>(own.scores.size(), rank * kTileRows));
     const Indices some{taken.data(), static_cast<Index>(taken.size())};
-    products_.project({some, {}}, slots, own.scores.data(), stripe.worker);
-    drawn.coordinates.resize((before + some.size) * rank);
-    for (Index i = 0; i < some.size; ++i) {
-      for (Index j = 0; j < rank; ++j) {
-        drawn.coordinates[(before + i) * rank + j] =
-            static_cast<float>(own.scores[j * kTileRows + i] + offsets[slots[j]]);
-      }
-    }
-  }
-
-  static void join(const std::vector<Drawn>& parts, Index n_slots, DoubtfulRows& all) {
-    all.entries.resize(n_slots);
-    for (const Drawn& part : parts) {
-      const auto before = static_cast<Index>(all.coordinates.size() / all.directions.size());
-      append(all.coordinates, part.coordinates);
-      for (const auto& [slot, entry] : part.entries)
-        all.entries[slot].push_back({before + entry.row, entry.weight});
-    }
+    products_.project({some, {}}, slots, own.scores.data(), worker);
+    draw.add_coordinates(some.size, own.scores.data(), &offsets[probes.size()], rank);
   }
 
   // Where the loss joins the classes, a row's label is its class's column, and has a factor.
