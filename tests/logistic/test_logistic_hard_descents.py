@@ -135,6 +135,15 @@ def test_skewed_classes_that_meet_far_from_the_mean_reach_the_optimum(seed, dtyp
     assert objective_of(model, X, y) < 1.02 * least_objective(X, y)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_wide_skewed_rows_end_with_a_small_gap_and_no_warning(seed):
+    random = np.random.default_rng(seed)
+    y = np.arange(60) % 4
+    X = np.exp(4 * random.normal(size=(4, 1000))[y] + random.normal(size=(60, 1000)))
+    model = LogisticCDAClassifier().fit(X, y)
+    assert model.gap_ < 0.2 * model.objective_
+
+
 def test_a_stalled_fit_says_so():
     random = np.random.default_rng(0)
     y = np.arange(40) % 2

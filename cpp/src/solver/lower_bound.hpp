@@ -26,7 +26,8 @@ class LowerBound {
            double lambda, const Metric& inner, Vector& scratch) {
     const double floor = objective - inner(descent, descent) / (2 * lambda);
     const double offset = objective + penalty + inner(descent, point);
-    if (centre_.size() == 0) {
+    // An estimate above the objective is wrong, and no later bowl could join its average.
+    if (centre_.size() == 0 || (inner.n_biases > 0 && floor_ > objective)) {
       centre_ = point + descent * (1 / lambda);
       floor_ = floor, offset_ = offset, pull_ = descent.tail(inner.n_biases);
       return;
