@@ -89,7 +89,7 @@ constexpr int kMostIdleIterations = 5;
 constexpr double kBoundSlack = 100;
 // The true bound is a few times as cautious as the estimate that ends a descent. Past this share of
 // the objective, the estimate is not believed.
-constexpr double kMostTrueGap = 0.2;
+constexpr double kMostTrueGap = 0.1;
 // Most descents end within this many iterations. One that does not is given the exact Hessian, as
 // soon as its further iterations have cost as much as that does.
 constexpr int kLongDescent = 30;

@@ -135,6 +135,19 @@ def test_skewed_classes_that_meet_far_from_the_mean_reach_the_optimum(seed, dtyp
     assert objective_of(model, X, y) < 1.02 * least_objective(X, y)
 
 
+@each_n_classes
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_penalty_that_is_huge_only_beside_the_near_rows_does_not_shrink_the_model(
+    dtype, n_classes
+):
+    random = np.random.default_rng(0)
+    y = np.where(np.arange(600) % 4 == 0, 0, 1 + np.arange(600) % (n_classes - 1))
+    X = 1e-4 * random.normal(size=(600, 3))
+    X[y == 0, 0] = random.normal(300, 10, 150)
+    model = LogisticCDAClassifier(C=1).fit(X.astype(dtype), y)
+    assert objective_of(model, X, y) < 1.02 * least_objective(X, y)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_few_wide_skewed_rows_end_with_a_small_gap_and_no_warning(seed):
     random = np.random.default_rng(seed)

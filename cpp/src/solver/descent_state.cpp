@@ -16,7 +16,7 @@ DescentState::DescentState(const Problems& problems, const SolverOptions& option
       side_weights_(side_weights),
       shares_(class_weights()),
       weight_(shares_.sum()),
-      penalty_(problems.alphas[first] / stats_.weight_unit / weight_,
+      penalty_(problems.alphas[first] / stats_.weight_unit / weight_, stats_.scaling->stretch,
                arithmetic.epsilon > std::numeric_limits<double>::epsilon()) {
   shares_ /= weight_;
   if (options.balanced) shares_.setConstant(0.5);

@@ -22,9 +22,10 @@ struct Derivatives {
 // less than its rounding. So the problem is solved at a large one, and shrunk by the rest.
 class L2Penalty {
  public:
-  L2Penalty(double lambda, bool in_floats)
-      : lambda_(std::min(lambda, in_floats ? threshold::kLargestPenaltyOfFloats
-                                           : threshold::kLargestPenaltyOfDoubles)),
+  // λ is huge only beside `variance`, the total of the rows, which far ones make more than 1.
+  L2Penalty(double lambda, double variance, bool in_floats)
+      : lambda_(std::min(lambda, variance * (in_floats ? threshold::kLargestPenaltyOfFloats
+                                                       : threshold::kLargestPenaltyOfDoubles))),
         shrink_(lambda_ < lambda ? std::max(lambda_ / lambda, threshold::kLeastShrink) : 1),
         surplus_(shrink_ > threshold::kLeastShrink ? 0 : (lambda * shrink_ - lambda_) * shrink_) {}
 
