@@ -174,7 +174,7 @@ def test_margin_traffic_does_not_grow_with_the_rows_and_x_stays_put(client, monk
 
     monkeypatch.setattr(Cluster, "exchange", recording)
     largest = []
-    for n_rows in (100_000, 400_000):
+    for n_rows in (200_000, 800_000):  # both large enough for a spectrum, and neither for sweeps
         rows = da.random.default_rng(0).normal(size=(n_rows, 10), chunks=(n_rows // 8, 10))
         rows = rows.persist()
         blocks = distributed.futures_of(rows)
