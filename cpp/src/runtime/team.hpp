@@ -12,7 +12,8 @@ class Team {
   Team();
   ~Team();
 
-  // Runs job(worker) on up to `size` threads, the caller as worker 0. The job must not throw.
+  // Runs job(worker) on up to `size` threads, the caller as worker 0. The job must not throw, and
+  // worker 0 must be able to do it alone.
   void run(int size, const std::function<void(int)>& job);
 
   // The size that the threading runtime has been asked for, or the cores in the affinity mask.

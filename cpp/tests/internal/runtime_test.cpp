@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <map>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "runtime/cores.hpp"
+#include "runtime/team_of_threads.hpp"
 #include "runtime/workers.hpp"
 
 namespace {
@@ -101,6 +104,42 @@ TEST_CASE("an exception leaves a parallel loop, and the workers go on") {
     workers.parallel_for(100, [&](Index task, int) { sum += task; });
     CHECK(sum == 4950);
   }
+}
+
+TEST_CASE("plain threads join a round that waits for them, whether awake or asleep") {
+  using std::chrono::milliseconds;
+  detail::TeamOfThreads team;
+  for (const milliseconds pause : {milliseconds(0), milliseconds(5)}) {
+    for (const int size : {2, 5, 3}) {
+      std::this_thread::sleep_for(pause);
+      std::vector<int> runs(5), expected(5);
+      std::atomic<int> n_joined{0};
+      const auto give_up = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+      team.run(size, [&](int worker) {
+        ++n_joined;
+        while (n_joined < size && std::chrono::steady_clock::now() < give_up) {
+          std::this_thread::yield();
+        }
+        if (worker > 0) std::this_thread::sleep_for(pause);  // so that the caller sleeps too
+        ++runs.at(worker);
+      });
+      std::fill_n(expected.begin(), size, 1);
+      CHECK(runs == expected);
+    }
+  }
+}
+
+TEST_CASE("a plain thread that is late for a round never runs its job") {
+  detail::TeamOfThreads team;
+  std::atomic<int> n_rounds_ended{0}, n_late{0};
+  for (int round = 0; round < 20000; ++round) {
+    team.run(4, [&, round](int) {
+      if (round % 4 == 0) std::this_thread::yield();
+      n_late += n_rounds_ended != round ? 1 : 0;
+    });
+    ++n_rounds_ended;
+  }
+  CHECK(n_late == 0);
 }
 
 TEST_CASE("the offers of a budget never add up to more than it has") {
