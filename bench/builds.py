@@ -1,6 +1,7 @@
 """Which centroda a forked process measures: this one or an earlier commit, with which vectors."""
 
 import argparse
+import ctypes
 import importlib
 import os
 import subprocess
@@ -9,6 +10,8 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
+
+from bench.isolation import in_child
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -32,6 +35,10 @@ class Build(NamedTuple):
             raise RuntimeError(f"{self.folder} holds no built centroda.")
         return package
 
+    def open_before_forks(self) -> None:
+        """Load only its core. One that is first loaded after a fork has to do without OpenMP."""
+        ctypes.CDLL(in_child(lambda: self.load()._core.__file__))
+
 
 def current_builds() -> list[Build]:
     """The installed centroda, and the same held to AVX2 where it would use AVX-512."""
@@ -47,6 +54,7 @@ def built_commit(commit: str) -> Path:
     if not folder.exists():
         pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder]
         subprocess.run([*pip, f"git+{ROOT.as_uri()}@{full_name}"], check=True)
+    Build(folder).open_before_forks()
     return folder
 
 

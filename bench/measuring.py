@@ -14,6 +14,7 @@ import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
+from bench.builds import Build
 from bench.data.suite import Suite
 from bench.results import markdown, table_line
 
@@ -38,6 +39,7 @@ def add_record_argument(parser: argparse.ArgumentParser) -> None:
 
 def start(args: argparse.Namespace) -> Suite:
     """Give every loaded library the same threads, and return the suite."""
+    Build().open_before_forks()
     threadpool_limits(args.threads)
     warnings.simplefilter("ignore")  # the peers' convergence warnings
     if args.record and (found := [name for name in os.environ if name.startswith("OMP_")]):
