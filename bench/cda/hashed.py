@@ -33,7 +33,7 @@ def main() -> None:
     columns = "10,000 rows, 20 classes", "40,000 columns", "spread over 2²⁰", "slower by"
     table = Table("hashed", *columns, record=args.record)
     for name, settings in models.items():
-        alone, spread = (fastest(settings, data, patience=2) for data in (narrow, wide))
+        alone, spread = (fastest(settings, data, patience=5) for data in (narrow, wide))
         table.row(name, str(alone), str(spread), times(spread.seconds / alone.seconds))
 
 
