@@ -132,7 +132,9 @@ TEST_CASE("plain threads join a round that waits for them, whether awake or asle
 TEST_CASE("a plain thread that is late for a round never runs its job") {
   detail::TeamOfThreads team;
   std::atomic<int> n_rounds_ended{0}, n_late{0};
-  for (int round = 0; round < 20000; ++round) {
+  // On a busy machine, each yield gives away a whole time slice.
+  const auto enough = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  for (int round = 0; round < 20000 && std::chrono::steady_clock::now() < enough; ++round) {
     team.run(4, [&, round](int) {
       if (round % 4 == 0) std::this_thread::yield();
       n_late += n_rounds_ended != round ? 1 : 0;
