@@ -27,11 +27,14 @@ def ours(build: Build, data: tuple, **arguments: int) -> Fit:
     return Fit(timed(partial(model.fit, X, y))[0], model.score(*test))
 
 
-def adamw(data: tuple, threads: int, epochs: int, rate: float, decay: float) -> Fit:
+def adamw(
+    data: tuple, threads: int, epochs: int, rate: float, decay: float, in_bfloat16: bool = False
+) -> Fit:
     import torch
 
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("medium" if in_bfloat16 else "highest")
     torch.manual_seed(0)
     X, y, X_test, y_test = map(torch.from_numpy, data)
     layer = torch.nn.Linear(X.shape[1], int(y.max()) + 1)
@@ -53,7 +56,8 @@ def adamw(data: tuple, threads: int, epochs: int, rate: float, decay: float) -> 
 
     seconds, (mean, deviation) = timed(train)
     accuracy = (layer((X_test - mean) / deviation).argmax(1) == y_test).double().mean().item()
-    return Fit(seconds, accuracy, f"{epochs} epochs, rate {rate}, decay {decay}")
+    setting = f"{epochs} epochs, rate {rate}, decay {decay}" + ", bfloat16" * in_bfloat16
+    return Fit(seconds, accuracy, setting)
 
 
 def tuned_adamw(data: tuple, threads: int, goal: float) -> Fit:
@@ -63,6 +67,8 @@ def tuned_adamw(data: tuple, threads: int, goal: float) -> Fit:
         for rate, decay in itertools.product(RATES, DECAYS):
             fits.append(adamw(data, threads, epochs, rate, decay))
             print(fits[-1].setting, fits[-1], flush=True)
+            if fits[-1].score >= goal:  # only some processors gain from it
+                fits.append(adamw(data, threads, epochs, rate, decay, in_bfloat16=True))
         if arrived := [fit for fit in fits if fit.score >= goal]:
             return min(arrived)
     return max(fits, key=lambda fit: fit.score)
