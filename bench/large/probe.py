@@ -62,16 +62,20 @@ def adamw(
 
 def tuned_adamw(data: tuple, threads: int, goal: float) -> Fit:
     """The fastest setting that reaches the goal in the fewest epochs, or else the most accurate."""
-    fits: list[Fit] = []
+
+    def merit(fit: Fit) -> tuple[float, float]:
+        return min(fit.score, goal), -fit.seconds
+
+    fits: dict[tuple, Fit] = {}
     for epochs in EPOCHS:
-        for rate, decay in itertools.product(RATES, DECAYS):
-            fits.append(adamw(data, threads, epochs, rate, decay))
-            print(fits[-1].setting, fits[-1], flush=True)
-            if fits[-1].score >= goal:  # only some processors gain from it
-                fits.append(adamw(data, threads, epochs, rate, decay, in_bfloat16=True))
-        if arrived := [fit for fit in fits if fit.score >= goal]:
-            return min(arrived)
-    return max(fits, key=lambda fit: fit.score)
+        for setting in itertools.product([epochs], RATES, DECAYS):
+            fit = fits[setting] = adamw(data, threads, *setting)
+            print(fit.setting, fit, flush=True)
+        best = max(fits, key=lambda setting: merit(fits[setting]))
+        if fits[best].score >= goal:
+            break
+    # Only some processors gain from bfloat16.
+    return max(fits[best], adamw(data, threads, *best, in_bfloat16=True), key=merit)
 
 
 def race(data: tuple, threads: int, record: bool) -> None:
