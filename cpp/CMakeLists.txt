@@ -33,8 +33,8 @@ function(centroda_add_folders)
   target_sources(centroda PRIVATE ${sources})
 endfunction()
 
-centroda_add_folders(backend cda distributed fit lfda matrix model passes prepare runtime simd
-  solver validation)
+centroda_add_folders(backend cda distributed fit lfda matrix model passes prepare proximal
+  runtime simd solver validation)
 target_compile_features(centroda PUBLIC cxx_std_17)
 target_include_directories(centroda
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -1,6 +1,7 @@
 // The fit of every linear model, on local rows or on a cluster.
 
 #include <limits>
+#include <map>
 
 #include "centroda/detail/survey.hpp"
 #include "module.hpp"
@@ -44,6 +45,7 @@ py::dict result_of(detail::LinearFit fit) {
   result["penalty_swamps_weights"] = summary.penalty_swamps_weights;
   result["unfinished"] = (fit.flags & (detail::kUnfinished | detail::kStalled)) != 0;
   result["alpha"] = summary.alpha;
+  result["C"] = fit.C;
   result["objective"] = summary.objective;
   result["gap"] = summary.gap;
   result["alphas"] = array_or_none(std::move(fit.alphas));
@@ -68,6 +70,8 @@ detail::FitRequest to_request(const py::handle& given, Index n_rows) {
   detail::OptionReader options = to_options(given.attr("options"));
   detail::FitRequest request{take_linear(options)};
   request.alphas = given.attr("alphas").cast<std::vector<double>>();
+  request.Cs = given.attr("Cs").cast<std::vector<double>>();
+  request.finds_path = given.attr("finds_path").cast<bool>();
   request.is_table = given.attr("is_table").cast<bool>();
   request.is_kernel = given.attr("is_kernel").cast<bool>();
   for (const py::handle target : given.attr("targets")) {
@@ -98,8 +102,13 @@ py::list fit(const py::handle& x, const py::handle& given, const py::handle& set
                        [&](auto& execution) { return detail::fit(rows, request, execution); });
   };
   py::list results;
+  std::map<const void*, py::object> deviations{{nullptr, py::none()}};
   for (auto& one : py::hasattr(x, "exchange") ? on(to_cluster(x)) : on(Matrix(x).view())) {
-    results.append(result_of(std::move(one)));
+    py::object& shared = deviations[one.deviations.get()];
+    if (!shared) shared = to_array(*one.deviations);
+    py::dict result = result_of(std::move(one));
+    result["deviations"] = shared;
+    results.append(result);
   }
   return results;
 }

@@ -107,6 +107,37 @@ constexpr double kLargestPenaltyOfFloats = 1e2, kLargestPenaltyOfDoubles = 1e8,
 // A start saves at most about two thirds of the iterations, so a span that much cheaper is taken.
 constexpr double kWorthOfAStart = 3;
 
+// No penalty is one of this share of the least variance of a feature. It moves a coefficient by
+// about as much, and lets the lower bound end the descent before rounding does.
+constexpr double kNoPenalty = 1e-10;
+
+// The L1 penalty (proximal/)
+
+// Each pair costs every inner step two more passes over the working set. Twice as many saved few
+// steps, and took up to half as long again.
+constexpr int kProximalPairs = 10;
+// The search for the least value of a rough model ends at this share of its first gradient, or
+// after these steps.
+constexpr double kStepLeftOver = 0.1;
+constexpr int kMostShrinkings = 50;
+// A working set takes in the coefficients of this many features, or else doubles.
+constexpr std::int64_t kFirstFeatures = 64;
+// A group joins from this share of the slope that would move it, since the others' steps change
+// that.
+constexpr double kNearlyIn = 0.9;
+// A round ends once its set has under this share of its first gap, since other groups may then
+// matter more. If some had to wait, it ends when a step gains under this share of the round's gain.
+constexpr double kRoundLeftOver = 0.1;
+constexpr int kMostStepsOfARound = 100;
+// A round aims for this share of tol, so that groups which barely break the conditions need no
+// other.
+constexpr double kAimOfARound = 0.7;
+// A path is carried straight on for at most this much in the logarithm of its penalty.
+constexpr double kLongestStride = 0.5;
+// A descent takes Newton's steps once it has cost as much as this many Hessians. It needs about
+// half as many, and they need doubles.
+constexpr double kHessiansOfADescent = 20;
+
 // Sweeps and samples (fit/plan.cpp, solver/swept_solver.cpp, solver/swept_descent.cpp)
 
 // Sweeps take about twice the steps of a close line search, so a sample pays only where it is under
@@ -166,6 +197,12 @@ constexpr double kFarFromBoundary = 25;
 
 // The default, with one factor of 10 below it and three above. Noisy data wants the larger values.
 inline constexpr std::array kAlphas{30.0, 3.0, 0.3, 0.03, 0.003};
+// Each factor of 10 changes an L1 model far more, so its list has two values in each.
+inline constexpr std::array kSparseAlphas{30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003};
+// A path that the caller leaves open has this many penalties. It ends at this share of the first,
+// where a model of wide rows has fitted them all, and one of tall rows is nearly free.
+constexpr int kPathLength = 30;
+constexpr double kEndOfAWidePath = 0.01, kEndOfATallPath = 0.001;
 // CDA's folds, and the rows that are scored in each. They give a Brier score to about 0.005.
 constexpr int kSearchFolds = 3;
 constexpr std::int64_t kSearchRows = 8192;

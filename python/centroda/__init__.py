@@ -8,6 +8,7 @@ from centroda._few_shot.proto import LFDProtoClassifier
 from centroda._kernel.cda import KernelCDAClassifier
 from centroda._linear.cda import CDAClassifier
 from centroda._linear.fit_many import fit_many
+from centroda._linear.fit_path import fit_path
 from centroda._linear.logistic import LogisticCDAClassifier
 from centroda._model_file import load, save
 from centroda._validation import cross_validate_many
@@ -24,6 +25,7 @@ __all__ = [
     "OpenSetClassifier",
     "cross_validate_many",
     "fit_many",
+    "fit_path",
     "gda",
     "load",
     "metrics",

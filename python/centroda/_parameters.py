@@ -50,6 +50,12 @@ def number(name: str, value: Any, *, allow_zero: bool, otherwise: str = "") -> f
     raise ValueError(f"{name}={value!r} must be {kind}{otherwise}.")
 
 
+def share(name: str, value: Any) -> float:
+    if isinstance(value, Real) and 0 <= float(value) <= 1:
+        return float(value)
+    raise ValueError(f"{name}={value!r} must be a number from 0 to 1.")
+
+
 def normalization(value: Any) -> Any:
     """True, False or "length". Anything but text counts by its truth."""
     plain = value if isinstance(value, str) else bool(value)

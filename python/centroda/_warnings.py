@@ -64,3 +64,18 @@ def warn_of_class_costs() -> None:
         "sample_weight differs between the classes, but this classifier gives every class the same "
         "total weight, which cancels that. To favour a class, pass priors, such as a dict by class."
     )
+
+
+def warn_of_labels(labels: Any, rows: str, when: str) -> None:
+    """Of the columns of a table that are constant."""
+    if len(labels):
+        which = "1 label is" if len(labels) == 1 else f"{len(labels):,} labels are"
+        columns = ", ".join(map(str, labels[:10])) + ", ..." * (len(labels) > 10)
+        warn(f"{which} in {rows} of y, and so {when} predicted. Columns: {columns}.")
+
+
+def warn_of_empty_model() -> None:
+    warn(
+        "The penalty has set every coefficient to zero, so the model ignores X. Lower alpha or "
+        "raise C, or let fit_path find the penalties that keep some."
+    )

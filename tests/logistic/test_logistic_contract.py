@@ -74,7 +74,10 @@ def test_fit_many_equals_separate_fits(arguments):
 
 BAD_ARGUMENTS = {
     "alpha": [0, -1, np.nan, "best", None, []],
-    "C": [0, -1, np.inf, "1"],
+    "C": [0, -1, np.nan, "1"],
+    "l1_ratio": [-0.1, 1.5, np.nan, None, "1"],
+    "sparsity": ["rows", None],
+    "fit_intercept": ["yes", 2],
     "class_weight": ["auto", [1, 2, 3]],
     "standardize": ["yes"],
     "cv": [1, 0.5, "five"],
@@ -100,7 +103,7 @@ def test_a_bad_argument_is_named_with_its_value(name):
     [
         ({"C": 1, "alpha": "auto"}, "replaces alpha"),
         ({"class_weight": {"0": 2}}, r"keys \['0'\], but the classes are \[0, 1, 2\]"),
-        ({"class_weight": {1: 0}}, "sample_weight of 0"),
+        ({"class_weight": {1: 0, 2: 0}}, "fewer than two classes"),
     ],
 )
 def test_arguments_that_would_be_ignored_are_refused(arguments, message):

@@ -60,7 +60,8 @@ typedef struct centroda_model centroda_model;
    - CDA takes the numbers seed and n_folds; alpha "auto"; weighting "distance" or "margin"; search
      "fibonacci" or "bayes"; coding "ovo" or "ovr"; priors "equal" or "empirical"; and calibration
      "held-out" or "training".
-   - Logistic regression takes the number C, and class_weight "none" or "balanced". */
+   - Logistic regression takes the numbers C and l1_ratio; fit_intercept 0 or 1; sparsity
+     "coefficients" or "features"; and class_weight "none" or "balanced". */
 CENTRODA_EXPORT centroda_status centroda_options_new(centroda_options** options);
 CENTRODA_EXPORT void centroda_options_free(centroda_options* options);
 CENTRODA_EXPORT centroda_status centroda_options_set_number(centroda_options* options,

@@ -35,7 +35,10 @@ struct Route {
   bool is_precise = false;  // in double and on X itself, whatever its type and any compact copy
   bool is_swept = false;    // by the sweeps of backend/sweeps.hpp, for one model
   double point_noise = 0;   // the variance that they may add by rounding a point of length 1
+  bool focuses = false;     // see Batch::focus
 };
+
+using Features = std::vector<std::int32_t>;  // rising
 
 using Directions = std::vector<Vector>;  // one for each output of a batch
 using Active = std::vector<int>;         // the outputs of the problems that take part, in order
@@ -48,7 +51,7 @@ class Batch {
  public:
   virtual ~Batch() = default;
 
-  // directions[k] = Σ r_i x_i. The r of an output must sum to 0.
+  // directions[k] = Σ r_i x_i. The r of an output must sum to 0, unless it has no bias.
   virtual void accumulate(const Active& active, Directions& directions) = 0;
   // p_i = ⟨x_i, directions[k]⟩
   virtual void project(const Active& active, const Directions& directions) = 0;
@@ -58,8 +61,12 @@ class Batch {
   virtual void advance(const Active& active, const std::vector<Move>& moves) = 0;
   // Of the loss of the problem that starts at this output, at q, in a batch that is not rounded.
   // Each output has its weights and then its bias. It is square, but only the lower triangle is
-  // filled in.
-  virtual std::vector<double> hessian(int first, BySide<double> factors) = 0;
+  // filled in. Without `features` it has them all, whatever the focus.
+  virtual std::vector<double> hessian(int first, BySide<double> factors,
+                                      const Features& features) = 0;
+  // From now on a direction has only these features, or all if there are none. Its route must allow
+  // that.
+  virtual void focus(const Features& /*features*/) {}
 
   // Hands over every output's direction as weights of the normalised features. It may overwrite r.
   virtual void to_features(Directions& directions, const VectorSink& sink) {

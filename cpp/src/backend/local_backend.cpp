@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "backend/focused_batch.hpp"
 #include "backend/local_sweeps.hpp"
 #include "backend/span_batch.hpp"
 #include "matrix/cells.hpp"
@@ -32,6 +33,25 @@ double log_loss(double* scores, Index n_outputs, int label) {
   const double own = scores[label];
   simd::vector_kernels<double>().exp(scores, n_outputs);
   return std::log(odds.sum()) - own;
+}
+
+// The rows of the other classes get no weight, and the label -1.
+void keep_weighted_classes(const Task& task, Index n_rows, TargetRows& own) {
+  const std::vector<int> classes = weighted_classes(task);
+  if (static_cast<int>(classes.size()) == own.n_classes) return;
+  count_classes(task.target, n_rows);  // which checks the labels
+  std::vector<std::int32_t> places(own.n_classes, -1);
+  own.n_classes = 0;
+  for (const int label : classes) places[label] = own.n_classes++;
+  auto weights = std::make_shared<std::vector<double>>(n_rows);
+  own.own_labels.assign(n_rows, -1);
+  for (Index row = 0; row < n_rows; ++row) {
+    if (weight_of(task.target.weights, row) > 0) own.own_labels[row] = places[own.labels[row]];
+    if (own.own_labels[row] >= 0) (*weights)[row] = weight_of(own.weights, row);
+  }
+  own.labels = own.own_labels.data();
+  own.split_weights = weights;
+  own.weights = weights->data();
 }
 
 }  // namespace
@@ -62,16 +82,18 @@ std::vector<ClassTotals> LocalBackend::select(const std::vector<Selection>& sele
       for (const std::int32_t row : task.positives) own.own_labels.at(row) = 1;
       own.labels = own.own_labels.data();
     }
-    if (selection.split < 0) continue;
-    const std::uint32_t* counts = task.splits[selection.split].training;
-    auto& shared = of_splits[{own.weights, counts}];
-    if (!shared) {
-      std::vector<double> weights(counts, counts + x_.n_rows);
-      for (Index row = 0; row < x_.n_rows; ++row) weights[row] *= weight_of(own.weights, row);
-      shared = std::make_shared<const std::vector<double>>(std::move(weights));
+    if (selection.split >= 0) {
+      const std::uint32_t* counts = task.splits[selection.split].training;
+      auto& shared = of_splits[{own.weights, counts}];
+      if (!shared) {
+        std::vector<double> weights(counts, counts + x_.n_rows);
+        for (Index row = 0; row < x_.n_rows; ++row) weights[row] *= weight_of(own.weights, row);
+        shared = std::make_shared<const std::vector<double>>(std::move(weights));
+      }
+      own.split_weights = shared;
+      own.weights = shared->data();
     }
-    own.split_weights = shared;
-    own.weights = shared->data();
+    keep_weighted_classes(task, x_.n_rows, own);
   }
   return count(all);
 }
@@ -237,6 +259,7 @@ std::unique_ptr<Batch> LocalBackend::open(const std::vector<Output>& outputs, Ro
   return with_real(shape.scalar_on(route), [&](auto real) -> std::unique_ptr<Batch> {
     using Real = decltype(real);
     if (shape.is_kernel) return std::make_unique<KernelBatch<Real>>(x, nullptr, plan, workers_);
+    if (route.focuses) return std::make_unique<FocusedBatch<Real>>(x, columns_, plan, workers_);
     if (plan.space == Space::span)
       return std::make_unique<SpanBatch<Real>>(x, nullptr, plan, workers_);
     return std::make_unique<LocalBatch<Real>>(x, copy, plan, workers_);
@@ -273,7 +296,7 @@ LogLosses LocalBackend::log_losses(int target, const Lines& lines) {
   const double* given = task.target.weights;
   std::vector<std::int32_t> tested;
   for (std::int32_t row = 0; row < x_.n_rows; ++row) {
-    if (counts[row] * weight_of(given, row) > 0) tested.push_back(row);
+    if (counts[row] * weight_of(given, row) > 0 && own.labels[row] >= 0) tested.push_back(row);
   }
   std::vector<double> losses(tested.size());
   LogLosses totals{std::vector<double>(own.n_classes), std::vector<double>(own.n_classes)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/backend.hpp"
+#include "matrix/column_copy.hpp"
 
 namespace centroda::detail {
 
@@ -58,6 +59,7 @@ class LocalBackend final : public Backend {
   Workers& workers_;
   double phase_;
   std::shared_ptr<const CompactRows> copy_;
+  ColumnCopy columns_{workers_};
   std::vector<double> precise_values_;  // of a sparse X, once a precise batch needs them
 };
 

@@ -16,8 +16,7 @@ class LocalBatch : public Batch {
   LocalBatch(const MatrixView& x, const CompactRows* copy, const BatchPlan& plan, Workers& workers)
       : workers_(workers),
         batch_rows_(plan, x.n_rows, workers),
-        passes_(x.layout == Layout::csr ? make_csr_passes(x, batch_rows_, workers)
-                                        : make_dense_passes(x, copy, batch_rows_, workers)),
+        passes_(passes_over(x, copy)),
         x_(x),
         outputs_(plan.outputs),
         targets_(plan.targets),
@@ -58,11 +57,13 @@ class LocalBatch : public Batch {
                  });
   }
 
-  std::vector<double> hessian(int first, BySide<double> factors) override {
+  std::vector<double> hessian(int first, BySide<double> factors,
+                              const Features& features) override {
     if constexpr (std::is_same_v<Real, double>) {
       const Output& output = outputs_[first];
-      return sum_hessian(x_, batch_rows_, first, output.n_outputs,
-                         loss_of<Real>(targets_[output.target].loss), factors, workers_);
+      return sum_hessian(x_, features, *targets_[output.target].scaling, batch_rows_, first,
+                         output.n_outputs, loss_of<Real>(targets_[output.target].loss), factors,
+                         workers_);
     }
     return {};
   }
@@ -73,6 +74,11 @@ class LocalBatch : public Batch {
   }
 
  protected:
+  std::unique_ptr<Passes<Real>> passes_over(const MatrixView& x, const CompactRows* copy) {
+    return x.layout == Layout::csr ? make_csr_passes(x, batch_rows_, workers_)
+                                   : make_dense_passes(x, copy, batch_rows_, workers_);
+  }
+
   Workers& workers_;
   BatchRows<Real> batch_rows_;
   std::unique_ptr<Passes<Real>> passes_;

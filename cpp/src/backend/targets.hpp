@@ -55,6 +55,9 @@ struct TargetStats : ClassTotals {
   Index most_ranks = -1;     // in a class, once the rows are ranked for folds
   double uncentred = 0;      // the length of the mean, where the passes cannot subtract it first
   std::shared_ptr<const Spectrum> spectrum = {};
+  std::shared_ptr<const std::vector<double>> deviations = {};  // as a LinearFit's
+  bool has_biases = true;                                      // otherwise the scaling's mean is 0
+  Vector centroids = {};  // of each class in turn, normalised; empty until they are needed
 
   // Small classes count most, so their sizes are averaged harmonically.
   double rows_per_feature() const {

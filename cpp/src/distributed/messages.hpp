@@ -38,7 +38,7 @@ using Calls =
 // only it may have arguments that differ between the shards.
 enum class Operation : std::uint8_t {
   count_values,
-  set_splits,
+  set_task,
   call,
   open_sweeps,
   open,
@@ -47,6 +47,7 @@ enum class Operation : std::uint8_t {
   project,
   evaluate,
   hessian,
+  focus,
   accumulate,
   accumulate_given,  // with the r that the driver holds
   give_projections,

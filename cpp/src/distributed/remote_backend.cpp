@@ -39,8 +39,8 @@ void merge(RowLengths& all, const RowLengths& part) {
 
 class RemoteBackend final : public Backend {
  public:
-  RemoteBackend(const Cluster& cluster, const std::vector<RowCounts>& splits, const Shape& whole,
-                bool gathers, Execution at_home)
+  RemoteBackend(const Cluster& cluster, const Task& task, const Shape& whole, bool gathers,
+                Execution at_home)
       : outbox_(cluster),
         starts_(cluster.block_rows.size() + 1),
         gathers_(gathers),
@@ -52,10 +52,10 @@ class RemoteBackend final : public Backend {
       shape.density = outbox_.add(Operation::count_values).send(Effect::none).sum.at(0) /
                       static_cast<double>(std::max<Index>(1, shape.n_rows * shape.n_features));
     }
-    if (splits.empty()) return;
-    outbox_.add(Operation::set_splits, splits.size())
+    if (task.splits.empty() && task.class_weights.empty()) return;
+    outbox_.add(Operation::set_task, task.class_weights, task.splits.size())
         .send(Effect::setup, [&](Message& out, auto at) {
-          for (const RowCounts& split : splits)
+          for (const RowCounts& split : task.splits)
             out.put(slice(split.training, at), slice(split.test, at));
         });
   }
@@ -227,7 +227,7 @@ std::vector<LinearFit> fit(const Cluster& cluster, const FitRequest& request,
   Workers workers(execution, gathers ? static_cast<double>(n_rows) : 0);
   Execution at_home = execution;
   at_home.progress = [&](double /*share*/) { return workers.poll(), true; };
-  RemoteBackend backend(cluster, request.tasks.at(0).splits, shape, gathers, at_home);
+  RemoteBackend backend(cluster, request.tasks.at(0), shape, gathers, at_home);
   return fit({backend, request, recipe, workers});
 }
 

@@ -36,13 +36,16 @@ class RemoteBatch : public Batch {
     outbox_.add(Operation::advance, active, moves);
   }
 
-  std::vector<double> hessian(int first, BySide<double> factors) override {
-    return outbox_.add(Operation::hessian, first, factors).send(Effect::step).sum;
+  std::vector<double> hessian(int first, BySide<double> factors,
+                              const Features& features) override {
+    return outbox_.add(Operation::hessian, first, factors, features).send(Effect::step).sum;
   }
+
+  void focus(const Features& features) override { outbox_.add(Operation::focus, features); }
 
  protected:
   void take_sums(const Reply& reply, const Active& active, Directions& directions) const {
-    const Index size = outbox_.cluster.n_features;
+    const auto size = static_cast<Index>(reply.sum.size() / active.size());
     for (std::size_t slot = 0; slot < active.size(); ++slot) {
       directions[active[slot]] = as_array(&reply.sum.at(slot * size), size);
     }

@@ -32,7 +32,7 @@ class Shard::Server {
     if (operation >= Operation::class_sums) return run_on_sweeps(operation);
     if (operation == Operation::count_values)
       return sum_.push_back(static_cast<double>(stored_values(x_)));
-    if (operation == Operation::set_splits) return set_splits();
+    if (operation == Operation::set_task) return set_task();
     if (operation == Operation::call)
       return Calls::visit(in_.get<int>(), [this](auto method) { this->call(method); });
     if (operation == Operation::open) {
@@ -55,7 +55,8 @@ class Shard::Server {
     }
   }
 
-  void set_splits() {
+  void set_task() {
+    request_.tasks[0].class_weights = in_.get<std::vector<double>>();
     counts_.resize(2 * in_.get<std::size_t>());
     for (auto& counts : counts_) counts = in_.get<std::vector<std::uint32_t>>();
     request_.tasks[0].splits.clear();
@@ -85,9 +86,11 @@ class Shard::Server {
     if (!batch_) throw std::runtime_error("The shard has no open batch.");
     if (operation == Operation::hessian) {
       const int first = in_.get<int>();
-      sum_ = batch_->hessian(first, in_.get<BySide<double>>());
+      const auto factors = in_.get<BySide<double>>();
+      sum_ = batch_->hessian(first, factors, in_.get<Features>());
       return;
     }
+    if (operation == Operation::focus) return batch_->focus(in_.get<Features>());
     const auto active = in_.get<Active>();
     if (operation == Operation::advance)
       return batch_->advance(active, in_.get<std::vector<Move>>());
@@ -100,13 +103,13 @@ class Shard::Server {
       if (operation == Operation::give_projections) out_.pass_array(own.p, own.n);
       if (operation != Operation::project) continue;
       const auto direction = in_.get<std::vector<Real>>();
-      directions[output].resize(backend_.shape.n_features);
+      directions[output].resize(static_cast<Index>(direction.size()));
       std::copy(direction.begin(), direction.end(), directions[output].data());
     }
     if (operation == Operation::project) return batch_->project(active, directions);
     if (operation == Operation::give_projections) return;
     batch_->accumulate(active, directions);
-    sum_.reserve(active.size() * backend_.shape.n_features);
+    sum_.reserve(active.size() * directions[active.at(0)].size());
     for (const int k : active) sum_.insert(sum_.end(), directions[k].begin(), directions[k].end());
   }
 

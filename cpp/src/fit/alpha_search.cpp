@@ -31,9 +31,8 @@ Score brier_score(Fitting& fitting, Job& job) {
 // Logistic regression's: minus the mean log-loss, under the class and sample weights.
 Score log_loss_score(Fitting& fitting, Job& job) {
   const auto [sums, weights] = fitting.backend.log_losses(job.target, job.lines);
-  std::vector<double> factors =
-      fitting.request.tasks[fitting.selected[job.target].task].class_weights;
-  factors.resize(sums.size(), 1);
+  const std::vector<double> factors =
+      weights_of_classes(fitting.request.tasks[fitting.selected[job.target].task]);
   double loss = 0, total = 0;
   for (std::size_t label = 0; label < sums.size(); ++label) {
     if (weights[label] == 0) continue;

@@ -43,7 +43,7 @@ std::vector<detail::LinearFit> detail::fit(const MatrixView& x, const FitRequest
     has_start |= task.start.has_value();
   }
   Workers workers(execution, work);
-  const UsedColumns used(rows, has_start, workers);
+  UsedColumns used(rows, has_start, workers);
   LocalBackend backend(used.view(), request, workers);
   return fit({backend, request, recipe, workers, [&](LinearFit& each) { used.restore(each); }});
 }
@@ -86,6 +86,7 @@ std::vector<LogisticFit> fit_many_logistic(const MatrixView& x,
     detail::refuse("There are ", path.starts.size(), " starts for ", targets.size(), " targets.");
   }
   detail::FitRequest request{options, {}, path.alphas};
+  request.Cs = path.Cs;
   for (const LogisticTarget& target : targets) {
     detail::Task task{{target.labels, target.n_classes, target.weights}, target.class_weights};
     if (!path.starts.empty()) task.start = path.starts[request.tasks.size()];

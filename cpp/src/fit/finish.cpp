@@ -42,6 +42,21 @@ std::uint8_t flags_of(const CdaSummary& summary, const Recipe& recipe) {
   return flags;
 }
 
+// A class of weight 0 has no coefficients, and an intercept that rules it out.
+void add_unweighted_classes(const Task& task, CdaModel& model) {
+  const std::vector<int> classes = weighted_classes(task);
+  if (static_cast<int>(classes.size()) == task.target.n_classes) return;
+  const auto spread = [&](auto& values, Index width, double filler) {
+    const auto own = std::move(values);
+    values.assign(task.target.n_classes * width,
+                  static_cast<std::decay_t<decltype(own[0])>>(filler));
+    for (std::size_t k = 0; k < classes.size(); ++k)
+      std::copy_n(&own[k * width], width, &values[classes[k] * width]);
+  };
+  std::visit([&](auto& coef) { spread(coef, model.n_features, 0); }, model.coef);
+  spread(model.intercept, 1, -threshold::kCertainLogOdds);
+}
+
 }  // namespace
 
 // Every sampled row meets every problem, which would cost a model of many classes more than its
@@ -74,11 +89,14 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
   model.n_features = fitting.backend.shape.n_features;
   model.coef = std::move(job.lines.coef);
   model.intercept = std::move(job.lines.intercept);
+  add_unweighted_classes(fitting.request.tasks[fitting.selected[job.target].task], model);
   summary.problems = std::move(job.problems);
+  fit.deviations = stats.deviations;
   if (recipe.has_loss()) {
     summary.objective = job.objective;
     summary.gap = job.gap;
-    if (!recipe.C) summary.alpha = job.alpha;
+    if (!recipe.is_absolute) summary.alpha = job.alpha;
+    if (recipe.is_absolute) fit.C = 1 / job.alpha;
   }
   if (stats.scaling) summary.feature_scales = stats.scaling->reported;
   summary.wild_rows = stats.outliers;

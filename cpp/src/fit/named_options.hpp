@@ -94,6 +94,10 @@ class OptionReader {
     LogisticOptions options;
     take_shared(options);
     take_number("C", options.C);
+    take_number("l1_ratio", options.l1_ratio);
+    take_number("fit_intercept", options.fit_intercept);
+    take_choice("sparsity", options.sparsity,
+                {{"coefficients", Sparsity::coefficients}, {"features", Sparsity::features}});
     take_choice("class_weight", options.balanced, {{"none", false}, {"balanced", true}});
     return options;
   }

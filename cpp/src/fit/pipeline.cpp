@@ -7,28 +7,31 @@
 namespace centroda::detail {
 namespace {
 
+// What a path keeps of a target's last job.
+struct Last {
+  Lines lines;
+  std::shared_ptr<const Trail> trail;
+};
+
 // Along a path a round has one alpha, and starts from the models of the last. Otherwise one round
 // has them all.
 std::vector<Job> jobs_of_round(const Fitting& fitting, const Plan& plan,
                                const std::vector<std::vector<Fold>>& folds, int round,
-                               const std::vector<Lines>& last) {
+                               const std::vector<Last>& last) {
   const Recipe& recipe = fitting.recipe;
   std::vector<Job> jobs;
   for (int target = 0; target < static_cast<int>(folds.size()); ++target) {
     const int task = fitting.selected[target].task;
     const std::vector<double> alphas = plan.alphas(task);
-    const Scaling* scaling = fitting.backend.targets[target].scaling.get();
     for (const Fold fold : folds[target]) {
       for (int step = 0; step < static_cast<int>(alphas.size()); ++step) {
         if (recipe.follows_path && step != round) continue;
         Job& job = jobs.emplace_back(Job{target, fold, step, alphas[step]});
-        if (recipe.C && scaling && scaling->total_variance > 0) {
-          job.alpha = 1 / (*recipe.C * scaling->total_variance);
-        }
+        job.strength = strength_of(recipe, fitting.backend.targets[target], job.alpha);
         if (!plan.is_search) job.start = fitting.request.tasks[task].start;
         job.only_calibrates = fold.exists() && !plan.is_search;
         job.start_is_binding = job.start && round == 0;
-        if (round > 0) job.start = last[target];
+        if (round > 0) job.start = last[target].lines, job.trail = last[target].trail;
       }
     }
   }
@@ -61,13 +64,13 @@ void train(Fitting& fitting, const Plan& plan, Progress progress, const JobSink&
     const Index end = std::min(first + wave, n_sets);
     prepare(fitting, {sets.begin() + first, sets.begin() + end});
     const std::vector<std::vector<Fold>> folds = plan_folds(fitting, plan);
-    std::vector<Lines> last(folds.size());
+    std::vector<Last> last(folds.size());
     for (std::size_t round = 0; round < n_rounds; ++round) {
       std::vector<Job> jobs = jobs_of_round(fitting, plan, folds, static_cast<int>(round), last);
       prepare_passes(fitting, jobs);
       solve(fitting, std::move(jobs),
             progress.part(first, end, n_sets).part(round, round + 1, n_rounds), [&](Job& job) {
-              if (round + 1 < n_rounds) last[job.target] = job.lines;
+              if (round + 1 < n_rounds) last[job.target] = {job.lines, job.trail};
               done(job);
             });
     }
@@ -82,10 +85,11 @@ std::vector<LinearFit> fit(Fitting fitting) {
   std::vector<SearchResult> found;
   if (recipe.searches) found = search_alphas(fitting, {0, searching});
 
+  const std::vector<double> path = fitting.request.finds_path ? find_path(fitting) : recipe.alphas;
   Plan plan;
   for (int task = 0; task < n_tasks; ++task) plan.training_sets.push_back({task});
   plan.alphas = [&](int task) {
-    return found.empty() ? recipe.alphas : std::vector{found[task % found.size()].alpha};
+    return found.empty() ? path : std::vector{found[task % found.size()].alpha};
   };
   const std::size_t n_alphas = plan.alphas(0).size();
   std::vector<LinearFit> fits(n_tasks * n_alphas);
@@ -97,10 +101,12 @@ std::vector<LinearFit> fit(Fitting fitting) {
     if (job.fold.exists()) return;
     LinearFit& fit = fits[fitting.selected[job.target].task * n_alphas + job.step];
     fit = finish(fitting, job, std::exchange(sample, {}));
-    if (!fitting.request.is_table || &fit == fits.data()) return;
-    join_table(fits[0].model, std::exchange(fit.model, {}), n_tasks);
+    LinearFit& first = fits[job.step];
+    if (!fitting.request.is_table || &fit == &first) return;
+    join_table(first.model, std::exchange(fit.model, {}), n_tasks);
+    if (!first.deviations) first.deviations = fit.deviations;
     std::vector<double> scales = std::move(fit.summary.feature_scales);
-    if (fits[0].summary.feature_scales.empty()) fits[0].summary.feature_scales.swap(scales);
+    if (first.summary.feature_scales.empty()) first.summary.feature_scales.swap(scales);
   });
   for (std::size_t task = 0; task < found.size(); ++task) {
     fits[task].alphas = recipe.alphas;

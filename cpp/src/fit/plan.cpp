@@ -26,9 +26,11 @@ double problem_bytes(const Fitting& fitting, const Job& job, Index column, Route
   constexpr double kBookkeeping = 1024, kBytesPerClass = 96;
   const Shape& shape = fitting.backend.shape;
   const bool in_span = route.space == Space::span;
-  if (in_span ? !shape.allows_span : shape.is_kernel)
-    return std::numeric_limits<double>::infinity();
   const TargetStats& stats = fitting.backend.targets[job.target];
+  // Uncentred rows that are mostly their mean nearly coincide, so a sum of them loses its digits.
+  const bool allows_span = shape.allows_span && !fitting.recipe.method.focuses &&
+                           (stats.has_biases || !stats.scaling->is_mostly_far());
+  if (in_span ? !allows_span : shape.is_kernel) return std::numeric_limits<double>::infinity();
   const int n_outputs = stats.outputs_per_problem();
   double rows = 0, n_groups = 1, row_vectors = 2 + in_span + 3.0 / n_outputs;
   if (const std::optional<Code>& code = stats.code) {
@@ -74,7 +76,7 @@ bool is_swept(const Fitting& fitting, const Job& job) {
   const double values_of_a_problem =
       rows * values * outputs / static_cast<double>(stats.n_outputs());
   if (stats.code && values_of_a_problem < threshold::kValuesOfASweptProblem) return false;
-  if (stiffness_of(stats, job.alpha) < threshold::kStiffnessWorthSampling) return false;
+  if (stiffness_of(stats, job.strength.l2) < threshold::kStiffnessWorthSampling) return false;
   // Several models of few outputs share a pass at no cost, and sparse pairs need their lane groups.
   const bool shares =
       outputs < threshold::kOutputsThatAreFree &&
@@ -91,7 +93,7 @@ bool is_swept(const Fitting& fitting, const Job& job) {
 // may take a tenth of the bound's slack.
 JobBatch swept_batch(const Fitting& fitting, Job& job) {
   const TargetStats& stats = fitting.backend.targets[job.target];
-  const double stiffness = stiffness_of(stats, job.alpha);
+  const double stiffness = stiffness_of(stats, job.strength.l2);
   JobBatch batch;
   batch.route.is_swept = true;
   batch.route.point_noise =
@@ -105,14 +107,17 @@ JobBatch swept_batch(const Fitting& fitting, Job& job) {
 
 }  // namespace
 
-// Its statistics, its ranks or labels, a split's weights, and the last model of a path.
+// Its statistics, its ranks or labels, a split's weights, the last model of a path, and the
+// centroids and the trail of a sparse model.
 Index target_bytes(const Fitting& fitting, const Plan& plan) {
   const Shape& shape = fitting.backend.shape;
   int n_classes = 2;
   for (const Task& task : fitting.request.tasks)
     n_classes = std::max(n_classes, task.target.n_classes);
   const bool keeps_model = fitting.recipe.follows_path && plan.alphas(0).size() > 1;
-  return 2048 + (64 + (keeps_model ? n_classes * shape.real_bytes() : 0)) * shape.n_features +
+  const Index of_a_class =
+      (keeps_model ? shape.real_bytes() : 0) + (fitting.recipe.method.focuses ? 16 : 0);
+  return 2048 + (64 + n_classes * of_a_class) * shape.n_features +
          (plan.training_sets[0].split < 0 ? 4 : 12) * shape.rows_held;
 }
 
@@ -179,6 +184,7 @@ std::vector<JobBatch> plan_batches(const Fitting& fitting, Job* begin, Job* end,
       in_features += features + lists, in_span += span + lists;
       JobBatch& batch = batches.back();
       batch.route = {in_span < in_features ? Space::span : Space::features, is_precise};
+      batch.route.focuses = fitting.recipe.method.focuses;
       batch.bytes = std::min(in_features, in_span);
       for (int k = 0; k < n_outputs; ++k) {
         batch.outputs.push_back(

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <iomanip>
+#include <limits>
 
 #include "cda/angle_search.hpp"
 #include "cda/distance_rule.hpp"
@@ -63,22 +64,39 @@ Recipe recipe_of(const CdaOptions& options, const FitRequest& request, Scalar sc
 
 Recipe recipe_of(const LogisticOptions& options, const FitRequest& request, Scalar /*scalar*/) {
   check_positive("alpha", options.alpha);
-  if (options.C) check_positive("C", *options.C);
-  if (options.C && !request.alphas.empty())
-    refuse("C replaces alpha, so a path cannot have alphas too.");
+  if (!(options.l1_ratio >= 0 && options.l1_ratio <= 1))
+    refuse("l1_ratio=", options.l1_ratio, " must be from 0 to 1.");
   Recipe recipe;
-  const bool as_given = options.C && options.standardize == Standardize::automatic;
+  const std::vector<double> cs =
+      request.Cs.empty() && options.C ? std::vector{*options.C} : request.Cs;
+  recipe.is_absolute = !cs.empty();
+  if (recipe.is_absolute && !request.alphas.empty())
+    refuse("C replaces alpha, so a path cannot have alphas too.");
+  const bool has_penalty =
+      request.finds_path || cs != std::vector{std::numeric_limits<double>::infinity()};
+  recipe.l1_ratio = has_penalty ? options.l1_ratio : 0;
+  recipe.by_features = options.sparsity == Sparsity::features;
+  recipe.has_biases = options.fit_intercept;
+  const bool as_given = recipe.is_absolute && options.standardize == Standardize::automatic;
   recipe.survey = {as_given ? Standardize::never : options.standardize,
-                   options.leave_out_wild_rows && !options.C};
+                   options.leave_out_wild_rows && !recipe.is_absolute};
   recipe.two_class_loss = LossKind::logistic;
   recipe.many_class_loss = LossKind::softmax;
-  recipe.method = lbfgs_method(
-      {options.max_iter, options.tol, false, recipe.survey.standardize == Standardize::never});
+  const SolverOptions solver{options.max_iter, options.tol, false,
+                             recipe.survey.standardize == Standardize::never};
+  recipe.method =
+      recipe.l1_ratio > 0 ? proximal_method(solver, recipe.by_features) : lbfgs_method(solver);
   recipe.searches = !request.tasks.empty() && !request.tasks[0].splits.empty();
   recipe.alphas = {options.alpha};
   if (recipe.searches) recipe.alphas.assign(threshold::kAlphas.begin(), threshold::kAlphas.end());
+  if (recipe.searches && recipe.l1_ratio > 0)
+    recipe.alphas.assign(threshold::kSparseAlphas.begin(), threshold::kSparseAlphas.end());
   if (!request.alphas.empty()) recipe.alphas = request.alphas;
-  recipe.C = options.C;
+  if (recipe.is_absolute) recipe.alphas.clear();
+  for (const double c : cs) {
+    if (!(c > 0)) refuse("C=", c, " must be positive.");
+    recipe.alphas.push_back(1 / c);
+  }
   recipe.follows_path = true;
   recipe.balances_classes = options.balanced;
   return recipe;
@@ -113,7 +131,11 @@ void check_task(const Task& task, const Recipe& recipe, const Shape& shape) {
   if (n_weights != 0 && n_weights != n_classes) {
     refuse("class_weights has ", n_weights, " values, but there are ", n_classes, " classes.");
   }
-  for (const double weight : task.class_weights) check_positive("class_weights", weight);
+  for (const double weight : task.class_weights) {
+    if (weight != 0) check_positive("class_weights", weight);
+  }
+  if (weighted_classes(task).size() < 2)
+    refuse("The class weights leave fewer than two classes. At least two must be above 0.");
   if (!task.priors.empty() && static_cast<int>(task.priors.size()) != n_classes)
     refuse("There are ", task.priors.size(), " priors for ", n_classes, " classes.");
   if (task.start) check_start(*task.start, n_outputs, shape.n_features);
@@ -130,7 +152,9 @@ Recipe recipe_for(const FitRequest& request, const Shape& shape) {
       recipe.has_loss() ? threshold::kMostStretch : 1 / finest_angle(threshold::kMostAngles);
   check_at_least("max_iter", recipe.method.max_iter, 0);
   check_at_least("tol", recipe.method.tol, 0);
-  for (const double alpha : recipe.alphas) check_positive("alpha", alpha);
+  for (const double alpha : recipe.alphas) {
+    if (!recipe.is_absolute) check_positive("alpha", alpha);
+  }
   const bool several = request.tasks.size() > 1 && !request.is_table;
   for (const Task& task : request.tasks) {
     try {

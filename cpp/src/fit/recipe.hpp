@@ -11,9 +11,12 @@ struct Recipe {
   LossKind two_class_loss = LossKind::none, many_class_loss = LossKind::none;
   Method method;
   std::vector<double> alphas;  // from large to small
-  std::optional<double> C;     // replaces them
-  bool searches = false;       // for the best of the alphas; otherwise each gets a model
-  bool follows_path = false;   // each alpha starts from the model of the last
+  bool is_absolute = false;    // the alphas are 1 / C, and not relative to the variance
+  double l1_ratio = 0;
+  bool by_features = false;  // the L1 norm is that of Sparsity::features
+  bool has_biases = true;
+  bool searches = false;      // for the best of the alphas; otherwise each gets a model
+  bool follows_path = false;  // each alpha starts from the model of the last
   bool balances_classes = false;
   bool has_code = false;  // its models are CDA's, which decode their problems
   bool calibrates = false;

@@ -43,6 +43,12 @@ void load(const LogisticModelView& start, Index column, const Scaling& scaling, 
   direction = (as_array(scaling.scale) > 0).select(direction.array() / as_array(scaling.scale), 0);
 }
 
+// The caller's start also has rows for the classes of weight 0.
+Index row_of_start(const Fitting& fitting, const Job& job, Index column) {
+  if (job.start->coef.n_rows == fitting.backend.targets[job.target].n_outputs()) return column;
+  return weighted_classes(fitting.request.tasks[fitting.selected[job.target].task])[column];
+}
+
 // Into the caller's units. The intercept uses the rounded coefficients, so that a large mean
 // cancels exactly.
 template <class Real>
@@ -62,17 +68,18 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
   const Budget::Hold memory = workers.budget.hold(Use::batch, static_cast<Index>(plan.bytes));
   const auto n_outputs = static_cast<int>(plan.outputs.size());
   std::vector<Outcome> outcomes(n_outputs);
-  std::vector<double> alphas(n_outputs);
-  const Problems context{plan.outputs, alphas, outcomes, fitting.backend, workers};
+  std::vector<Strength> strengths(n_outputs);
+  const Problems context{plan.outputs, strengths, outcomes, fitting.backend, workers};
   for (int k = 0; k < n_outputs; ++k) {
     Job& job = *plan.jobs[k];
     const Index column = plan.outputs[k].column;
-    alphas[k] = job.alpha;
+    strengths[k] = job.strength;
+    if (column == 0) outcomes[k].trail = std::move(job.trail);
     if (plan.route.is_precise) {
       load(job.lines, column, *context.stats(k).scaling, outcomes[k]);
       if (auto past = job.stalled.extract(column)) outcomes[k].summary = std::move(past.mapped());
     } else if (job.start && plan.route.space == Space::features) {
-      load(*job.start, column, *context.stats(k).scaling, outcomes[k]);
+      load(*job.start, row_of_start(fitting, job, column), *context.stats(k).scaling, outcomes[k]);
     }
   }
   const Report report = [&](double share) { workers.report(progress.at(share)); };
@@ -91,6 +98,7 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
   for (int k = 0; k < n_outputs; ++k) {
     Job& job = *plan.jobs[k];
     directions[k].swap(outcomes[k].direction);
+    if (outcomes[k].trail) job.trail = std::move(outcomes[k].trail);
     if (can_go_on && outcomes[k].met_rounding &&
         outcomes[k].iteration() <= fitting.recipe.method.max_iter) {
       job.stalled[plan.outputs[k].column] = std::move(outcomes[k].summary);

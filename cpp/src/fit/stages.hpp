@@ -35,12 +35,14 @@ struct Job {
   int target = 0;
   Fold fold;
   int step = 0;      // its alpha's place among its task's
-  double alpha = 0;  // relative to the total variance
+  double alpha = 0;  // as the plan gives it
+  Strength strength = {};
   // A model to start from. Unless it is binding, a problem that is far cheaper in the span of its
   // rows starts from zero there.
   std::optional<LogisticModelView> start = {};
   bool start_is_binding = false;
-  bool only_calibrates = false;  // as an Output's
+  std::shared_ptr<const Trail> trail = {};  // of the start, and then of this model
+  bool only_calibrates = false;             // as an Output's
 
   Lines lines = {};
   std::vector<ProblemSummary> problems = {};     // empty if a fold is left out
@@ -59,8 +61,13 @@ struct Plan {
 
 // Makes these the backend's targets, unless they are already, and surveys them.
 void prepare(Fitting& fitting, std::vector<Selection> selections);
+// Gives these targets their centroids, unless they have them.
+void measure_centroids(Fitting& fitting, const Targets& some);
 // Makes the compact copy and the spectra that would pay in these jobs.
 void prepare_passes(Fitting& fitting, const std::vector<Job>& jobs);
+
+// What an alpha of the recipe's kind is in the normalised space.
+Strength strength_of(const Recipe& recipe, const TargetStats& stats, double alpha);
 
 // The bytes that a target takes until its last job is done.
 Index target_bytes(const Fitting& fitting, const Plan& plan);
@@ -94,6 +101,9 @@ struct SearchResult {
   double alpha = 0;
   std::vector<double> scores;  // alphas by splits
 };
+
+// The alphas of a path that the caller has left open. All tasks share them.
+std::vector<double> find_path(Fitting& fitting);
 
 // The best alpha of each task, or of a whole table.
 std::vector<SearchResult> search_alphas(Fitting& fitting, Progress progress);

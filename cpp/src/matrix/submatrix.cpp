@@ -8,19 +8,20 @@
 
 namespace centroda::detail {
 
-MatrixView Submatrix::take(const MatrixView& x, const Indices* rows, const Indices* features) {
-  MatrixView part{nullptr, x.scalar, Layout::row_major, rows ? rows->size : x.n_rows,
-                  features ? features->size : x.n_features};
-  std::byte* storage = storage_.hold(stored_values(part) * bytes_per_value(x));
-  part.values = storage;
+void copy_cells(const MatrixView& x, const Indices* rows, Interval part, const Indices* features,
+                std::byte* copy) {
   with_any_values(x, [&](auto* values) {
     using In = std::remove_const_t<std::remove_pointer_t<decltype(values)>>;
-    const Index width = part.n_features, step = x.feature_step();
-    for (Index i = 0; i < part.n_rows; ++i) {
+    const Index width = features ? features->size : x.n_features, step = x.feature_step();
+    const std::int32_t* taken = features ? features->values : nullptr;
+    for (Index i = part.begin; i < part.end; ++i) {
       const In* row = values + (rows ? (*rows)[i] : i) * x.row_step();
-      In* out = reinterpret_cast<In*>(storage) + i * width;
-      if (features != nullptr) {
-        for (Index j = 0; j < width; ++j) out[j] = row[(*features)[j] * step];
+      In* out = reinterpret_cast<In*>(copy) + i * width;
+      if (taken != nullptr) {
+        // The processor cannot foresee scattered cells, so those of a later row are asked for now.
+        const In* later = rows ? row : row + std::min<Index>(8, part.end - 1 - i) * x.row_step();
+        for (Index j = 0; j < width; j += 4) __builtin_prefetch(later + taken[j] * step);
+        for (Index j = 0; j < width; ++j) out[j] = row[taken[j] * step];
       } else if (step == 1) {
         std::copy_n(row, width, out);
       } else {
@@ -28,6 +29,13 @@ MatrixView Submatrix::take(const MatrixView& x, const Indices* rows, const Indic
       }
     }
   });
+}
+
+MatrixView Submatrix::take(const MatrixView& x, const Indices* rows, const Indices* features) {
+  MatrixView part{nullptr, x.scalar, Layout::row_major, rows ? rows->size : x.n_rows,
+                  features ? features->size : x.n_features};
+  part.values = storage_.hold(stored_values(part) * bytes_per_value(x));
+  copy_cells(x, rows, {0, part.n_rows}, features, storage_.data());
   return part;
 }
 

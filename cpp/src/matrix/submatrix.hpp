@@ -5,8 +5,14 @@
 
 #include "centroda/detail/fit.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/workers.hpp"
 
 namespace centroda::detail {
+
+// Writes these rows of a row-major copy of some rows and features of a dense matrix, which starts
+// at `copy`. Null takes them all.
+void copy_cells(const MatrixView& x, const Indices* rows, Interval part, const Indices* features,
+                std::byte* copy);
 
 // A row-major copy of some rows and features of a dense matrix, in memory that is used again.
 class Submatrix {

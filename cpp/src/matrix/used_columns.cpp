@@ -57,8 +57,13 @@ std::vector<T> UsedColumns::spread(const std::vector<T>& rows, T filler) const {
   return wide;
 }
 
-void UsedColumns::restore(CdaFit& fit) const {
+void UsedColumns::restore(LinearFit& fit) {
   if (columns_.empty()) return;
+  if (fit.deviations && fit.deviations != last_deviations_) {
+    last_deviations_ = fit.deviations;
+    spread_deviations_ = std::make_shared<const std::vector<double>>(spread(*fit.deviations, 0.0));
+  }
+  if (fit.deviations) fit.deviations = spread_deviations_;
   fit.model.n_features = n_features_;
   std::visit([this](auto& values) { values = this->spread(values, {}); }, fit.model.coef);
   fit.summary.feature_scales = spread(fit.summary.feature_scales, 1.0);

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "centroda/cda.hpp"
+#include "centroda/detail/fit.hpp"
 #include "runtime/workers.hpp"
 
 namespace centroda::detail {
@@ -21,7 +21,7 @@ class UsedColumns {
   const MatrixView& view() const { return view_; }
 
   // Turns a fit to view() into one to x.
-  void restore(CdaFit& fit) const;
+  void restore(LinearFit& fit);
 
  private:
   template <class In, class I>
@@ -33,6 +33,7 @@ class UsedColumns {
   Index n_features_;
   Workers& workers_;
   Budget::Hold memory_;
+  std::shared_ptr<const std::vector<double>> last_deviations_, spread_deviations_;
   std::vector<std::int32_t> columns_;  // of x, for each of the view's; empty if they are the same
   std::variant<std::vector<std::int32_t>, std::vector<std::int64_t>> indices_;
 };

@@ -14,10 +14,12 @@ namespace {
 // The sums over some rows, of the blocks with l <= k.
 class HessianPart {
  public:
-  HessianPart(const MatrixView& x, const Scaling& scaling, int n_outputs)
+  // `places` has each feature's place in z, where the last is for those that are left out.
+  HessianPart(const MatrixView& x, const Features& places, const Scaling& scaling, int n_outputs)
       : cells_(x),
+        places_(places),
         scaling_(scaling),
-        width_(x.n_features + 1),
+        width_(static_cast<Index>(scaling.mean.size()) + 1),
         stride_(round_up(width_, simd::kPadding)),
         n_blocks_(n_outputs * (n_outputs + 1) / 2),
         rows_(simd::kTileRows * stride_),
@@ -33,7 +35,7 @@ class HessianPart {
     for (int i = 0; i < count; ++i) {
       double* z = rows_.data() + i * stride_;
       std::fill_n(z, width_ - 1, 0);
-      cells_.read(rows[i]).for_each([z](Index j, double value) { z[j] = value; });
+      cells_.read(rows[i]).for_each([&](Index j, double value) { z[places_[j]] = value; });
       as_array(z, width_ - 1) = (as_array(z, width_ - 1) - mean) * scale;
       z[width_ - 1] = 1;
     }
@@ -56,6 +58,7 @@ class HessianPart {
 
  private:
   Cells cells_;
+  const Features& places_;
   const Scaling& scaling_;
   Index width_, stride_, n_blocks_;
   Buffer<double> rows_, tile_, sums_;
@@ -63,12 +66,18 @@ class HessianPart {
 
 }  // namespace
 
-std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<double>& batch_rows, int first,
-                                int n_outputs, const Loss<double>& loss, BySide<double> factors,
-                                Workers& workers) {
+std::vector<double> sum_hessian(const MatrixView& x, const Features& features,
+                                const Scaling& scaling, const BatchRows<double>& batch_rows,
+                                int first, int n_outputs, const Loss<double>& loss,
+                                BySide<double> factors, Workers& workers) {
   constexpr Index kMostParts = 4, kProductsInTask = 1 << 25;
   const RowVectors<double>* outputs = &batch_rows.vectors[first];
-  const Index n = outputs->n, width = x.n_features + 1, size = n_outputs * width;
+  const Indices taken{features.empty() ? nullptr : features.data(),
+                      features.empty() ? x.n_features : static_cast<Index>(features.size())};
+  const Scaling own = of_features(scaling, taken);
+  Features places(x.n_features, static_cast<std::int32_t>(taken.size));
+  for (std::int32_t place = 0; place < taken.size; ++place) places[taken[place]] = place;
+  const Index n = outputs->n, width = taken.size + 1, size = n_outputs * width;
   const Index n_blocks = n_outputs * (n_outputs + 1) / 2;
   std::vector<std::int32_t> rows(n);
   batch_rows.for_each_row(
@@ -79,7 +88,7 @@ std::vector<double> sum_hessian(const MatrixView& x, const BatchRows<double>& ba
   std::vector<HessianPart> parts;
   parts.reserve(kMostParts);
   for (Index part = 0; part < std::min(n_tasks, kMostParts); ++part)
-    parts.emplace_back(x, *batch_rows.scalings[first], n_outputs);
+    parts.emplace_back(x, places, own, n_outputs);
   for (Index done = 0; done < n_tasks; done += kMostParts) {
     workers.parallel_for(std::min(kMostParts, n_tasks - done), [&](Index part, int) {
       std::vector<double> curvatures(simd::kTileRows * n_blocks);

@@ -8,6 +8,21 @@
 
 namespace centroda::detail {
 
+std::vector<int> weighted_classes(const Task& task) {
+  std::vector<int> classes;
+  for (int label = 0; label < task.target.n_classes; ++label) {
+    if (task.class_weights.empty() || task.class_weights[label] > 0) classes.push_back(label);
+  }
+  return classes;
+}
+
+std::vector<double> weights_of_classes(const Task& task) {
+  std::vector<double> weights = task.class_weights;
+  weights.resize(task.target.n_classes, 1);
+  weights.erase(std::remove(weights.begin(), weights.end(), 0.0), weights.end());
+  return weights;
+}
+
 ClassTotals count_classes(const Target& target, Index n_rows) {
   if (target.labels == nullptr && n_rows > 0) refuse("labels is null.");
   ClassTotals totals;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "prepare/units.hpp"
 #include "thresholds.hpp"
@@ -46,6 +47,7 @@ Spreads Spreads::of_bulk() const {
 Scaling scaling_by(const Spreads& spreads, const Rescaling& features) {
   Scaling scaling{
       spreads.mean, {features.scale.begin(), features.scale.end()}, features.variance.sum()};
+  scaling.variance = spreads.variance;
   if (scaling.total_variance == 0) return scaling;
   const auto& scale = features.scale;
   scaling.far_from_origin = (as_array(spreads.mean) * scale).square().sum() >
@@ -62,16 +64,29 @@ Scaling choose_scaling(const Spreads& spreads, Standardize standardize) {
   const auto variance = as_array(spreads.variance);
   Eigen::ArrayXd scale = (variance > 0).cast<double>();
   if (standardize == Standardize::always) scale = (variance > 0).select(1 / variance.sqrt(), 0);
-  Scaling scaling = scaling_by(spreads, {scale, {}, variance * scale * scale});
-  if (standardize == Standardize::never) scaling.variance = spreads.variance;
-  return scaling;
+  return scaling_by(spreads, {scale, {}, variance * scale * scale});
 }
 
 Scaling scaling_of_bulk(const Spreads& spreads) {
   const Spreads bulk = spreads.of_bulk();
   const auto variance = as_array(bulk.variance);
-  Scaling scaling = scaling_by(spreads, {(variance > 0).cast<double>(), {}, variance});
-  scaling.variance = spreads.variance;
+  return scaling_by(spreads, {(variance > 0).cast<double>(), {}, variance});
+}
+
+// A constant feature now takes part. Where sizes may change, it gets that of the average feature.
+Scaling about_origin(Scaling scaling, Standardize standardize) {
+  const auto n_varying = static_cast<double>((as_array(scaling.scale) > 0).count());
+  const double usual = n_varying > 0 ? std::sqrt(scaling.total_variance / n_varying) : 1;
+  for (std::size_t j = 0; j < scaling.mean.size(); ++j) {
+    const double mean = std::exchange(scaling.mean[j], 0);
+    if (scaling.scale[j] == 0 && std::isnormal(mean * mean))
+      scaling.scale[j] = standardize == Standardize::never ? 1 : usual / std::abs(mean);
+    scaling.variance[j] += mean * mean;
+  }
+  const double total = scaling.variances().sum();
+  if (scaling.total_variance == 0) scaling.total_variance = total;
+  if (total > 0) scaling.stretch = total / scaling.total_variance;
+  scaling.far_from_origin = false;
   return scaling;
 }
 
@@ -85,6 +100,16 @@ Scaling normalised(Scaling scaling) {
     for (double& scale : scaling.scale) scale /= length;
   }
   return scaling;
+}
+
+Scaling of_features(const Scaling& scaling, Indices features) {
+  Scaling part{std::vector<double>(features.size), std::vector<double>(features.size),
+               scaling.total_variance, scaling.far_from_origin};
+  for (Index place = 0; place < features.size; ++place) {
+    part.mean[place] = scaling.mean[features[place]];
+    part.scale[place] = scaling.scale[features[place]];
+  }
+  return part;
 }
 
 std::vector<double> reported_scales(const Scaling& scaling) {

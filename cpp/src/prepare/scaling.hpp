@@ -2,7 +2,9 @@
 
 #include <vector>
 
+#include "centroda/detail/fit.hpp"
 #include "centroda/standardize.hpp"
+#include "matrix/arrays.hpp"
 #include "matrix/moments.hpp"
 #include "matrix/row_sample.hpp"
 
@@ -35,11 +37,13 @@ struct Scaling {
   double total_variance = 0;          // of the standardised features
   bool far_from_origin = false;       // some mean dwarfs its spread: subtract it before multiplying
   std::vector<double> reported = {};  // see normalised
-  // Of each feature of X, if Standardize::never left it as it is.
-  std::vector<double> variance = {};
+  std::vector<double> variance = {};  // of each feature of X
   double stretch = 1;  // the variance with the far values that total_variance leaves out, over it
 
   bool is_mostly_far() const { return stretch > 2; }  // far values hold most of the variance
+  Eigen::ArrayXd variances() const {                  // of the standardised features
+    return as_array(variance) * as_array(scale).square();
+  }
 };
 
 struct Rescaling;
@@ -49,9 +53,15 @@ Scaling choose_scaling(const Spreads& spreads, Standardize standardize);
 // With Standardize::never, and a total variance that leaves out the far values.
 Scaling scaling_of_bulk(const Spreads& spreads);
 
+// The same without the centring, for a model that has no intercept. Its means count as far values.
+Scaling about_origin(Scaling scaling, Standardize standardize);
+
 // The scaling that gives the standardised rows a total variance of 1. Its total_variance stays that
 // of the standardised rows, and `reported` keeps their scales unless all are 1.
 Scaling normalised(Scaling scaling);
+
+// What the passes need of it, for a matrix of only these features.
+Scaling of_features(const Scaling& scaling, Indices features);
 
 // The scale as users see it, with 1 for a constant feature.
 std::vector<double> reported_scales(const Scaling& scaling);

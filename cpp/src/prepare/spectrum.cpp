@@ -161,8 +161,9 @@ void Spectrum::measure_all(Backend& backend, const Targets& some, Workers& worke
     if (stats.n_classes() == 2) stats.spectrum = of_all_rows[stats.scaling.get()];
     if (stats.spectrum || std::max(count, kept + rank) * row_bytes > offer) continue;
     kept += rank;
-    stats.spectrum =
-        measure(backend.drawn_rows(target, count, 0), stats.n_classes(), n_features, rank, workers);
+    // Without biases the mean is a direction like any other, so the classes are not centred.
+    stats.spectrum = measure(backend.drawn_rows(target, count, 0),
+                             stats.has_biases ? stats.n_classes() : 2, n_features, rank, workers);
     if (stats.n_classes() == 2) of_all_rows[stats.scaling.get()] = stats.spectrum;
   }
 }

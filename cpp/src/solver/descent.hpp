@@ -27,7 +27,6 @@ class Descent : public DescentState {
                      {context.batch.space, kEpsilon, context.batch.noise,
                       context.outputs[first].n_outputs == 1}),
         context_(context),
-        loss_(loss_of<Real>(stats_.loss)),
         preconditioner_(stats_, context.batch.space, {options.by_variance}),
         lbfgs_(most_pairs(n_outputs_)) {}
 
@@ -43,6 +42,9 @@ class Descent : public DescentState {
   // Takes the loss at that trial, and returns whether there is another.
   bool take(const LossSums* sums) {
     sums_.assign(sums, sums + n_outputs_);
+    for (int k = 0; k < n_outputs_ && !stats_.has_biases; ++k)
+      sums_[k].bias_slope = sums_[k].cross = 0;
+    sums = sums_.data();
     if (point_.size() == 0) {
       objectives_.reserve(16);
       objectives_.push_back(sums->value);
@@ -62,7 +64,7 @@ class Descent : public DescentState {
                         penalty_.along(products_, search_.trial().step));
   }
 
-  Move move(int k) const { return {trial(k), sums_[k].residuals}; }
+  Move move(int k) const { return {trial(k), totals_of(sums_[k])}; }
 
   // At w = 0 a class's sum of rows is its weight times its centroid, less a vector that all share.
   // The centroids average to 0 under the shares that the classes have before their factors.
@@ -94,14 +96,14 @@ class Descent : public DescentState {
     return n_idle_ > 0 || outcome(0).iteration() >= newton_.paid_until() + hessian_cost();
   }
   void take_hessian() {
-    newton_.take(context_.batch.hessian(first_, factors_), outcome(0).iteration());
+    newton_.take(context_.batch.hessian(first_, factors_, {}), outcome(0).iteration());
   }
 
   // Several outputs need the preconditioner's centres. They cost a pass, so they are renewed ever
   // more rarely; in the span they would cost two.
   bool wants_centres() const {
     const int count = outcome(0).iteration() + 2;
-    return inner_.space == Space::features && !has_hessian() && count > 2 &&
+    return inner_.space == Space::features && stats_.has_biases && !has_hessian() && count > 2 &&
            (count & (count - 1)) == 0;
   }
   Move move_for_centres(int k) const { return {{}, {0, sums_[k].bias_curvature * weight_}, true}; }
@@ -121,7 +123,7 @@ class Descent : public DescentState {
     if (is_first && needs_centroids()) take_centroids(directions);
     const bool centroids_meet = is_first && n_outputs_ == 1 &&
                                 stop_if_centroids_meet<Real>(context_, first_, directions[first_]);
-    const Tangent tangent = loss_.tangent(sums_[0], factors_);
+    const Tangent tangent = tangent_of(sums_[0]);
     if (n_outputs_ == 1) line_.swap(directions[first_]);
     line_.resize(point_.size());
     for (int k = 0; k < n_outputs_; ++k) {
@@ -136,7 +138,7 @@ class Descent : public DescentState {
     if (centroids_meet) return stop(StopReason::same_centroid);
     if (is_near_optimum()) return stop(StopReason::converged);
 
-    newton_.open_line(lambda, inner_);
+    newton_.open_line(lambda, inner_, stats_.has_biases);
     if (newton_.is_fresh() || is_stuck_) lbfgs_.forget();
     const double slope = lbfgs_.turn(line_, inner_, [&](Real* v) {
       if (is_first && n_outputs_ == 1) return;  // the first line of two sides is CDB0 as it is
@@ -169,8 +171,7 @@ class Descent : public DescentState {
     if (newton_.promised() < std::min(options_.tol, threshold::kNewtonLeftOver))
       return stop(StopReason::converged);
     // With no residual left, every row is classed rightly and with certainty.
-    if (!(loss_.tangent(sums_[0], factors_).scale > 0) || is_near_optimum())
-      return stop(StopReason::converged);
+    if (!(tangent_of(sums_[0]).scale > 0) || is_near_optimum()) return stop(StopReason::converged);
     // After a step of 0, the next line forgets the earlier ones.
     const bool was_stuck = std::exchange(is_stuck_, step == 0 && objectives_.size() > 2);
     if ((was_stuck && step == 0) || (newton_.is_fresh() && n_idle_ > 1) ||
@@ -207,7 +208,6 @@ class Descent : public DescentState {
   }
 
   const RuleContext& context_;
-  const Loss<Real>& loss_;
   double shift_ = 0;          // of a single bias
   bool tries_start_ = false;  // the trial is the warm start itself
   bool is_stuck_ = false;     // the last step was 0

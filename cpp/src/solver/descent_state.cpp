@@ -7,31 +7,10 @@ namespace centroda::detail {
 
 DescentState::DescentState(const Problems& problems, const SolverOptions& options, int first,
                            BySide<double> side_weights, Arithmetic arithmetic)
-    : problems_(problems),
-      options_(options),
-      stats_(problems.stats(first)),
+    : WeightedProblem(problems, options, first, side_weights),
       arithmetic_(arithmetic),
-      first_(first),
-      n_outputs_(problems.outputs[first].n_outputs),
-      side_weights_(side_weights),
-      shares_(class_weights()),
-      weight_(shares_.sum()),
-      penalty_(problems.alphas[first] / stats_.weight_unit / weight_, stats_.scaling->stretch,
-               arithmetic.epsilon > std::numeric_limits<double>::epsilon()) {
-  shares_ /= weight_;
-  if (options.balanced) shares_.setConstant(0.5);
-  factors_ = {1 / weight_, 1 / weight_};
-  if (n_outputs_ == 1) factors_ = {shares_[0] / side_weights_[0], shares_[1] / side_weights_[1]};
-  biases_at_zero_ = loss_of<double>(stats_.loss).biases_at_zero(shares_);
-}
-
-// Of the two sides, or of the classes.
-Vector DescentState::class_weights() const {
-  Vector weights = Eigen::Vector2d(side_weights_[0], side_weights_[1]);
-  if (n_outputs_ > 1) weights = as_array(stats_.class_weights) / stats_.weight_unit;
-  if (!options_.balanced) weights.array() *= as_array(stats_.class_factors);
-  return weights;
-}
+      penalty_(beside_loss(problems.strengths[first].l2), stats_.scaling->stretch,
+               arithmetic.epsilon > std::numeric_limits<double>::epsilon()) {}
 
 Index DescentState::unknowns() const {
   const Index count = n_outputs_ * (problems_.backend.shape.n_features + 1);
@@ -48,6 +27,7 @@ void DescentState::take_warm_start() {
   line_.resize(point_.size());
   for (int k = 0; k < n_outputs_; ++k) {
     block(line_, k) = std::exchange(outcome(k).direction, {});
+    if (!stats_.has_biases) outcome(k).bias = 0;
     if (inner_.n_biases > 0) line_[inner_.n_weights() + k] = outcome(k).bias - biases_at_zero_[k];
   }
   remove_common_part(line_.data());
@@ -89,18 +69,6 @@ bool DescentState::is_near_optimum() const {
   return gain <= problems_.least_progress(first_, options_.tol) * now && bound_shows(options_.tol);
 }
 
-// From the products for each row. The constants were measured: a class's work on a row is worth
-// some features, and a pass waits for memory.
-double DescentState::hessian_cost() const {
-  const Shape& shape = problems_.backend.shape;
-  const double classes = n_outputs_, size = static_cast<double>(unknowns()) + 16 * classes;
-  const double rows = as_array(stats_.class_rows).sum() * stats_.outputs_per_row() /
-                      static_cast<double>(stats_.n_outputs());
-  const double values = shape.density * static_cast<double>(shape.n_features);
-  const double to_sum = (classes + 1) / (2 * classes), to_factor = size / (3 * rows);
-  return size * size * (to_sum + to_factor) / (3 * (classes + 2) * (values + 32));
-}
-
 // A smaller tol than the root of the rounding asks for more than this arithmetic can show.
 StopReason DescentState::reason_at_rounding(double promised) {
   const auto is_shown = [&](double tol) { return promised < tol || bound_shows(tol); };
@@ -118,11 +86,10 @@ void DescentState::report_objective() {
                       std::sqrt(arithmetic_.noise);
   const double error = 2 * blur * std::sqrt(4 * most_curvature(stats_.loss) * now);
   const double least = bound_.certain(penalty_.curvature(), error, shares_, centroids_, inner_);
-  const double objective = now + (1 - penalty_.shrink()) * (objectives_[0] - now) +
-                           penalty_.surplus(inner_.of_weights(point_.data(), point_.data()));
-  const double total = weight_ * stats_.weight_unit;
-  outcome(0).objective = total * objective;
-  outcome(0).gap = total * std::clamp(objective * (1 + 8 * epsilon) - least, 0.0, objective);
+  const double ww = inner_.of_weights(point_.data(), point_.data());
+  const double objective =
+      now + (1 - penalty_.shrink()) * (objectives_[0] - now) + penalty_.surplus(ww);
+  report(objective, penalty_.value(ww), objective * (1 + 8 * epsilon) - least);
 }
 
 // Adding a number to every class's bias changes nothing, so their mean is made 0.

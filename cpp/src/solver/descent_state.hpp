@@ -1,9 +1,8 @@
 #pragma once
 
-#include "loss/table.hpp"
 #include "solver/lower_bound.hpp"
 #include "solver/penalty.hpp"
-#include "solver/solver.hpp"
+#include "solver/weighted_problem.hpp"
 
 namespace centroda::detail {
 
@@ -17,7 +16,7 @@ struct Arithmetic {
 // Where the descent of one problem stands, when it may stop, and what it then reports, however it
 // takes its steps. The objective is divided by the problem's weight. The point is one long vector
 // of each output's weights, and then their biases.
-class DescentState {
+class DescentState : public WeightedProblem {
  public:
   bool is_warm() const { return outcome(0).direction.size() > 0 && penalty_.shrink() == 1; }
   // The weights and biases, or 0 if they are too many for a Hessian.
@@ -27,7 +26,6 @@ class DescentState {
   DescentState(const Problems& problems, const SolverOptions& options, int first,
                BySide<double> side_weights, Arithmetic arithmetic);
 
-  Outcome& outcome(int k) const { return problems_.outcomes[first_ + k]; }
   template <class V>
   auto block(V& v, int k) const {
     return v.segment(k * inner_.width, inner_.width);
@@ -55,21 +53,16 @@ class DescentState {
   bool bound_shows(double tol) const;
   bool is_near_optimum() const;
   // In iterations.
-  double hessian_cost() const;
+  double hessian_cost() const {
+    return WeightedProblem::hessian_cost(unknowns(), problems_.backend.shape.n_features);
+  }
   // Where rounding ends the descent. `promised` is the share of the objective that is known to be
   // left to gain, or 1.
   StopReason reason_at_rounding(double promised);
   // `shift` is that of a bias which is not in the point.
   void finish(StopReason reason, double shift);
 
-  const Problems& problems_;
-  const SolverOptions& options_;
-  const TargetStats& stats_;
   Arithmetic arithmetic_;
-  int first_, n_outputs_;
-  BySide<double> side_weights_, factors_{};
-  Vector shares_, biases_at_zero_;
-  double weight_;  // in the target's weight_unit
   L2Penalty penalty_;
 
   Metric inner_;
@@ -83,7 +76,6 @@ class DescentState {
   Vector centroids_;  // of the sides or the classes, which the bound needs for biases in the point
 
  private:
-  Vector class_weights() const;
   void report_objective();
 };
 

@@ -9,6 +9,39 @@
 
 namespace centroda::detail {
 
+// Takes the biases out of a plane loss(W, b) >= offset - ⟨G, W⟩ - pull · b. It adds `factor` times
+// the change in G to `slopes`, and returns the share by which the loss on the left then grows.
+//
+// A softmax's pull sums to 0. It flows from classes k that lose e_k to classes j that gain the
+// shares ω_j of it. A row of class k has a loss above z_j - z_k, so with π_k that class's share
+// of the weight and μ_k its centroid,
+//   pull · b <= loss · max(e_k / π_k) + Σ_k e_k ⟨w_k - Σ_j ω_j w_j, μ_k⟩.
+// The last sum is linear in W, and joins G. A single bias is the same, with the side that it
+// makes less likely as the class that loses, and a score of 0 for the other.
+inline double absorb_pull(const Vector& pull, const Vector& shares, const Vector& centroids,
+                          double factor, double* slopes) {
+  const Index width = centroids.size() / shares.size();
+  const auto add = simd::vector_kernels<double>().add;
+  if (pull.size() == 1) {
+    const Index side = pull[0] > 0 ? 0 : 1;
+    add(-pull[0] * factor, &centroids[side * width], width, slopes);
+    return std::abs(pull[0]) / shares[side];
+  }
+  double excess = 0;
+  Vector moved = Vector::Zero(width);
+  for (Index k = 0; k < pull.size(); ++k) {
+    if (!(pull[k] < 0)) continue;
+    excess = std::max(excess, -pull[k] / shares[k]);
+    for (double* sum : {slopes + k * width, moved.data()})
+      add(-pull[k] * factor, &centroids[k * width], width, sum);
+  }
+  const double gained = pull.cwiseMax(0).sum();
+  for (Index j = 0; j < pull.size(); ++j) {
+    if (pull[j] > 0) add(-pull[j] / gained, moved.data(), width, slopes + j * width);
+  }
+  return excess;
+}
+
 // A bound below the least value of J, a convex loss plus λ ‖w‖² / 2.
 //
 // At any w with gradient g, J lies above the bowl (J(w) - ‖g‖² / 2λ) + λ ‖· - (w - g / λ)‖² / 2,
@@ -45,19 +78,12 @@ class LowerBound {
   // A true bound, where the gradients may be wrong by a vector of length `error`. It is the last
   // call. The average says
   //   loss(W, b) >= offset - ⟨G, W⟩ - pull · b,   with G = λ · centre,
-  // so without biases J >= offset - ‖G‖² / 2λ.
-  //
-  // A softmax's pull sums to 0. It flows from classes k that lose e_k to classes j that gain the
-  // shares ω_j of it. A row of class k has a loss above z_j - z_k, so with π_k that class's share
-  // of the weight and μ_k its centroid,
-  //   pull · b <= loss · max(e_k / π_k) + Σ_k e_k ⟨w_k - Σ_j ω_j w_j, μ_k⟩.
-  // The last sum is linear in W, and joins G. A single bias is the same, with the side that it
-  // makes less likely as the class that loses, and a score of 0 for the other.
+  // so without biases J >= offset - ‖G‖² / 2λ. With them, see absorb_pull.
   double certain(double lambda, double error, const Vector& shares, const Vector& centroids,
                  const Metric& inner) {
     if (centre_.size() == 0) return 0;
     const double excess =
-        pull_.size() == 0 ? 0 : absorb_pull(lambda, shares, centroids, inner.width);
+        pull_.size() == 0 ? 0 : absorb_pull(pull_, shares, centroids, 1 / lambda, centre_.data());
     const double slope =
         lambda * std::sqrt(std::abs(inner.of_weights(centre_.data(), centre_.data()))) + error;
     const double bound = (offset_ - slope * slope / (2 * lambda)) / (1 + excess);
@@ -65,29 +91,6 @@ class LowerBound {
   }
 
  private:
-  // Moves the linear part into the centre, and returns max(e_k / π_k).
-  double absorb_pull(double lambda, const Vector& shares, const Vector& centroids, Index width) {
-    if (pull_.size() == 1) {
-      const Index side = pull_[0] > 0 ? 0 : 1;
-      centre_.head(width) -= centroids.segment(side * width, width) * (pull_[0] / lambda);
-      return std::abs(pull_[0]) / shares[side];
-    }
-    double excess = 0;
-    Vector moved = Vector::Zero(width);
-    for (Index k = 0; k < pull_.size(); ++k) {
-      if (!(pull_[k] < 0)) continue;
-      excess = std::max(excess, -pull_[k] / shares[k]);
-      const Vector part = centroids.segment(k * width, width) * (-pull_[k] / lambda);
-      centre_.segment(k * width, width) += part;
-      moved += part;
-    }
-    const double gained = pull_.cwiseMax(0).sum();
-    for (Index j = 0; j < pull_.size(); ++j) {
-      if (pull_[j] > 0) centre_.segment(j * width, width) -= pull_[j] / gained * moved;
-    }
-    return excess;
-  }
-
   Vector centre_, pull_;
   double floor_ = -std::numeric_limits<double>::infinity(), offset_ = 0;
 };

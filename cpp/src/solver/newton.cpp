@@ -6,10 +6,16 @@
 
 namespace centroda::detail {
 
-NewtonSystem::NewtonSystem(std::vector<double> hessian, double lambda, const Metric& inner)
+NewtonSystem::NewtonSystem(std::vector<double> hessian, double lambda, const Metric& inner,
+                           bool has_biases)
     : inner_(inner), size_(inner.n_blocks * (inner.width + 1)), factor_(std::move(hessian)) {
   const auto at = [this](Index i, Index j) -> double& { return factor_[i * size_ + j]; };
   const Index width = inner.width + 1;
+  // A bias that must stay 0 has no gradient, so it is enough to part it from the weights.
+  for (Index bias = inner.width; bias < size_ && !has_biases; bias += width) {
+    for (Index other = 0; other < size_; ++other)
+      at(std::max(bias, other), std::min(bias, other)) = other == bias;
+  }
   // Adding one vector to every class changes no probability. The gradient has no such part, so any
   // curvature will do there.
   for (Index j = 0; j < width && inner.n_blocks > 1; ++j) {
@@ -45,9 +51,9 @@ void NewtonSystem::solve(Vector& v) const {
   }
 }
 
-void NewtonSteps::open_line(double lambda, const Metric& inner) {
+void NewtonSteps::open_line(double lambda, const Metric& inner, bool has_biases) {
   is_fresh_ = !hessian_.empty();
-  if (is_fresh_) system_.emplace(std::exchange(hessian_, {}), lambda, inner);
+  if (is_fresh_) system_.emplace(std::exchange(hessian_, {}), lambda, inner, has_biases);
   n_trials_ = 0;
 }
 

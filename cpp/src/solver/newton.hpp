@@ -13,7 +13,7 @@ namespace centroda::detail {
 class NewtonSystem {
  public:
   // From Batch::hessian, and the curvature of the penalty.
-  NewtonSystem(std::vector<double> hessian, double lambda, const Metric& inner);
+  NewtonSystem(std::vector<double> hessian, double lambda, const Metric& inner, bool has_biases);
 
   // Otherwise some curvature was lost in the rounding of its sums, and may hide any gain.
   bool is_exact() const { return is_exact_; }
@@ -52,7 +52,7 @@ class NewtonSteps {
   const std::optional<NewtonSystem>& system() const { return system_; }
 
   // Factors a Hessian that has been taken since the last line.
-  void open_line(double lambda, const Metric& inner);
+  void open_line(double lambda, const Metric& inner, bool has_biases);
   // Whether the line is from the Hessian at its start.
   bool is_fresh() const { return is_fresh_; }
   // The line's slope at its start, over the objective.

@@ -24,7 +24,7 @@ class Preconditioner {
   Preconditioner(const TargetStats& stats, Space space, Options options, Workers* workers = nullptr)
       : scaling_(*stats.scaling), scales_biases_(options.scales_biases), workers_(workers) {
     if (space == Space::span) return;
-    diagonal_ = options.by_variance && !scaling_.variance.empty();
+    diagonal_ = options.by_variance;
     if (!diagonal_ || !has_mixed_units()) spectrum_ = stats.spectrum.get();
   }
 

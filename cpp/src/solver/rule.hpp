@@ -11,6 +11,14 @@
 
 namespace centroda::detail {
 
+// The penalty l2 ‖w‖² / 2 + l1 ‖w‖₁ in the normalised space, beside the caller's weights.
+struct Strength {
+  double l2 = 0, l1 = 0;
+  bool is_token = false;  // it stands for no penalty, so it is not reported and gives no bound
+};
+
+struct Trail;  // what a descent leaves for the next on a path
+
 // What a rule makes of one output, in the normalised space: f(x) = gain ⟨direction, x⟩ + bias.
 // A warm start arrives in the same fields.
 struct Outcome {
@@ -21,6 +29,7 @@ struct Outcome {
   ProblemSummary summary;
   double objective = 0, gap = 0;  // under the caller's weights
   bool met_rounding = false;      // before it was as near the optimum as was asked
+  std::shared_ptr<const Trail> trail;
 
   void record(double score, double angle) {
     summary.scores.push_back(score);
@@ -37,7 +46,7 @@ struct Outcome {
 // Problems that are solved together. The vectors have an entry for each output.
 struct Problems {
   const std::vector<Output>& outputs;
-  const std::vector<double>& alphas;
+  const std::vector<Strength>& strengths;
   std::vector<Outcome>& outcomes;
   const Backend& backend;
   Workers& workers;
@@ -107,6 +116,7 @@ struct Method {
   double tol = 0;
   // Solves one model's problems by sweeps instead, if the method can.
   std::function<void(const Problems&, SweptRows&, const Report&)> run_sweeps = {};
+  bool focuses = false;  // it needs Batch::focus
 };
 
 // Runs a batch's problems until all have stopped.

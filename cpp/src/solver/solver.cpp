@@ -1,18 +1,20 @@
-// Runs the descents of a batch's problems side by side, so that they share every call on the rows.
+// The rule that runs a batch's descents by L-BFGS.
 
 #include "solver/descent.hpp"
+#include "solver/descents_rule.hpp"
 
 namespace centroda::detail {
 namespace {
 
 template <class Real>
-class LbfgsRule final : public Rule {
+class LbfgsRule final : public DescentsRule<Descent<Real>> {
+  using Base = DescentsRule<Descent<Real>>;
+  using Base::advance, Base::context_, Base::descents_, Base::kFewSteps, Base::search_lines,
+      Base::those_that;
+
  public:
   LbfgsRule(const RuleContext& context, const SolverOptions& options)
-      : context_(context),
-        options_(options),
-        descents_(context.outputs.size()),
-        scratch_(context.workers.count()) {}
+      : Base(context), options_(options), scratch_(context.workers.count()) {}
 
   void start(const Active& active) override {
     const Active warm = those_that(active, kFewSteps, [&](int first, auto...) {
@@ -60,8 +62,6 @@ class LbfgsRule final : public Rule {
   }
 
  private:
-  static constexpr Index kFewSteps = 256;  // outputs in a task, where each takes a few operations
-
   // Those that find no room go on without, until others have stopped.
   void renew_hessians(const Active& active) {
     if (context_.batch.is_rounded()) return;
@@ -80,59 +80,12 @@ class LbfgsRule final : public Rule {
     }
   }
 
-  void search_lines(Active searching) {
-    while (!searching.empty()) {
-      const auto sums =
-          context_.batch.evaluate(searching, collect(searching, &Descent<Real>::trial));
-      searching = those_that(searching, kFewSteps, [&](int first, Index slot, int /*worker*/) {
-        return descents_[first]->take(&sums[slot]);
-      });
-    }
-  }
-
-  void advance(const Active& outputs, Move (Descent<Real>::*get)(int) const) {
-    if (!outputs.empty()) context_.batch.advance(outputs, collect(outputs, get));
-  }
-
   bool goes_on(int first) {
     if (context_.outcomes[first].stopped) descents_[first].reset();
     return descents_[first] != nullptr;
   }
 
-  // Runs test(first output, its slot, worker) for each problem in parallel, with at least `least`
-  // outputs in a task. Returns the outputs of the problems that pass.
-  Active those_that(Active outputs, Index least, const std::function<bool(int, Index, int)>& test) {
-    const auto size = static_cast<Index>(outputs.size());
-    std::vector<char> passed(size);
-    context_.workers.for_parts(size, std::max(least, size / 256), [&](Interval part, int worker) {
-      for (Index slot = part.begin; slot < part.end; ++slot) {
-        const Output& output = context_.outputs[outputs[slot]];
-        if (output.n_outputs > 1 && output.column > 0) continue;
-        std::fill_n(&passed[slot], output.n_outputs, test(outputs[slot], slot, worker));
-      }
-    });
-    Index kept = 0;
-    for (Index slot = 0; slot < size; ++slot) {
-      if (passed[slot]) outputs[kept++] = outputs[slot];
-    }
-    outputs.resize(kept);
-    return outputs;
-  }
-
-  template <class T>
-  std::vector<T> collect(const Active& outputs, T (Descent<Real>::*get)(int) const) {
-    std::vector<T> values(outputs.size());
-    those_that(outputs, kFewSteps, [&](int first, Index slot, int /*worker*/) {
-      const int n_outputs = context_.outputs[first].n_outputs;
-      for (int k = 0; k < n_outputs; ++k) values[slot + k] = (*descents_[first].*get)(k);
-      return true;
-    });
-    return values;
-  }
-
-  RuleContext context_;
   SolverOptions options_;
-  std::vector<std::unique_ptr<Descent<Real>>> descents_;  // by their first outputs, until they stop
   std::vector<typename Descent<Real>::Scratch> scratch_;
 };
 

@@ -32,7 +32,7 @@ BySide<double> side_weights_of(const TargetStats& stats, Index column) {
 
 }  // namespace
 
-// At w = 0 every row has the classes' shares for its probabilities.
+// At w = 0 every row has the classes' shares for its probabilities, or equal ones without biases.
 SweptDescent::SweptDescent(const Problems& problems, const SolverOptions& options, int first,
                            double noise, int most_pairs, const std::vector<double>& class_sums)
     : DescentState(problems, options, first,
@@ -45,21 +45,24 @@ SweptDescent::SweptDescent(const Problems& problems, const SolverOptions& option
       lbfgs_(most_pairs) {
   begin_at_zero(problems.backend.shape.n_features);
   take_centroids(class_sums);
-  objectives_.push_back(-(shares_.array() * shares_.array().log()).sum());
+  Eigen::ArrayXd chances = shares_;
+  if (!stats_.has_biases) chances.setConstant(1 / static_cast<double>(shares_.size()));
+  objectives_.push_back(-(shares_.array() * chances.log()).sum());
   Vector mean = Vector::Zero(inner_.width);
   for (int part = 0; part < shares_.size(); ++part) mean += shares_[part] * block(centroids_, part);
   descent_.setZero(point_.size());
   sums_.resize(n_outputs_);
   for (int k = 0; k < n_outputs_; ++k) {
     const int part = n_outputs_ == 1 ? 1 : k;
-    block(descent_, k) = shares_[part] * (block(centroids_, part) - mean);
-    sums_[k].residuals[1] = 2 * shares_[part] * (1 - shares_[part]);
+    block(descent_, k) =
+        shares_[part] * (block(centroids_, part) - chances[part] / shares_[part] * mean);
+    sums_[k].residuals[1] =
+        shares_[part] * (1 - chances[part]) + (1 - shares_[part]) * chances[part];
   }
   measure_doubts();
   bound_.add(point_, objectives_[0], 0, descent_, penalty_.curvature(), inner_, scratch_);
 
-  if (n_outputs_ == 1 && (block(centroids_, 1) - block(centroids_, 0)).squaredNorm() <=
-                             64 * kSweptEpsilon * kSweptEpsilon) {
+  if (n_outputs_ == 1 && descent_.norm() <= 8 * kSweptEpsilon * chances.prod()) {
     sums_[0].correct = {side_weights_[0], 0};
     record(0, objectives_[0]);
     finish(StopReason::same_centroid, 0);
@@ -89,7 +92,8 @@ void SweptDescent::set_first_line() {
   for (int k = 0; k < n_outputs_; ++k) {
     Vector centre = block(centroids_, k);
     if (n_outputs_ == 1) centre += block(centroids_, 1);
-    block(preconditioner_.centres, k) = (centre * (is_stiff_ ? 0.5 : 0)).cast<float>();
+    block(preconditioner_.centres, k) =
+        (centre * (is_stiff_ && stats_.has_biases ? 0.5 : 0)).cast<float>();
   }
   turn(descent_);
   const double fall = std::min(inner_(line_, descent_), threshold::kFirstFall * objectives_[0]);
@@ -181,7 +185,7 @@ void SweptDescent::finish_trial() {
   const auto add = simd::vector_kernels<double>().add;
   const double* point = trial_.point.data();
   for (int k = 0; k < n_outputs_; ++k)
-    trial_.descent[inner_.n_weights() + k] = -sums_[k].bias_slope;
+    trial_.descent[inner_.n_weights() + k] = stats_.has_biases ? -sums_[k].bias_slope : 0;
   add(-lambda(), point, inner_.n_weights(), trial_.descent.data());
   trial_.value = sums_[0].value + lambda() * inner_.of_weights(point, point) / 2;
   if (stage_ == Stage::on_all_rows || is_starting()) return;
@@ -201,6 +205,7 @@ void SweptDescent::renew_preconditioner(const DoubtfulRows& drawn, Index slot) {
         (block(centres_, k) /
          (sums_[k].bias_curvature + threshold::kLeastCurvature * curvatures_[k]))
             .cast<float>();
+  if (!stats_.has_biases) preconditioner_.centres.setZero();
   if (!drawn.entries.empty()) preconditioner_.take_rows(drawn, slot, lambda(), curvatures_);
   centred_at_ = n_lines_;
 }

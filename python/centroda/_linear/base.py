@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from centroda import _warnings
-from centroda._execution import execution
+from centroda._execution import Execution, execution
 from centroda._inputs import Matrix, read_matrix, read_weights, unchanged_on_failure
 from centroda._labels import encode_labels, read_labels
 from centroda._linear.decoding import scales_or_ones
@@ -48,11 +49,17 @@ class LinearClassifier(SurveyMixin, AccuracyMixin, BaseEstimator):
     def _fit(self: Model, X: Any, y: Any, sample_weight: Any, **more: Any) -> Model:
         with unchanged_on_failure(self):
             options = self._options()
-            X = read_matrix(self, X, reset=True, narrow=self._reads_narrow_rows)
-            task = self._read_task(X, y, read_weights(sample_weight, X.shape[0]))
-            with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
-                self._train([self], X, [task], options, settings, **more)
+            with self._reading(X, y, sample_weight) as (rows, task, settings):
+                self._train([self], rows, [task], options, settings, **more)
         return self
+
+    @contextmanager
+    def _reading(self, X: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Any, Any, Execution]]:
+        """The rows and the task as the core takes them, and the settings of its call."""
+        X = read_matrix(self, X, reset=True, narrow=self._reads_narrow_rows)
+        task = self._read_task(X, y, read_weights(sample_weight, X.shape[0]))
+        with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
+            yield X, task, settings
 
     def _read_task(self, X: Matrix, y: Any, weights: Any) -> Any:
         return self._read_target(X, read_labels(y, X.shape[0]), weights)

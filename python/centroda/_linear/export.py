@@ -33,8 +33,20 @@ def as_sklearn(model: Any) -> LogisticRegression | OneVsRestClassifier:
 
 def _unfitted(model: Any) -> LogisticRegression:
     """No C stands for an alpha, whose penalty follows the variance and the scales of X."""
-    strength = {} if model.C is None else {"C": model.C}
-    return LogisticRegression(class_weight=copy.copy(model.class_weight), **strength)
+    result = LogisticRegression(
+        class_weight=copy.copy(model.class_weight), fit_intercept=model.fit_intercept
+    )
+    defaults = result.get_params()
+    names_penalty = defaults.get("penalty") == "l2"  # before scikit-learn 1.8
+    if model.C is not None:
+        result.set_params(**({"alpha": 1 / model.C} if "alpha" in defaults else {"C": model.C}))
+    if model.l1_ratio > 0:
+        result.set_params(
+            l1_ratio=model.l1_ratio, **{"penalty": "elasticnet"} if names_penalty else {}
+        )
+        if defaults["solver"] != "auto":
+            result.set_params(solver="saga")
+    return result
 
 
 def _fitted(

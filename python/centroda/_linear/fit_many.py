@@ -73,10 +73,7 @@ def fit_many(
     for column in range(step, len(names)):
         read_target(column)
 
-    seen = {name: value for name, value in vars(template).items() if name.endswith("_in_")}
-    models = _clones(estimator, len(names))
-    for model in models:
-        model.__dict__.update(seen)
+    models = clones(template, len(names))
     with execution(template.n_jobs, template.verbose, f"{len(models)} models") as settings:
         for group, part in settings.set_aside()[1].in_steps(len(models), step):
             targets = targets or [read_target(column) for column in range(len(models))[group]]
@@ -85,11 +82,18 @@ def fit_many(
     return models
 
 
-def _clones(estimator: Model, count: int) -> list[Model]:
-    """`clone` costs more than a small fit, and arguments that cannot change may be shared."""
-    blank = clone(estimator)
+def clones(template: Model, count: int) -> list[Model]:
+    """Copies of an estimator that has read X, with what it saw of the features.
+
+    `clone` costs more than a small fit, and arguments that cannot change may be shared.
+    """
+    blank = clone(template)
     shareable = all(isinstance(value, str | int | float | None) for value in vars(blank).values())
-    return [copy.copy(blank) if shareable else clone(blank) for _ in range(count)]
+    models = [copy.copy(blank) if shareable else clone(blank) for _ in range(count)]
+    seen = {name: value for name, value in vars(template).items() if name.endswith("_in_")}
+    for model in models:
+        vars(model).update(seen)
+    return models
 
 
 def read_columns(table: Any, name: str, n_rows: int) -> tuple[Sequence[Any], Callable[[int], Any]]:

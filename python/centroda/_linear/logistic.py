@@ -38,7 +38,8 @@ class LogisticCDAClassifier(LinearClassifier):
     """Logistic regression that keeps scikit-learn's linear contract, trained by CDA's two passes.
 
     `coef_` has a row for each class, and `decision_function(X)` is `X @ coef_.T + intercept_`.
-    A fit minimises the weighted sum of the rows' log-losses plus an L2 penalty on the coefficients.
+    A fit minimises the weighted sum of the rows' log-losses plus a penalty on the coefficients:
+    L2 by default, or with `l1_ratio` L1 or the elastic net, which give a sparse model.
     A table of 0 and 1 as y gives a multi-label model. Dense and CSR rows are read in place.
 
     Parameters
@@ -46,13 +47,22 @@ class LogisticCDAClassifier(LinearClassifier):
     alpha : float, "auto" or list of floats, default=0.03
         The strength of the penalty, relative to the total variance of the features, so that one
         value suits data of any scale. The best of a list is found by cross-validation; "auto" is
-        the list 30, 3, 0.3, 0.03 and 0.003.
+        the list 30, 3, 0.3, 0.03 and 0.003, with 10, 1, 0.1 and 0.01 as well if `l1_ratio` is above
+        0. **This is not the `alpha` of scikit-learn 1.10**, which is 1 / `C`.
     C : float, optional
         Replaces `alpha` and turns automatic scaling off, which gives the model of scikit-learn's
-        `LogisticRegression(C=C)`.
+        `LogisticRegression(C=C)`. `np.inf` is no penalty.
+    l1_ratio : float, default=0.0
+        The L1 norm's share of the penalty, from 0 to 1. Above 0, coefficients may be exactly zero.
+    sparsity : {"coefficients", "features"}, default="coefficients"
+        What the L1 norm sets to zero: single coefficients, as scikit-learn's does, or all of a
+        feature's at once. They differ only for a softmax, which has three classes or more.
+    fit_intercept : bool, default=True
+        With False, `intercept_` is 0.
     class_weight : None, "balanced" or dict, default=None
-        "balanced" gives every class the same total weight. A dict gives positive factors by class,
-        and 1 to a class that it lacks. Each label of a multi-label model has the classes 0 and 1.
+        "balanced" gives every class the same total weight. A dict gives factors by class, and 1
+        to a class that it lacks. A class of weight 0 stays in `classes_`, and is never predicted.
+        Each label of a multi-label model has the classes 0 and 1.
     standardize : "auto" or bool, default="auto"
         True divides each feature by its standard deviation, and False leaves the sizes alone.
         "auto" evens out mixed units, as far as the labels do not show that they are information.
@@ -102,13 +112,17 @@ class LogisticCDAClassifier(LinearClassifier):
         The score of each on each split. Only after cross-validation.
     feature_scales_ : ndarray of shape (n_features,)
         What `standardize` multiplied each feature by.
+    feature_importances_ : ndarray of shape (n_features,)
+        The length of each column of `coef_`, times that feature's standard deviation in the
+        training rows. Unlike `coef_`, it does not depend on the features' units.
     outlier_rows_ : ndarray of shape (n_outliers,)
         The places of the rows that were left out, rising; of a multi-label model, by any label.
     n_iter_ : ndarray of shape (1,)
         The iterations of the fit to all rows; for a multi-label model, those of its slowest label.
+        It is at most `max_iter`.
     objective_ : float
-        What the fit minimises, at its end: Σ weight · log-loss + λ ‖W‖² / 2, where λ is 1 / `C`, or
-        `alpha` times the total variance. For a multi-label model, the sum over the labels.
+        What the fit minimises, at its end: Σ weight · log-loss + the penalty. For a multi-label
+        model, the sum over the labels.
     gap_ : float
         An upper bound on how far `objective_` is above its least value.
     training_scores_ : list of ndarray
@@ -123,6 +137,8 @@ class LogisticCDAClassifier(LinearClassifier):
     --------
     CDAClassifier : A line for each pair of classes, with classes weighted equally.
     fit_many : A model for each column of labels, in one batch.
+    fit_path : A model for each penalty.
+    centroda.linear_model.LogisticRegression : The same solver, with scikit-learn's arguments.
 
     Examples
     --------
@@ -137,11 +153,19 @@ class LogisticCDAClassifier(LinearClassifier):
     intercept_: NDArray[np.float64]
     multi_label_: bool
 
+    # For older pickles, which lack these.
+    l1_ratio: float = 0.0
+    sparsity: str = "coefficients"
+    fit_intercept: bool = True
+
     def __init__(
         self,
         *,
         alpha: float | str | Sequence[float] = 0.03,
         C: float | None = None,
+        l1_ratio: float = 0.0,
+        sparsity: str = "coefficients",
+        fit_intercept: bool = True,
         class_weight: Any = None,
         standardize: bool | str = "auto",
         outliers: str = "auto",
@@ -156,6 +180,9 @@ class LogisticCDAClassifier(LinearClassifier):
     ) -> None:
         self.alpha = alpha
         self.C = C
+        self.l1_ratio = l1_ratio
+        self.sparsity = sparsity
+        self.fit_intercept = fit_intercept
         self.class_weight = class_weight
         self.standardize = standardize
         self.outliers = outliers
@@ -285,8 +312,9 @@ class LogisticCDAClassifier(LinearClassifier):
     def to_sklearn(self) -> Any:
         """Make an equal, fitted `LogisticRegression`, for tools that know only scikit-learn.
 
-        Of the arguments, only `C` and `class_weight` carry over, so fitting the result again gives
-        the same model only if `C` was set.
+        `C`, `l1_ratio`, `fit_intercept` and `class_weight` carry over, under the names that the
+        installed scikit-learn gives them. `alpha` does not, so fitting the result again gives the
+        same model only if `C` was set.
 
         Returns
         -------
@@ -303,6 +331,38 @@ class LogisticCDAClassifier(LinearClassifier):
         check_is_fitted(self)
         return as_sklearn(self)
 
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """How far one standard deviation of each feature moves the scores."""
+        return np.linalg.norm(self._lines()[0] * self._feature_deviations, axis=0)
+
+    def __getattr__(self, name: str) -> Any:
+        """What follows from coefficients that were set by hand, and what does not."""
+        if "coef_" in vars(self):
+            if name == "n_features_in_":
+                return np.shape(self.coef_)[-1]
+            if name == "multi_label_":
+                return False
+            if name == "feature_importances_":
+                raise AttributeError(
+                    "feature_importances_ needs the spread of the training rows, which this model "
+                    "does not hold. Fit it again."
+                )
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def get_metadata_routing(self) -> Any:
+        """Say which metadata `fit` takes. Only a search for `alpha` reads `groups`.
+
+        Returns
+        -------
+        MetadataRequest
+            As for any estimator of scikit-learn.
+        """
+        request = super().get_metadata_routing()
+        if request.fit.requests.get("groups") is None and not self._searches():
+            request.fit.add_request(param="groups", alias=False)
+        return request
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
@@ -311,7 +371,7 @@ class LogisticCDAClassifier(LinearClassifier):
     def _options(self) -> Options:
         alphas, C = self._alphas(), None
         if self.C is not None:
-            C = parameters.number("C", self.C, allow_zero=False, otherwise=" or None")
+            C = read_C("C", self.C, " or None")
             if self._searches():
                 raise ValueError(
                     f"C={self.C!r} replaces alpha, so alpha={self.alpha!r} cannot be searched. "
@@ -328,6 +388,9 @@ class LogisticCDAClassifier(LinearClassifier):
             "model": "logistic",
             "alpha": alphas[0] if alphas else None,
             "C": C,
+            "l1_ratio": parameters.share("l1_ratio", self.l1_ratio),
+            "sparsity": parameters.choice("sparsity", self.sparsity, ("coefficients", "features")),
+            "fit_intercept": parameters.choice("fit_intercept", self.fit_intercept, (True, False)),
             "class_weight": "balanced" if isinstance(self.class_weight, str) else "none",
             **self._survey_options(),
             "max_iter": parameters.integer("max_iter", self.max_iter, 0),
@@ -359,11 +422,8 @@ class LogisticCDAClassifier(LinearClassifier):
                 f"class_weight has the keys {list(given)[:10]}, "
                 f"but the classes are {classes.tolist()[:10]}."
             )
-        hint = ". To drop a class, give its rows a sample_weight of 0"
         return [
-            parameters.number(
-                f"class_weight[{label}]", given.get(label, 1), allow_zero=False, otherwise=hint
-            )
+            parameters.number(f"class_weight[{label}]", given.get(label, 1), allow_zero=True)
             for label in classes
         ]
 
@@ -397,6 +457,9 @@ class LogisticCDAClassifier(LinearClassifier):
             for place in range(first, end):
                 own = results if is_table else [results[place - first]]
                 models[place]._adopt(own, tasks[place].classes, is_table)
+                models[place]._warn_of_constant_labels(own)
+                if self.l1_ratio > 0 and not models[place].coef_.any():
+                    _warnings.warn_of_empty_model()
             targets, first = [], end
 
     def _targets(self, X: Any, task: Task, groups: Any) -> list[Target]:
@@ -429,18 +492,23 @@ class LogisticCDAClassifier(LinearClassifier):
         first = results[0]
         self.classes_, self.multi_label_ = classes, is_table
         self.coef_, self.intercept_ = first["coef"], first["intercept"]
+        self._feature_deviations = first.get("deviations")
+        if self._feature_deviations is None:  # no label varies
+            self._feature_deviations = np.broadcast_to(0.0, self.n_features_in_)
         self.training_scores_ = [own["scores"] for own in results]
-        self.n_iter_ = np.array([max(1, *map(len, self.training_scores_))])
+        self.n_iter_ = np.array([min(self.max_iter, max(1, *map(len, self.training_scores_)))])
         if (alphas := first["alphas"]) is not None:
             self.alphas_, self.cv_scores_ = alphas, first["search_scores"].reshape(len(alphas), -1)
         else:
             for name in ("alphas_", "cv_scores_"):
                 self.__dict__.pop(name, None)
         self._keep_ending(results)
-        if is_table:
+
+    def _warn_of_constant_labels(self, results: list[Result]) -> None:
+        if self.multi_label_:
             constant = np.flatnonzero([own["objective"] == 0 for own in results])  # nothing to fit
-            _warn_of_constant_labels(constant[self.intercept_[constant] < 0], "no row", "never")
-            _warn_of_constant_labels(constant[self.intercept_[constant] > 0], "every row", "always")
+            _warnings.warn_of_labels(constant[self.intercept_[constant] < 0], "no row", "never")
+            _warnings.warn_of_labels(constant[self.intercept_[constant] > 0], "every row", "always")
 
     def _lines(self) -> tuple[NDArray[Any], NDArray[np.float64]]:
         n_classes = len(self.classes_)
@@ -456,8 +524,7 @@ class LogisticCDAClassifier(LinearClassifier):
         return values.reshape(X.shape[0], -1)
 
 
-def _warn_of_constant_labels(labels: NDArray[np.intp], rows: str, when: str) -> None:
-    if len(labels):
-        which = "1 label is" if len(labels) == 1 else f"{len(labels):,} labels are"
-        columns = ", ".join(map(str, labels[:10])) + ", ..." * (len(labels) > 10)
-        _warnings.warn(f"{which} in {rows} of y, and so {when} predicted. Columns: {columns}.")
+def read_C(name: str, value: Any, otherwise: str = "") -> float:
+    if isinstance(value, Real) and value == np.inf:
+        return np.inf
+    return parameters.number(name, value, allow_zero=False, otherwise=otherwise)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.metrics import check_scoring, get_scorer_names
 
 from centroda._linear.label_tables import LabelTable, Task
-from centroda._linear.targets import Split
+from centroda._linear.targets import Split, Target
 
 
 def check_scorer(scoring: Any) -> None:
@@ -29,6 +30,13 @@ def core_scorer(
     model = copy.copy(estimator)
     vars(model).pop("feature_names_in_", None)
     model.classes_, model.multi_label_ = task.classes, isinstance(task, LabelTable)
+    # The scorers that have names take 1 for the positive class, and refuse labels without it.
+    if (
+        isinstance(estimator.scoring, str)
+        and len(task.classes) == 2
+        and 1 not in list(task.classes)
+    ):
+        model.classes_ = np.arange(2)
     scorer = check_scoring(model, estimator.scoring)
     waiting: dict[tuple[int, int], list[Any]] = {}
 
@@ -40,13 +48,31 @@ def core_scorer(
         lines = zip(*waiting.pop((split, step)), strict=True)
         model.coef_, model.intercept_ = map(np.concatenate, lines)
         test = np.repeat(np.arange(len(splits[split].test)), splits[split].test)
+        weights = np.ones(len(test)) if task.weights is None else task.weights[test]
+        try:
+            return on_rows(test, weights)
+        except ValueError:
+            # A score of probabilities asks to see every class. A row of weight 0 shows it one.
+            if isinstance(task, LabelTable) or not len(
+                others := _rows_of_other_classes(task, test)
+            ):
+                raise
+        at = np.searchsorted(test, others)
+        return on_rows(np.insert(test, at, others), np.insert(weights, at, 0))
+
+    def on_rows(rows: NDArray[np.intp], weights: NDArray[np.float64]) -> float:
         if isinstance(task, LabelTable):
-            y = task.indicator.tocsr()[test].toarray().astype(int)
+            y = task.indicator.tocsr()[rows].toarray().astype(int)
         else:
-            y = task.classes[task.labels[test]]
+            y = model.classes_[task.labels[rows]]
         # Equal weights change no score, so a scorer need not take them.
-        weights = np.ones(1) if task.weights is None else task.weights[test]
         extra = {"sample_weight": weights} if np.ptp(weights) > 0 else {}
-        return float(scorer(model, take(test), y, **extra))
+        return float(scorer(model, take(rows), y, **extra))
 
     return score
+
+
+def _rows_of_other_classes(task: Target, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The first row of each class that these lack, rising."""
+    labels, firsts = np.unique(task.labels, return_index=True)
+    return np.sort(firsts[(labels >= 0) & ~np.isin(labels, task.labels[rows])])

@@ -15,6 +15,9 @@ from centroda._linear.targets import Split
 from centroda._parameters import integer, seed
 
 _DEFAULT_FOLDS = 5
+# StratifiedGroupKFold weighs every fold for each group, which soon takes longer than the fits. More
+# groups than these come out about as even if they are only dealt.
+_MOST_GROUPS_PLACED_SINGLY = 500
 
 
 def read_cv(cv: Any) -> Any:
@@ -81,11 +84,27 @@ def _shuffled_folds(
     kind = model_selection.StratifiedKFold
     if groups is not None:
         groups, kind = groups[rows], model_selection.StratifiedGroupKFold
-        n_folds = min(n_folds, len(np.unique(groups)))
+        names, places = np.unique(groups, return_inverse=True)
+        n_folds = min(n_folds, len(names))
     if n_folds < 2:
         return []
+    if groups is not None and len(names) > _MOST_GROUPS_PLACED_SINGLY:
+        folds = _dealt_groups(n_folds, labels, places, seed(random_state))[places]
+        return [(rows[folds != fold], rows[folds == fold]) for fold in range(n_folds)]
     with warnings.catch_warnings():
         # Rare classes are dealt with above, and the labels are known to be classes.
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         splitter = kind(n_folds, shuffle=True, random_state=seed(random_state))
         return [(rows[train], rows[test]) for train, test in splitter.split(labels, labels, groups)]
+
+
+def _dealt_groups(
+    n_folds: int, labels: NDArray[Any], places: NDArray[np.intp], random_seed: int
+) -> NDArray[np.intp]:
+    """Each group's fold. They are dealt in turn, in the order of their rarest class and its rows."""
+    rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))[labels]
+    rarest = np.full(places.max() + 1, rarity.max())
+    np.minimum.at(rarest, places, rarity)
+    sizes = np.bincount(places, rarity == rarest[places])
+    ties = np.random.default_rng(random_seed).random(len(sizes))
+    return np.argsort(np.lexsort((ties, -sizes, rarest))) % n_folds

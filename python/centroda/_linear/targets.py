@@ -38,6 +38,8 @@ class Request(NamedTuple):
     alphas: Sequence[float] = ()
     is_table: bool = False
     is_kernel: bool = False
+    Cs: Sequence[float] = ()
+    finds_path: bool = False
 
 
 def read_coding(coding: Any, n_classes: int) -> Any:

@@ -153,6 +153,7 @@ def _write_logistic(section: Section, model: Any) -> None:
     section.put("intercept", model.intercept_, np.float64)
     section.put("multi_label", 1 if model.multi_label_ else None, np.int64)
     _write_ending(section, model)
+    section.put("feature_deviations", getattr(model, "_feature_deviations", None), np.float64)
     section.put("n_iter", getattr(model, "n_iter_", None), np.int64)
     section.put("alphas", getattr(model, "alphas_", None), np.float64)
     section.put("cv_scores", getattr(model, "cv_scores_", None), np.float64)
@@ -168,6 +169,8 @@ def _read_logistic(section: Section, model: Any) -> None:
     model.coef_ = section.array("coef", "f4 f8", n_outputs, model.n_features_in_)
     model.intercept_ = section.array("intercept", "f8", n_outputs)
     _read_ending(section, model)
+    if "feature_deviations" in section:
+        model._feature_deviations = section.array("feature_deviations", "f8", model.n_features_in_)
     if "n_iter" in section:
         model.n_iter_ = section.array("n_iter", "i8", 1)
     if "alphas" in section:

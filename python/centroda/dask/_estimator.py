@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
@@ -12,9 +12,9 @@ import dask.array as da
 import numpy as np
 from distributed import Client, get_client
 
-from centroda._execution import execution
+from centroda._execution import Execution, execution
 from centroda._frames import refuse_times
-from centroda._inputs import as_matrix, read_matrix, unchanged_on_failure
+from centroda._inputs import as_matrix, read_matrix
 from centroda.dask._cluster import Cluster
 from centroda.dask._columns import in_order
 from centroda.dask._evaluation import gather_vectors
@@ -40,21 +40,23 @@ class DistributedMixin(_Local):
         The fit goes on if workers are lost. It raises RuntimeError, and changes nothing, if Dask
         cannot compute their blocks again or they come back different.
         """
-        if not dask.is_dask_collection(X):
-            return super().fit(X, *_local(y=y, sample_weight=sample_weight))
-        return self._fit_on_cluster(X, y, sample_weight)
+        return super().fit(X, y, sample_weight)
 
-    def _fit_on_cluster(self: Model, X: Any, y: Any, sample_weight: Any, **more: Any) -> Model:
-        with unchanged_on_failure(self):
-            options = self._options()
-            self._read_features(X, reset=True)
-            with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
-                n_threads = settings.n_threads if (self.n_jobs or 0) > 0 else 0
-                cluster = Cluster(_client(), X, y, sample_weight, _precision(X), n_threads)
-                with closing(cluster):
-                    target = self._target(cluster, cluster.classes, None, None)
-                    self._train([self], cluster, [target], options, settings, **more)
-        return self
+    @contextmanager
+    def _reading(self, X: Any, y: Any, sample_weight: Any) -> Iterator[tuple[Any, Any, Execution]]:
+        if not dask.is_dask_collection(X):
+            with super()._reading(X, *self._local_target(y, sample_weight)) as read:
+                yield read
+            return
+        self._read_features(X, reset=True)
+        with execution(self.n_jobs, self.verbose, type(self).__name__) as settings:
+            n_threads = settings.n_threads if (self.n_jobs or 0) > 0 else 0
+            cluster = Cluster(_client(), X, y, sample_weight, _precision(X), n_threads)
+            with closing(cluster):
+                yield cluster, self._target(cluster, cluster.classes, None, None), settings
+
+    def _local_target(self, y: Any, sample_weight: Any) -> Any:
+        return _local(y=y, sample_weight=sample_weight)
 
     def predict(self, X: Any) -> Any:
         """The class of each row; lazy for a Dask collection."""

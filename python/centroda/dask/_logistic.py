@@ -64,15 +64,19 @@ class LogisticCDAClassifier(DistributedMixin, centroda.LogisticCDAClassifier):
         self
         """
         if not dask.is_dask_collection(X):
-            local = dask.compute(y, sample_weight, groups, traverse=False)
-            centroda.LogisticCDAClassifier.fit(self, X, *local)
-            return self
-        if is_label_table(y):
+            y, sample_weight, groups = dask.compute(y, sample_weight, groups, traverse=False)
+        return self._fit(X, y, sample_weight, groups=groups)
+
+    def _local_target(self, y: Any, sample_weight: Any) -> Any:
+        return dask.compute(y, sample_weight, traverse=False)
+
+    def _reading(self, X: Any, y: Any, sample_weight: Any) -> Any:
+        if dask.is_dask_collection(X) and is_label_table(y):
             raise ValueError(
                 "y has several columns, but a multi-label model needs its rows in memory. "
                 "Pass X.compute(), or fit a model to each column of y."
             )
-        return self._fit_on_cluster(X, y, sample_weight, groups=groups)
+        return super()._reading(X, y, sample_weight)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. It is counted on the workers, unless the model is multi-label."""

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -31,6 +32,9 @@ enum FitFlag : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4,
 struct LinearFit : CdaFit {
   std::vector<double> alphas = {}, search_scores = {};  // after a search: alphas by splits
   std::uint8_t flags = 0;
+  // Of logistic regression's features in the units of X. Fits with the same scaling share them.
+  std::shared_ptr<const std::vector<double>> deviations = {};
+  std::optional<double> C = {};  // in place of the summary's alpha
 };
 
 // How often each row is trained on, and how often it is scored.
@@ -60,6 +64,8 @@ struct FitRequest {
   bool is_table = false;  // the tasks are labels, which share one alpha and may be constant
   bool is_kernel = false;
   bool calibrates = true;  // otherwise a CDA model keeps a temperature of 1, no tail and no lean
+  std::vector<double> Cs = {};  // in place of the alphas
+  bool finds_path = false;      // in place of both: down from the penalty that zeroes the model
 };
 
 // The fits by task, and within a task by alpha. A table's first has the whole model and the scales.
