@@ -1,6 +1,7 @@
 """A pytest plugin that runs scikit-learn's own tests, where they are installed, on our subclasses.
 
-PYTHONPATH=tests pytest -p in_place_of_scikit_learn --pyargs sklearn.linear_model.tests.test_logistic
+PYTHONPATH=tests pytest -p in_place_of_scikit_learn \\
+        --pyargs sklearn.linear_model.tests.test_logistic
 """
 
 import json
@@ -29,7 +30,8 @@ def pytest_configure():
     counted("_serve")
     counted("hand_back")
     for name in ours.__all__:
-        setattr(theirs, name, getattr(ours, name))
+        for module in (theirs, theirs._logistic):  # versions import them from either
+            setattr(module, name, getattr(ours, name))
 
 
 def pytest_runtest_logreport(report):

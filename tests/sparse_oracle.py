@@ -10,7 +10,7 @@ def as_doubles(X):
 
 
 class Problem:
-    """For the labels 0, 1, and so on. A point has a row for each output, ending in its intercept."""
+    """For labels from 0. A point has a row for each output, which ends in its intercept."""
 
     def __init__(self, X, y, model, weights=None):
         self.X, self.y = as_doubles(X), np.asarray(y)

@@ -341,6 +341,38 @@ TEST_CASE("floats reach the optimum of doubles where two features are nearly equ
   CHECK(narrow.objective == doctest::Approx(exact.objective).epsilon(0.01));
 }
 
+TEST_CASE_TEMPLATE("a sparse path meets the optimality conditions in any layout", T, float,
+                   double) {
+  const Data<T> data(90, 40, 3);
+  LogisticOptions options;
+  options.l1_ratio = 1, options.tol = 1e-6, options.sparsity = Sparsity::features;
+  LogisticPath path;
+  path.Cs = {1e-3, 2e-3, 1e-2};
+  for (const MatrixView& x : data.views()) {
+    const auto fits = fit_many_logistic(x, {{data.labels.data(), 3}}, options, {}, path);
+    REQUIRE(fits.size() == 3);
+    for (std::size_t step = 0; step < 3; ++step) {
+      const std::vector<double> chances = predict_proba(fits[step].model, x);
+      const auto& coef = std::get<std::vector<T>>(fits[step].model.coef);
+      int n_used = 0;
+      for (Index j = 0; j < 40; ++j) {
+        double squares = 0;
+        for (int k = 0; k < 3; ++k) {
+          double slope = 0;
+          for (Index i = 0; i < 90; ++i)
+            slope += data.by_rows[i * 40 + j] * (chances[i * 3 + k] - (data.labels[i] == k));
+          squares += slope * slope;
+        }
+        const double share = std::sqrt(squares) * path.Cs[step];
+        CHECK(share < 1.01);
+        if (coef[j] != 0) CHECK(share > 0.99);
+        n_used += coef[j] != 0;
+      }
+      CHECK((n_used > 0 && n_used < 40));
+    }
+  }
+}
+
 TEST_CASE("an inconsistent model is refused") {
   const Data<double> data(12, 3, 3);
   const CdaModel sound = fit_cda(data.dense(), data.target()).model;

@@ -1,4 +1,4 @@
-"""`CDAClassifier` in ONNX, through skl2onnx. It needs the `onnx` extra."""
+"""The linear classifiers in ONNX, through skl2onnx. It needs the `onnx` extra."""
 
 from __future__ import annotations
 
@@ -9,18 +9,20 @@ from onnx import helper
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import guess_numpy_type
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+from skl2onnx.operator_converters.linear_classifier import convert_sklearn_linear_classifier
 
-from centroda import CDAClassifier, _core
+from centroda import CDAClassifier, LogisticCDAClassifier, _core, linear_model
 from centroda._linear.decoding import decoding_of
 
 __all__ = ["register_converter"]
 
 
 def register_converter() -> None:
-    """Teach skl2onnx to convert a `CDAClassifier`, alone or in a pipeline, with any code.
+    """Teach skl2onnx to convert centroda's linear classifiers, alone or in a pipeline.
 
-    The graph has the problems' scores, the classes' losses and the link, so its labels and
-    probabilities are the model's own. Labels must be text or integers, as ONNX requires.
+    They are `CDAClassifier` with any code, `LogisticCDAClassifier`, and the two classes of
+    `centroda.linear_model`. The graph's labels and probabilities are the model's own. Labels must
+    be text or integers, as ONNX requires. A multi-label model needs the option `zipmap=False`.
 
     Examples
     --------
@@ -34,39 +36,83 @@ def register_converter() -> None:
     >>> [output.name for output in to_onnx(model, X, options={"zipmap": False}).graph.output]
     ['label', 'probabilities']
     """
+    options = {"zipmap": [True, False, "columns"], "nocl": [True, False]}
+    shapes = calculate_linear_classifier_output_shapes
     update_registered_converter(
-        CDAClassifier,
-        "CentrodaCDAClassifier",
-        calculate_linear_classifier_output_shapes,
-        _convert,
-        options={"zipmap": [True, False, "columns"], "nocl": [True, False]},
+        CDAClassifier, "CentrodaCDAClassifier", shapes, _convert_cda, options=options
     )
+    update_registered_converter(
+        LogisticCDAClassifier,
+        "CentrodaLogistic",
+        _logistic_shapes,
+        _convert_logistic,
+        options=options,
+    )
+    # skl2onnx knows a model by its exact type, so it must be told of these subclasses.
+    options |= {"raw_scores": [True, False], "output_class_labels": [False, True]}
+    for name in linear_model.__all__:
+        update_registered_converter(
+            getattr(linear_model, name),
+            f"Centroda{name}",
+            shapes,
+            convert_sklearn_linear_classifier,
+            options=options,
+        )
 
 
-def _convert(scope: Any, operator: Any, container: Any) -> None:
-    model = operator.raw_operator
-    decoding = decoding_of(model)
-    given = guess_numpy_type(operator.inputs[0].type)
-    # Whole numbers may be too large for arithmetic in float32.
-    real = np.dtype(np.float64 if given in (np.float64, np.int64, np.int32) else np.float32)
+class _Graph:
+    """Adds one model's nodes. A value is known by its name."""
 
-    def constant(values: Any, dtype: Any = real) -> str:
-        array, name = np.asarray(values, dtype), scope.get_unique_variable_name("constant")
-        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
-        container.add_initializer(name, kind, array.shape, array.ravel())
+    def __init__(self, scope: Any, operator: Any, container: Any) -> None:
+        self._scope, self._operator, self._container = scope, operator, container
+        given = guess_numpy_type(operator.inputs[0].type)
+        # Whole numbers may be too large for arithmetic in float32.
+        self._real = np.float64 if given in (np.float64, np.int64, np.int32) else np.float32
+
+    def constant(self, values: Any, dtype: Any = None) -> str:
+        array = np.asarray(values, dtype or self._real)
+        name = self._scope.get_unique_variable_name("constant")
+        self._container.add_initializer(name, _tensor_type(array.dtype), array.shape, array.ravel())
         return name
 
-    def node(kind: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        output = output or scope.get_unique_variable_name(kind.lower())
-        container.add_node(
-            kind, list(inputs), output, name=scope.get_unique_operator_name(kind), **attributes
-        )
+    def node(self, kind: str, *inputs: str, output: str = "", **attributes: Any) -> str:
+        output = output or self._scope.get_unique_variable_name(kind.lower())
+        name = self._scope.get_unique_operator_name(kind)
+        self._container.add_node(kind, list(inputs), output, name=name, **attributes)
         return output
 
-    rows = node("Cast", operator.inputs[0].full_name, to=helper.np_dtype_to_tensor_dtype(real))
-    scores = node(
-        "Add", node("MatMul", rows, constant(model.coef_.T)), constant(decoding.intercept)
-    )
+    def scores(self, coef: Any, intercept: Any) -> str:
+        rows = self.node("Cast", self._operator.inputs[0].full_name, to=_tensor_type(self._real))
+        return self.node(
+            "Add", self.node("MatMul", rows, self.constant(coef.T)), self.constant(intercept)
+        )
+
+    def give(self, place: int, value: str, dtype: Any = None) -> None:
+        declared = self._operator.outputs[place]
+        kind = _tensor_type(dtype or guess_numpy_type(declared.type))
+        self.node("Cast", value, to=kind, output=declared.full_name)
+
+    def give_classes(self, classes: Any, logits: str) -> None:
+        is_text = isinstance(classes[0], str)
+        names = [label.encode() for label in classes] if is_text else classes
+        self.node(
+            "Gather",
+            self.constant(names, object if is_text else np.int64),
+            self.node("ArgMax", logits, axis=1, keepdims=0),
+            output=self._operator.outputs[0].full_name,
+        )
+        self.give(1, self.node("Softmax", logits, axis=1))
+
+
+def _tensor_type(dtype: Any) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+
+
+def _convert_cda(scope: Any, operator: Any, container: Any) -> None:
+    """The problems' scores, the classes' losses, and the link."""
+    model, graph = operator.raw_operator, _Graph(scope, operator, container)
+    decoding, node, constant = decoding_of(model), graph.node, graph.constant
+    scores = graph.scores(model.coef_, decoding.intercept)
     code = model.code_.toarray().T
     of_negatives, of_positives = (
         node("MatMul", node("Relu", side), constant(is_charged / decoding.temperature))
@@ -78,16 +124,25 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         grown = node("Mul", node("Sub", costs, least), constant(decoding.tail))
         costs = node("Div", node("Log", node("Add", grown, constant(1))), constant(decoding.tail))
     logits = node("Sub", constant(_core.class_offsets(decoding)), costs)
+    graph.give_classes(model.classes_, logits)
 
-    is_text = isinstance(model.classes_[0], str)
-    classes = [label.encode() for label in model.classes_] if is_text else model.classes_
-    place = node("ArgMax", logits, axis=1, keepdims=0)
-    node(
-        "Gather",
-        constant(classes, object if is_text else np.int64),
-        place,
-        output=operator.outputs[0].full_name,
-    )
-    declared = operator.outputs[1]
-    kind = helper.np_dtype_to_tensor_dtype(np.dtype(guess_numpy_type(declared.type)))
-    node("Cast", node("Softmax", logits, axis=1), to=kind, output=declared.full_name)
+
+def _logistic_shapes(operator: Any) -> None:
+    calculate_linear_classifier_output_shapes(operator)
+    if operator.raw_operator.multi_label_:
+        shape = [operator.inputs[0].get_first_dimension(), len(operator.raw_operator.classes_)]
+        for output in operator.outputs:
+            output.type.shape = shape
+
+
+def _convert_logistic(scope: Any, operator: Any, container: Any) -> None:
+    model, graph = operator.raw_operator, _Graph(scope, operator, container)
+    coef, intercept = model._lines()
+    if model.multi_label_:
+        scores = graph.scores(coef, intercept)
+        graph.give(0, graph.node("Greater", scores, graph.constant(0)), np.int64)
+        graph.give(1, graph.node("Sigmoid", scores))
+        return
+    if len(coef) == 1:  # the first class has a score of 0
+        coef, intercept = np.vstack([0 * coef, coef]), np.append(0, intercept)
+    graph.give_classes(model.classes_, graph.scores(coef, intercept))

@@ -199,3 +199,18 @@ def test_a_warning_of_the_fit_is_one_plain_line(run):
     assert any("centroid" in line for line in lines)
     assert all(line.startswith("centroda: warning: ") for line in lines)
     assert last.startswith("Wrote model")
+
+
+def test_a_sparse_model_is_trained_and_described(run):
+    arguments = {"l1_ratio": 1, "sparsity": "features", "fit_intercept": False, "alpha": 5.2}
+    run(*FIT, "--estimator", "logistic", *(f"--set={k}={v}" for k, v in arguments.items()))
+    expected = centroda.LogisticCDAClassifier(**arguments).fit(X, LABELS).coef_
+    assert_allclose(centroda.load("model").coef_, expected, atol=1e-5)
+    (report,) = json.loads(run("inspect", "model", "--json"))
+    assert 0 < report["n_features_used"] == expected.any(axis=0).sum() < 3
+
+
+def test_an_infinite_C_is_no_penalty(run):
+    run(*FIT, "--estimator", "logistic", "--set", "C=inf")
+    assert np.isposinf(centroda.load("model").C)
+    assert json.loads(run("inspect", "model", "--json"))[0]["parameters"]["C"] == "inf"

@@ -47,6 +47,11 @@ def fit_both(rows, labels, weights=None, groups=None, **arguments):
         (X, y, {"class_weight": "balanced"}),
         (sparse.csr_matrix(X), y, {"C": 0.01, "class_weight": {"b": 3}}),
         (X.astype(np.float32), y == "a", {"class_weight": {True: 4}}),
+        (X, y, {"class_weight": {"a": 0}}),
+        (X, y == "a", {"fit_intercept": False}),
+        (X, y == "a", {"l1_ratio": 1, "alpha": 1}),
+        (sparse.csr_matrix(X), y, {"l1_ratio": 0.5, "sparsity": "features", "alpha": [9, 3]}),
+        (np.cumsum(X * [1, 1e-3, 1e-3, 1], axis=1, dtype="f4"), y, {"l1_ratio": 1, "C": 100}),
     ],
 )
 def test_the_model_equals_the_local_one(rows, labels, arguments):
@@ -120,3 +125,14 @@ def test_it_has_the_local_fit_s_preconditioner():
     )
     assert model.n_iter_ == local.n_iter_
     assert model.n_iter_ < plain.n_iter_ / 3
+
+
+def test_a_path_equals_the_local_one():
+    arguments = {"l1_ratio": 1, "sparsity": "features", "tol": 1e-6}
+    found = centroda.fit_path(
+        LogisticCDAClassifier(**arguments), in_blocks(X), in_blocks(y), alphas=[9, 3, 1]
+    )
+    local = centroda.fit_path(centroda.LogisticCDAClassifier(**arguments), X, y, alphas=[9, 3, 1])
+    for model, expected in zip(found, local, strict=True):
+        assert_allclose(model.coef_, expected.coef_, atol=1e-3)
+        assert_array_equal(model.coef_ == 0, expected.coef_ == 0)

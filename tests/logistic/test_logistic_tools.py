@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from cda_cases import blobs
-from centroda import CDAClassifier, LogisticCDAClassifier
+from centroda import CDAClassifier, LogisticCDAClassifier, linear_model
 
 X, y = blobs(200, 6, 4)
 NAMES = np.array(["a", "b", "c", "é"])
@@ -141,3 +141,27 @@ def test_onnx_computes_whole_numbers_in_float64():
 def test_onnx_converts_cda_in_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), CDAClassifier()).fit(X, y)
     assert_onnx_agrees(pipeline, pipeline)
+
+
+@pytest.mark.usefixtures("_converter")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("target", TARGETS)
+def test_onnx_converts_a_pipeline_that_ends_in_a_logistic_model(target, dtype):
+    pipeline = make_pipeline(StandardScaler(), LogisticCDAClassifier(l1_ratio=0.5))
+    pipeline.fit(X, TARGETS[target])
+    assert_onnx_agrees(pipeline, pipeline, dtype)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.usefixtures("_converter")
+@pytest.mark.parametrize("name", linear_model.__all__)
+@pytest.mark.parametrize("target", ["two", "named"])
+def test_onnx_converts_the_subclasses_of_scikit_learn(name, target):
+    pipeline = make_pipeline(StandardScaler(), getattr(linear_model, name)())
+    pipeline.fit(X, TARGETS[target])
+    assert_onnx_agrees(pipeline, pipeline)
+
+
+def test_shap_knows_the_subclass_as_linear():
+    shap, model = pytest.importorskip("shap"), linear_model.LogisticRegression().fit(X, y)
+    assert isinstance(shap.Explainer(model, X[:50]), shap.LinearExplainer)

@@ -25,6 +25,7 @@ def test_a_pickle_of_each_estimator_gives_its_answers(version):
         assert_allclose(getattr(model, method)(X), expected, atol=1e-9)
         assert clone(model).get_params().get("outliers", "auto") == "auto"
         assert clone(model).get_params().get("calibration", "held-out") == "held-out"
+        assert clone(model).get_params().get("l1_ratio", 0) == 0
     assert_array_equal(stored["result"].scores, stored["scores"])
 
 
@@ -43,6 +44,14 @@ def test_a_file_of_format_3_keeps_where_its_fit_ended(name):
     [
         ("format-4", {"outliers": ["auto", "keep"], "outlier_rows_": [[7], []]}),
         ("format-5", {"calibration": ["training", "held-out"]}),
+        (
+            "format-6",
+            {
+                "l1_ratio": [1, 0],
+                "sparsity": ["features", "coefficients"],
+                "fit_intercept": [True, False],
+            },
+        ),
     ],
 )
 def test_a_format_keeps_what_it_added(version, added):
@@ -54,6 +63,12 @@ def test_a_format_keeps_what_it_added(version, added):
         assert_allclose(found, expected["probabilities"], atol=1e-9)
         for name, values in added.items():
             assert [np.asarray(getattr(model, name)).tolist() for model in models] == values
+
+
+def test_a_file_of_format_6_keeps_the_importances():
+    expected = json.loads((FIXTURES / "format-6" / "expected.json").read_text())["importances"]
+    models = centroda.load(FIXTURES / "format-6" / "linear.cda")
+    assert_allclose([model.feature_importances_ for model in models], expected)
 
 
 def test_an_older_file_has_no_objective():

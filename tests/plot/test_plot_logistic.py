@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
 
-from centroda import LogisticCDAClassifier
-from centroda.plot import plot_projections, plot_rotations, plot_scores, plot_weights
+from centroda import LogisticCDAClassifier, fit_path
+from centroda.plot import plot_path, plot_projections, plot_rotations, plot_scores, plot_weights
 
 figure = pytest.importorskip("matplotlib.figure")
 
@@ -79,3 +79,26 @@ def test_a_multi_label_model_has_a_problem_for_each_label():
     assert_array_equal(weights.images[0].get_array()[0], model.coef_[1])
     with pytest.raises(ValueError, match="one column of y"):
         plot_rotations(model, X, TABLE)
+
+
+@pytest.mark.parametrize(("problem", "title"), [(None, ""), (1, "b"), (("b", "c"), "c against b")])
+def test_a_path_has_a_line_for_each_feature_in_units_of_its_deviation(ax, problem, title):
+    models = fit_path(LogisticCDAClassifier(l1_ratio=1), X, y)
+    plot_path(models[::-1], problem=problem, feature_names=["_x", "$y$"], ax=ax)
+    coefs = np.array([model.coef_ for model in models]) * X.std(axis=0)
+    expected = {None: np.linalg.norm(coefs, axis=1), 1: coefs[:, 1]}.get(
+        problem, coefs[:, 2] - coefs[:, 1]
+    )
+    for name, line in zip(legend(ax), ax.lines, strict=True):
+        assert_allclose(line.get_xdata(), [model.alpha for model in models])
+        assert_allclose(line.get_ydata(), expected[:, ["_x", "$y$"].index(name)])
+    assert (ax.get_title(), bool(ax.xaxis_inverted())) == (title, True)
+    counts = [text.get_text() for text in ax.child_axes[0].get_xticklabels()]
+    assert (counts[0], counts[-1]) == ("0", "2")
+
+
+def test_a_path_needs_models_that_share_an_axis(model, ax):
+    with pytest.raises(TypeError, match="list"):
+        plot_path(model, ax=ax)
+    with pytest.raises(ValueError, match="finite C"):
+        plot_path([model, LogisticCDAClassifier(C=1).fit(X, y)], ax=ax)

@@ -2,6 +2,7 @@
 
 #include "centroda/detail/fit.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include "c_api/boundary.hpp"
@@ -66,6 +67,13 @@ centroda_model fit_with(const centroda_options* given, const MatrixView& x, Targ
 
   LinearFit result = std::move(fit(x, request, execution).front());
   std::string warnings = warnings_of(result);
+  const auto is_empty = [](const auto& coef) {
+    return std::all_of(coef.begin(), coef.end(), [](auto value) { return value == 0; });
+  };
+  if (!is_cda && std::get<LogisticOptions>(request.options).l1_ratio > 0 &&
+      std::visit(is_empty, result.model.coef)) {
+    warnings += "The penalty has set every coefficient to zero. Lower alpha, or raise C.\n";
+  }
   std::ostringstream stream;
   is_cda ? save(result.model, stream) : save(as_logistic(std::move(result)).model, stream);
   centroda_model model = centroda_model::from_bytes(stream.str());

@@ -89,6 +89,10 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
   model.n_features = fitting.backend.shape.n_features;
   model.coef = std::move(job.lines.coef);
   model.intercept = std::move(job.lines.intercept);
+  // Under L1 the classes' coefficients need not sum to 0, so leaving the centred space has added
+  // one number to all intercepts. It changes no probability.
+  if (recipe.l1_ratio > 0 && joins_classes(stats.loss))
+    as_array(model.intercept.data(), stats.n_classes()) -= as_array(model.intercept).mean();
   add_unweighted_classes(fitting.request.tasks[fitting.selected[job.target].task], model);
   summary.problems = std::move(job.problems);
   fit.deviations = stats.deviations;

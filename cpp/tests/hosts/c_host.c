@@ -155,6 +155,28 @@ static void test_options(void) {
   centroda_options_free(options);
 }
 
+/* With no coefficient and no intercept, every class is as likely. */
+static void test_sparse_options(void) {
+  centroda_options* options = NULL;
+  centroda_model* model = NULL;
+  double probabilities[sizeof kLabels / sizeof *kLabels * kClasses];
+  CHECK_OK(centroda_options_new(&options));
+  CHECK_OK(centroda_options_set_number(options, "l1_ratio", 1));
+  CHECK_OK(centroda_options_set_text(options, "sparsity", "features"));
+  CHECK_OK(centroda_fit_logistic(&kX, kLabels, kClasses, NULL, options, &model));
+  CHECK(strcmp(centroda_fit_warnings(model), "") == 0);
+  centroda_model_free(model);
+  CHECK_OK(centroda_options_set_number(options, "C", 1e-6));
+  CHECK_OK(centroda_options_set_number(options, "fit_intercept", 0));
+  CHECK_OK(centroda_fit_logistic(&kX, kLabels, kClasses, NULL, options, &model));
+  CHECK(strstr(centroda_fit_warnings(model), "every coefficient"));
+  CHECK_OK(
+      centroda_predict_proba(model, &kX, probabilities, sizeof probabilities / sizeof(double)));
+  CHECK(fabs(probabilities[0] - 1.0 / kClasses) < 1e-12);
+  centroda_model_free(model);
+  centroda_options_free(options);
+}
+
 static void test_bad_arguments(void) {
   const centroda_status invalid = CENTRODA_INVALID_ARGUMENT;
   centroda_model* model = NULL;
@@ -179,6 +201,7 @@ int main(void) {
   test_fit_save_and_load();
   test_a_model_from_python();
   test_options();
+  test_sparse_options();
   test_bad_arguments();
   return n_failures > 0;
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import ast
 import io
+import math
 from typing import Any, NoReturn
 
 import centroda
@@ -147,4 +148,4 @@ def _setting(text: str) -> tuple[str, Any]:
     try:
         return name, ast.literal_eval(value)
     except (ValueError, SyntaxError):  # a bare word
-        return name, {"true": True, "false": False, "none": None}.get(value, value)
+        return name, {"true": True, "false": False, "none": None, "inf": math.inf}.get(value, value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from argparse import Namespace
 from collections import Counter
 from typing import Any
@@ -44,6 +45,8 @@ def _describe(model: Any, label_name: str | None, encoding: TableEncoding | None
     if isinstance(model, LogisticCDAClassifier):
         report["multi_label"] = model.multi_label_ or None
         report["alpha"] = model.alpha_
+        if model.l1_ratio > 0:
+            report["n_features_used"] = int(model.coef_.any(axis=0).sum())
         report["rotations"] = int(model.n_iter_[0]) - 1 if hasattr(model, "n_iter_") else None
     elif hasattr(model, "intercept_"):
         report["n_problems"] = len(model.intercept_)
@@ -57,6 +60,8 @@ def _describe(model: Any, label_name: str | None, encoding: TableEncoding | None
         report["mean_rotations"] = round(float(model.n_iter_.mean()) - 1, 1)
         report["stop_reasons"] = Counter(problem.stop_reason for problem in model.history_)
     report["parameters"] = model.get_params()
+    if report["parameters"].get("C") == math.inf:  # which JSON cannot hold
+        report["parameters"]["C"] = "inf"
     return {name: value for name, value in report.items() if value is not None}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,11 @@ def fit_path(
         is_table = isinstance(task, LabelTable)
         targets = template._targets(rows, task, None)
         request = Request(options, targets, is_table=is_table, finds_path=not given)
-        request = request._replace(**{"Cs" if by_C else "alphas": strongest_first})
+        request = (
+            request._replace(Cs=strongest_first)
+            if by_C
+            else request._replace(alphas=strongest_first)
+        )
         results = _core.fit(rows, request, settings)
 
     n_steps = len(results) // len(targets)
@@ -87,6 +92,8 @@ def fit_path(
     name = "C" if by_C else "alpha"
     for place, model in enumerate(models):
         own = results[step_of[given[place]] if given else place :: n_steps]
+        if given and given.index(given[place]) < place:
+            own = copy.deepcopy(own)
         setattr(model, name, given[place] if given else own[0][name])
         model._adopt(own, task.classes, is_table)
     models[0]._warn_of_constant_labels(results[::n_steps])

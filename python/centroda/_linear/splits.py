@@ -101,7 +101,7 @@ def _shuffled_folds(
 def _dealt_groups(
     n_folds: int, labels: NDArray[Any], places: NDArray[np.intp], random_seed: int
 ) -> NDArray[np.intp]:
-    """Each group's fold. They are dealt in turn, in the order of their rarest class and its rows."""
+    """Each group's fold. They are dealt in turn, by their rarest class and then by its rows."""
     rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))[labels]
     rarest = np.full(places.max() + 1, rarity.max())
     np.minimum.at(rarest, places, rarity)

@@ -105,9 +105,9 @@ class Problem:
     def _core_tol(self, C: float) -> float:
         """scikit-learn stops once no slope of the mean loss is above `tol`.
 
-        With U unknowns and a curvature of h, that leaves up to U tol² / 2h to gain, where the core's
-        bound may leave 100 times its own tol. The penalty gives an h of 1 / (C · weight). Under a
-        weak one the rows give at least about that of C = 1.
+        With U unknowns and a curvature of h, that leaves up to U tol² / 2h to gain, where the
+        core's bound may leave 100 times its own tol. The penalty gives an h of 1 / (C · weight).
+        Under a weak one the rows give at least about that of C = 1.
         """
         n_unknowns = self._X.shape[1] * (1 if self.n_classes == 2 else self.n_classes)
         flatness = max(1, min(C, 1) * self._totals.sum())

@@ -43,7 +43,7 @@ Arguments = dict[str, Any]
 
 
 def with_our_solver(function: Any) -> Any:
-    """A copy of one of scikit-learn's functions that calls ours, with any decorators that it has."""
+    """A copy of one of scikit-learn's functions, with its decorators, that calls ours."""
     inner = getattr(function, "__wrapped__", None)
     names, cells = function.__globals__, function.__closure__
     if inner is None:
@@ -140,7 +140,7 @@ def _problem(given: Arguments, solver: str) -> Problem:
     )
 
 
-def _read_classes(given: Arguments) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.float64]]:
+def _read_classes(given: Arguments) -> tuple[NDArray[Any], Any, NDArray[np.float64]]:
     """The classes, each row's place among them, and their weights."""
     y, class_weight = given["y"], given.get("class_weight")
     if "alphas" in given:  # from version 1.10, y holds the places

@@ -2,6 +2,7 @@
 
 from centroda.plot._embedding import plot_embedding
 from centroda.plot._evaluation import plot_evaluation
+from centroda.plot._path import plot_path
 from centroda.plot._projections import plot_projections
 from centroda.plot._rotations import plot_rotations
 from centroda.plot._scores import plot_scores
@@ -13,6 +14,7 @@ __all__ = [
     "plot_embedding",
     "plot_evaluation",
     "plot_generalization",
+    "plot_path",
     "plot_projections",
     "plot_rotations",
     "plot_scores",

@@ -8,6 +8,8 @@ from itertools import zip_longest
 from typing import Any
 from unicodedata import east_asian_width
 
+import numpy as np
+
 # In the widths of an ordinary letter. On a default figure, each leaves the axes half of it or more.
 LEGEND_WIDTH = 24
 TICK_WIDTH = 30
@@ -49,3 +51,16 @@ def _start(name: str, width: float) -> str:
         if width < 0:
             return name[:count]
     return name
+
+
+def feature_labels(model: Any, given: Any, n_features: int, features: Any) -> Any:
+    """The names of some features: those given, or else the model's, or else their numbers."""
+    names = getattr(model, "feature_names_in_", None) if given is None else given
+    if names is None:
+        return [f"feature {k}" for k in features]
+    if np.shape(names) != (n_features,):
+        raise ValueError(
+            f"feature_names has shape {np.shape(names)}. Pass one name for each of the "
+            f"{n_features} features."
+        )
+    return np.asarray(names)[features]

@@ -14,7 +14,7 @@ from centroda._linear.logistic import LogisticCDAClassifier
 from centroda._linear.weights import linear_weights
 from centroda._parameters import integer
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new
-from centroda.plot._names import TICK_WIDTH, short_names
+from centroda.plot._names import TICK_WIDTH, feature_labels, short_names
 from centroda.plot._problems import has_logistic_pairs, of_problem, problem_index, problem_name
 
 if TYPE_CHECKING:
@@ -64,21 +64,20 @@ def plot_weights(
     >>> plot_weights(model, problem=(3, 8), image_shape=(8, 8)).get_title()
     '8 against 3'
     """
-    w, title = _weights_and_title(model, problem)
+    w, title = weights_and_title(model, problem)
     w = w.astype(np.float64)
     if image_shape is not None:
         ax = _draw_image(w, tuple(image_shape), ax)
     else:
-        names = (
-            getattr(model, "feature_names_in_", None) if feature_names is None else feature_names
-        )
-        ax = _draw_bars(w, names, len(w) if top is None else integer("top", top, 1, " or None"), ax)
+        count = len(w) if top is None else integer("top", top, 1, " or None")
+        largest = np.argsort(-np.abs(w), kind="stable")[:count]
+        ax = _draw_bars(w[largest], feature_labels(model, feature_names, len(w), largest), ax)
     if title is not None:
         ax.set_title(title, parse_math=False)
     return ax
 
 
-def _weights_and_title(model: Any, problem: Any) -> tuple[NDArray[Any], str | None]:
+def weights_and_title(model: Any, problem: Any) -> tuple[NDArray[Any], str | None]:
     coef = linear_weights(model)
     index = problem_index(model, problem, len(coef))
     if has_logistic_pairs(model) and len(coef) > 1 and isinstance(problem, Integral):
@@ -102,18 +101,11 @@ def _draw_image(w: NDArray[np.float64], shape: tuple[int, ...], ax: Axes | None)
     return ax
 
 
-def _draw_bars(w: NDArray[np.float64], names: Any, top: int, ax: Axes | None) -> Axes:
-    if names is not None and np.shape(names) != w.shape:
-        raise ValueError(
-            f"feature_names has shape {np.shape(names)}. Pass one name for each of the {len(w)} "
-            "features."
-        )
-    largest = np.argsort(-np.abs(w), kind="stable")[:top]
-    labels = [f"feature {k}" for k in largest] if names is None else np.asarray(names)[largest]
+def _draw_bars(w: NDArray[np.float64], labels: Any, ax: Axes | None) -> Axes:
     ax = axes_or_new(ax)
-    places = np.arange(len(largest))
-    ax.barh(places, w[largest], color=[SIDE_COLOURS[int(value > 0)] for value in w[largest]])
+    places = np.arange(len(w))
+    ax.barh(places, w, color=[SIDE_COLOURS[int(value > 0)] for value in w])
     ax.set_yticks(places, short_names(labels, TICK_WIDTH), parse_math=False)
     ax.axvline(0, color="0.15", linewidth=0.8)
-    ax.set(xlabel="weight", ylim=(len(largest) - 0.4, -0.6))
+    ax.set(xlabel="weight", ylim=(len(w) - 0.4, -0.6))
     return ax

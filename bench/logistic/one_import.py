@@ -1,0 +1,56 @@
+"""centroda.linear_model.LogisticRegression against scikit-learn's, both at their defaults.
+
+scikit-learn gets its fastest thread setting. The objective is Σ log-loss + ‖coef‖² / 2.
+"""
+
+from typing import Any
+
+from bench.measuring import duration, parser_for, start, times
+from bench.optimum.objective import Objective
+from bench.peers import LINEAR, estimator
+from bench.racing import Setting, balanced_accuracy, fastest
+from bench.results import Table
+from bench.threads import Threads, blas_pools
+
+SETS = ("fashion_mnist", "newsgroups20", "banking77", "usps", "hiv", "digits", "breast_cancer")
+
+
+def race(data: tuple, threads: int) -> list[str]:
+    objective = Objective(*data[:2])
+    objective.penalty = 1
+
+    def score(model: Any, *test: Any) -> tuple[float, float]:
+        return balanced_accuracy(model, *test), objective(model.coef_, model.intercept_)
+
+    ours, theirs = (
+        fastest(
+            [Setting(estimator(module, "LogisticRegression"), own) for own in pools],
+            data,
+            patience=3,
+            score=score,
+        )
+        for module, pools in (
+            ("centroda.linear_model", [Threads(threads)]),
+            (LINEAR, blas_pools(threads)),
+        )
+    )
+    return [
+        *(f"{duration(fit.seconds)}, {fit.score[0]:.3f}" for fit in (ours, theirs)),
+        times(theirs.seconds / ours.seconds),
+        f"{ours.score[1] / theirs.score[1] - 1:+.2%}",
+    ]
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--sets", nargs="+", help=f"by default, those of {SETS} that are there")
+    args = parser.parse_args()
+    suite = start(args)
+    columns = ("centroda", "scikit-learn", "gain", "our objective against theirs")
+    table = Table("one-import", "set", *columns, record=args.record)
+    for name in args.sets or suite.present(SETS):
+        table.row(name, *race(suite.load(name), args.threads))
+
+
+if __name__ == "__main__":
+    main()
