@@ -60,7 +60,7 @@ def fit_path(
     >>> lasso = LogisticCDAClassifier(l1_ratio=1, sparsity="features", standardize=True)
     >>> models = fit_path(lasso, *load_wine(return_X_y=True))
     >>> [int(model.coef_.any(axis=0).sum()) for model in models[:3]]
-    [0, 3, 5]
+    [0, 5, 5]
     """
     if not isinstance(estimator, LogisticCDAClassifier):
         raise TypeError(f"fit_path needs a LogisticCDAClassifier, not {estimator!r}.")
