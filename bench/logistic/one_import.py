@@ -1,6 +1,6 @@
 """centroda.linear_model.LogisticRegression against scikit-learn's, both at their defaults.
 
-scikit-learn gets its fastest thread setting. The objective is Σ log-loss + ‖coef‖² / 2.
+scikit-learn also gets its fastest thread setting. The objective is Σ log-loss + ‖coef‖² / 2.
 """
 
 from typing import Any
@@ -22,22 +22,20 @@ def race(data: tuple, threads: int) -> list[str]:
     def score(model: Any, *test: Any) -> tuple[float, float]:
         return balanced_accuracy(model, *test), objective(model.coef_, model.intercept_)
 
-    ours, theirs = (
-        fastest(
-            [Setting(estimator(module, "LogisticRegression"), own) for own in pools],
-            data,
-            patience=3,
-            score=score,
-        )
-        for module, pools in (
-            ("centroda.linear_model", [Threads(threads)]),
-            (LINEAR, blas_pools(threads)),
-        )
+    def best(module: str, pools: list[Threads]) -> Any:
+        settings = [Setting(estimator(module, "LogisticRegression"), own) for own in pools]
+        return fastest(settings, data, patience=3, score=score)
+
+    ours, usual = (best(module, [Threads(threads)]) for module in ("centroda.linear_model", LINEAR))
+    tuned = min(
+        usual, best(LINEAR, [own for own in blas_pools(threads) if own != Threads(threads)])
     )
     return [
-        *(f"{duration(fit.seconds)}, {fit.score[0]:.3f}" for fit in (ours, theirs)),
-        times(theirs.seconds / ours.seconds),
-        f"{ours.score[1] / theirs.score[1] - 1:+.2%}",
+        *(f"{duration(fit.seconds)}, {fit.score[0]:.3f}" for fit in (ours, usual)),
+        times(usual.seconds / ours.seconds),
+        duration(tuned.seconds),
+        times(tuned.seconds / ours.seconds),
+        f"{ours.score[1] / usual.score[1] - 1:+.2%}",
     ]
 
 
@@ -46,7 +44,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", help=f"by default, those of {SETS} that are there")
     args = parser.parse_args()
     suite = start(args)
-    columns = ("centroda", "scikit-learn", "gain", "our objective against theirs")
+    columns = ("centroda", "scikit-learn", "gain", "on its best threads", "gain", "our objective")
     table = Table("one-import", "set", *columns, record=args.record)
     for name in args.sets or suite.present(SETS):
         table.row(name, *race(suite.load(name), args.threads))

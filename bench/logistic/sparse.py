@@ -39,11 +39,17 @@ class Result(NamedTuple):
     excess: float = math.nan
     accuracy: float = math.nan
     setting: str = ""
+    within: float = WITHIN
 
     def __str__(self) -> str:
         if not self.setting:
             return f"over {duration(self.seconds)}"
+        if self.excess > self.within:
+            return f"{duration(self.seconds)}, but {self.excess:.1%} above"
         return f"{duration(self.seconds)}, {self.accuracy:.3f}"
+
+    def against(self, ours: "Result") -> str:
+        return "over " * (not self.excess <= self.within) + times(self.seconds / ours.seconds)
 
 
 class Contest:
@@ -87,17 +93,23 @@ class Contest:
                 seconds, read = timed(run)
                 report()
                 models = read()
-                if (excess := (self.objectives(models) / self.least - 1).max()) <= within:
-                    seconds = min(seconds, best_seconds(run) if seconds < 5 else seconds)
-                    predicted = self.scores(self.X_test, models[-1]).argmax(axis=1)
-                    accuracy = balanced_accuracy_score(self.y_test, predicted)
-                    return report(Result(seconds, excess, accuracy, setting))
+                excess = (self.objectives(models) / self.least - 1).max()
+                if excess <= within and seconds < 5:
+                    seconds = min(seconds, best_seconds(run))
+                predicted = self.scores(self.X_test, models[-1]).argmax(axis=1)
+                accuracy = balanced_accuracy_score(self.y_test, predicted)
+                report(Result(seconds, excess, accuracy, setting, within))
+                if excess <= within:
+                    return
 
-        found: list[Result] = []
+        good: list[Result] = []
+        short: list[Result] = []
         for ladder in ladders:
-            allowed = min([limit, *(1.5 * result.seconds for result in found)])
-            found += isolated(partial(climb, ladder, allowed))
-        best = min(found, default=Result(limit))
+            allowed = min([limit, *(1.5 * result.seconds for result in good)])
+            for result in isolated(partial(climb, ladder, allowed)):
+                (good if result.excess <= within else short).append(result)
+        nearest = min(short, key=lambda result: result.excess, default=Result(limit))
+        best = min(good, default=nearest)
         print(
             f"    {best.setting or 'none'}: {best}, {best.excess:.1e} above the least", flush=True
         )
@@ -193,8 +205,7 @@ def race_paths(contest: Contest, limit: float) -> list[Any]:
     settings = product((np.float32, np.float64), dict.fromkeys((contest.threads, 1)))
     tolerances = 10.0 ** -np.arange(2, 8)
     best = contest.fastest([partial(adelie, contest, *own, tolerances) for own in settings], limit)
-    gains = (times(a.seconds / b.seconds) for a, b in ((theirs, usual), (best, loosest)))
-    return [usual, theirs, next(gains), loosest, best, next(gains)]
+    return [usual, theirs, theirs.against(usual), loosest, best, best.against(loosest)]
 
 
 def race_fits(contest: Contest, limit: float) -> list[Any]:
@@ -204,7 +215,7 @@ def race_fits(contest: Contest, limit: float) -> list[Any]:
     # liblinear penalises the intercept, less so under a large scaling.
     liblinear = [
         partial(scikit_learn, contest, "liblinear", loose, intercept_scaling=scaling)
-        for scaling in (1, 100, 10_000)
+        for scaling in (1, 1e2, 1e4, 1e6)
     ]
     return [
         *contest.our_times(limit),

@@ -198,4 +198,5 @@ def test_scikit_learn_s_own_tests_pass_on_the_subclasses(tmp_path):
     output = run_python(code, CENTRODA_REPORT=str(tmp_path / "report")).stdout
     report = json.loads((tmp_path / "report").read_text())
     assert report["passed"] >= 9 * len(report["failed"]), output
-    assert report["hand_back"] < report["_serve"] / 10
+    # Before 1.8 many of its tests are of one-vs-rest models, which are left to it.
+    assert report["hand_back"] < report["_serve"] * (0.15 if NAMES_PENALTY else 0.1)

@@ -40,8 +40,8 @@ class Problem:
         tol: float,
         max_iter: int,
     ) -> None:
-        self.n_classes, self._dtype = len(class_weights), X.dtype
-        self._is_liblinear = intercept_scaling is not None
+        self.n_classes, self._is_liblinear = len(class_weights), intercept_scaling is not None
+        self._dtype = np.float64 if self._is_liblinear else X.dtype
         self._scaling = intercept_scaling if fit_intercept else None
         self._has_intercept = fit_intercept and self._scaling is None
         self._labels, self._l1_ratio = labels.astype(np.int32), float(l1_ratio)

@@ -116,16 +116,16 @@ def _solve_path(given: Arguments) -> tuple[Any, ...]:
 def _solve_as_liblinear(given: Arguments) -> tuple[Any, ...]:
     """The coefficients, the intercept and the iterations."""
     points, n_iter = _problem(given, "liblinear").solve(np.array([given["C"]], float), None)
-    point = points[0].astype(np.float64)
+    (point,) = points
     return (point[:, :-1], point[:, -1], n_iter) if given["fit_intercept"] else (point, 0.0, n_iter)
 
 
 def _problem(given: Arguments, solver: str) -> Problem:
     X, y, weights = given["X"], given["y"], given["sample_weight"]
     Problem.check_container(X, y, weights)
-    classes, labels, factors = _read_classes(given)
-    if given["max_iter"] < _LEAST_MAX_ITER or (len(classes) > 2 and solver == "liblinear"):
+    if given["max_iter"] < _LEAST_MAX_ITER or (solver == "liblinear" and len(np.unique(y)) > 2):
         raise NotServed
+    labels, factors = _read_classes(given)
     l1_ratio = {"l1": 1, "l2": 0, None: 0}.get(given.get("penalty", ""), given.get("l1_ratio"))
     return Problem(
         X,
@@ -140,8 +140,8 @@ def _problem(given: Arguments, solver: str) -> Problem:
     )
 
 
-def _read_classes(given: Arguments) -> tuple[NDArray[Any], Any, NDArray[np.float64]]:
-    """The classes, each row's place among them, and their weights."""
+def _read_classes(given: Arguments) -> tuple[Any, NDArray[np.float64]]:
+    """Each row's place among the classes, and their weights."""
     y, class_weight = given["y"], given.get("class_weight")
     if "alphas" in given:  # from version 1.10, y holds the places
         classes = np.arange(len(given["classes"]))
@@ -156,9 +156,9 @@ def _read_classes(given: Arguments) -> tuple[NDArray[Any], Any, NDArray[np.float
     elif positive is not None and positive != classes[-1]:
         raise NotServed
     if class_weight is None:
-        return classes, np.searchsorted(classes, y), np.ones(len(classes))
+        return np.searchsorted(classes, y), np.ones(len(classes))
     # From version 1.7, "balanced" counts the rows by their weights.
     counted = "sample_weight" in _signature(compute_class_weight).parameters
     more = {"sample_weight": given["sample_weight"]} if counted else {}
     factors = compute_class_weight(class_weight, classes=classes, y=y, **more)
-    return classes, np.searchsorted(classes, y), factors
+    return np.searchsorted(classes, y), factors
