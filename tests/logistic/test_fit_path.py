@@ -54,7 +54,7 @@ def test_the_first_penalty_is_the_least_that_zeroes_everything(labels, sparsity,
     first, *_, last = fit_path(estimator, X + 1, labels, sample_weight=WEIGHTS)
     assert not first.coef_.any()
     assert estimator.set_params(alpha=0.999 * first.alpha).fit(X + 1, labels, WEIGHTS).coef_.any()
-    assert last.alpha == pytest.approx(first.alpha / 1000)
+    assert last.alpha == pytest.approx(0.7 * first.alpha / 1000)
 
 
 def test_a_path_on_wide_rows_ends_sooner():

@@ -52,6 +52,16 @@ def test_a_class_of_weight_zero_keeps_its_place_and_is_never_predicted(dropped, 
         assert_allclose(Problem.point_of(model)[others], best, atol=1e-4)
 
 
+@pytest.mark.parametrize("dropped", range(5))
+@pytest.mark.parametrize("sparsity", ["coefficients", "features"])
+def test_a_class_of_weight_zero_is_ruled_out_however_low_the_other_scores(dropped, sparsity):
+    rows, labels = blobs(200, 6, 5, gap=4)
+    model = LogisticCDAClassifier(l1_ratio=1, sparsity=sparsity, class_weight={dropped: 0})
+    model.fit(rows + 2000, labels)
+    for anywhere in (rows + 2000, -1000 * rows):
+        assert model.predict_proba(anywhere)[:, dropped].max() < 1e-12
+
+
 def test_a_class_of_weight_zero_is_left_out_of_searches_and_batches():
     model = LogisticCDAClassifier(class_weight={1: 0}, tol=1e-8)
     scores = cross_validate_many(model, X, y).scores
@@ -104,7 +114,7 @@ def test_routed_groups_must_be_requested_only_by_a_search():
 
 def test_coefficients_set_by_hand_predict_export_and_start_a_fit(tmp_path):
     model = LogisticCDAClassifier(warm_start=True, tol=1e-8)
-    model.classes_, model.coef_, model.intercept_ = np.arange(3), np.eye(3, 4), np.zeros(3)
+    model.classes_, model.coef_, model.intercept_ = np.arange(3), np.eye(3, 4), 0.0
     centroda.save(model, tmp_path / "model")
     for own in (model, model.to_sklearn(), centroda.load(tmp_path / "model")):
         assert_array_equal(own.predict(X), X[:, :3].argmax(axis=1))

@@ -135,6 +135,20 @@ def test_a_weak_penalty_on_nearly_equal_features_is_solved(dtype):
     assert value_of(model, rows, labels) < 1.005 * exact.objective_
 
 
+def test_a_far_row_that_is_kept_does_not_stop_the_descent():
+    random = np.random.default_rng(1)
+    rows = random.normal(size=(500, 10))
+    labels = 1 * (rows[:, :3].sum(axis=1) + random.logistic(size=500) > 0)
+    rows[0] = 1e9
+    model, ridge = (
+        LogisticCDAClassifier(C=1, l1_ratio=ratio, outliers="keep").fit(rows, labels)
+        for ratio in (1, 0)
+    )
+    assert value_of(model, rows, labels) <= 1.005 * Problem(rows, labels, model).value(
+        Problem.point_of(ridge)
+    )
+
+
 def test_a_strong_l2_part_leaves_no_feature_at_zero_that_should_move():
     model = LogisticCDAClassifier(C=1e-6, l1_ratio=1e-6).fit(X, y % 2)
     best = Problem(X, y % 2, model).solve(1)[:, :-1]

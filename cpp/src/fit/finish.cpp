@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "fit/calibration.hpp"
 #include "fit/stages.hpp"
@@ -42,19 +43,27 @@ std::uint8_t flags_of(const CdaSummary& summary, const Recipe& recipe) {
   return flags;
 }
 
-// A class of weight 0 has no coefficients, and an intercept that rules it out.
+// Some class always scores at least the mean of all, so a class of weight 0 is ruled out by a score
+// far below that mean. Under L1 the mean is not 0, and may be any number.
 void add_unweighted_classes(const Task& task, CdaModel& model) {
   const std::vector<int> classes = weighted_classes(task);
   if (static_cast<int>(classes.size()) == task.target.n_classes) return;
-  const auto spread = [&](auto& values, Index width, double filler) {
-    const auto own = std::move(values);
-    values.assign(task.target.n_classes * width,
-                  static_cast<std::decay_t<decltype(own[0])>>(filler));
+  const auto spread = [&](auto& values, Index width, double below_mean) {
+    using Real = typename std::decay_t<decltype(values)>::value_type;
+    const std::vector<Real> own =
+        std::exchange(values, std::vector<Real>(task.target.n_classes * width));
+    Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(width);
+    for (std::size_t k = 0; k < classes.size(); ++k)
+      sum += as_array(&own[k * width], width).template cast<double>();
+    for (Index label = 0; label < task.target.n_classes; ++label) {
+      as_array(&values[label * width], width) =
+          (sum / static_cast<double>(classes.size()) - below_mean).cast<Real>();
+    }
     for (std::size_t k = 0; k < classes.size(); ++k)
       std::copy_n(&own[k * width], width, &values[classes[k] * width]);
   };
   std::visit([&](auto& coef) { spread(coef, model.n_features, 0); }, model.coef);
-  spread(model.intercept, 1, -threshold::kCertainLogOdds);
+  spread(model.intercept, 1, threshold::kCertainLogOdds);
 }
 
 }  // namespace

@@ -63,6 +63,8 @@ std::vector<double> find_path(Fitting& fitting) {
       last_share = threshold::kEndOfAWidePath;
     }
   }
+  // A small L1 share puts the first penalty higher, but its L2 part must still become weak.
+  if (recipe.l1_ratio > 0) last_share *= recipe.l1_ratio;
   std::vector<double> alphas(threshold::kPathLength);
   for (int step = 0; step < threshold::kPathLength; ++step)
     alphas[step] =

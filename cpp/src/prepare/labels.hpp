@@ -10,12 +10,12 @@
 
 namespace centroda::detail {
 
-// Checks the labels and weights, and fills in the classes' totals.
 // The classes that a task trains on: those whose weight is not 0.
 std::vector<int> weighted_classes(const Task& task);
 // The weight of each of those.
 std::vector<double> weights_of_classes(const Task& task);
 
+// Checks the labels and weights, and fills in the classes' totals.
 ClassTotals count_classes(const Target& target, Index n_rows);
 
 // Refuses a class without rows, or with a negligible share of the weight.

@@ -120,7 +120,9 @@ Eigen::MatrixXd ProximalDescent::hessian() const {
     for (Index i = 0; i < result.rows(); ++i)
       result(i, j) = at(places[i], places[j]) - at(places[i], bias) * at(places[j], bias) * by_bias;
   }
-  result.diagonal() = result.diagonal().cwiseMax(batch_.epsilon() * diagonal_shape());
+  // Only to keep it positive. A far row with no curvature left may hold nearly all of a variance.
+  const double least_share = batch_.epsilon() * batch_.epsilon();
+  result.diagonal() = result.diagonal().cwiseMax(least_share * diagonal_shape());
   return result;
 }
 

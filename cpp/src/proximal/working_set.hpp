@@ -13,7 +13,6 @@ class WorkingSet {
   WorkingSet(int n_outputs, Index width) : n_outputs_(n_outputs), width_(width) {}
 
   Index size() const { return static_cast<Index>(numbers_.size()); }
-  Index number(Index entry) const { return numbers_[entry]; }
   Index feature(Index entry) const { return numbers_[entry] / n_outputs_; }
   int output(Index entry) const { return static_cast<int>(numbers_[entry] % n_outputs_); }
   Index group(Index entry) const { return numbers_[entry] / width_; }

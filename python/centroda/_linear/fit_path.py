@@ -33,8 +33,8 @@ def fit_path(
 
     By default there are 30 penalties, evenly spaced in their logarithm. With an `l1_ratio` above 0
     they run from the least one that sets every coefficient to zero down to a thousandth of it, or
-    to a hundredth if X has more features than rows. Otherwise `alpha` runs from 30 to 0.003. They
-    are values of `C` if the estimator has one, and else of `alpha`.
+    to a hundredth if X has more features than rows, times `l1_ratio`. Otherwise `alpha` runs from
+    30 to 0.003. They are values of `C` if the estimator has one, and else of `alpha`.
 
     Parameters
     ----------

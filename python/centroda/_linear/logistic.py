@@ -513,9 +513,11 @@ class LogisticCDAClassifier(LinearClassifier):
     def _lines(self) -> tuple[NDArray[Any], NDArray[np.float64]]:
         n_classes = len(self.classes_)
         n_outputs = 1 if n_classes == 2 and not self.multi_label_ else n_classes
+        # scikit-learn may leave a plain 0 where there is no intercept.
+        intercept = self.intercept_ if np.ndim(self.intercept_) else [self.intercept_] * n_outputs
         return (
             read_attribute("coef_", self.coef_, (n_outputs, self.n_features_in_)),
-            read_attribute("intercept_", self.intercept_, (n_outputs,), np.float64),
+            read_attribute("intercept_", intercept, (n_outputs,), np.float64),
         )
 
     def _apply(self, function: Callable[..., Any], X: Matrix) -> NDArray[Any]:

@@ -149,8 +149,9 @@ def storable_logistic_parameters(model: Any) -> dict[str, Any]:
 
 
 def _write_logistic(section: Section, model: Any) -> None:
-    section.put("coef", model.coef_)
-    section.put("intercept", model.intercept_, np.float64)
+    coef, intercept = model._lines()
+    section.put("coef", coef)
+    section.put("intercept", intercept)
     section.put("multi_label", 1 if model.multi_label_ else None, np.int64)
     _write_ending(section, model)
     section.put("feature_deviations", getattr(model, "_feature_deviations", None), np.float64)
