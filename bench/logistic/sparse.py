@@ -131,9 +131,8 @@ def adelie(contest: Contest, dtype: Any, threads: int, tolerances: Sequence[floa
     import adelie
 
     X, y, n_classes = by_columns(contest.X, dtype), contest.y, contest.y.max() + 1
-    matrix = (adelie.matrix.sparse if sparse.issparse(X) else adelie.matrix.dense)(
-        X, n_threads=threads
-    )
+    # A plain array takes a route for several classes that is twice as fast as that of its wrapper.
+    matrix = adelie.matrix.sparse(X, n_threads=threads) if sparse.issparse(X) else X
     if n_classes == 2:
         loss, weight = adelie.glm.binomial(y.astype(dtype)), len(y)
     else:  # its multinomial loss is also divided by the classes
