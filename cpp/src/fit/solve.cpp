@@ -44,8 +44,8 @@ void load(const LogisticModelView& start, Index column, const Scaling& scaling, 
 }
 
 // The caller's start also has rows for the classes of weight 0.
-Index row_of_start(const Fitting& fitting, const Job& job, Index column) {
-  if (job.start->coef.n_rows == fitting.backend.targets[job.target].n_outputs()) return column;
+Index row_of_start(const Fitting& fitting, const Job& job, Index n_rows, Index column) {
+  if (n_rows == fitting.backend.targets[job.target].n_outputs()) return column;
   return weighted_classes(fitting.request.tasks[fitting.selected[job.target].task])[column];
 }
 
@@ -79,7 +79,8 @@ void solve_batch(Fitting& fitting, const JobBatch& plan, Progress progress) {
       load(job.lines, column, *context.stats(k).scaling, outcomes[k]);
       if (auto past = job.stalled.extract(column)) outcomes[k].summary = std::move(past.mapped());
     } else if (job.start && plan.route.space == Space::features) {
-      load(*job.start, row_of_start(fitting, job, column), *context.stats(k).scaling, outcomes[k]);
+      load(*job.start, row_of_start(fitting, job, job.start->coef.n_rows, column),
+           *context.stats(k).scaling, outcomes[k]);
     }
   }
   const Report report = [&](double share) { workers.report(progress.at(share)); };
