@@ -72,6 +72,7 @@ detail::FitRequest to_request(const py::handle& given, Index n_rows) {
   request.alphas = given.attr("alphas").cast<std::vector<double>>();
   request.Cs = given.attr("Cs").cast<std::vector<double>>();
   request.finds_path = given.attr("finds_path").cast<bool>();
+  request.gives_deviations = std::holds_alternative<LogisticOptions>(request.options);
   request.is_table = given.attr("is_table").cast<bool>();
   request.is_kernel = given.attr("is_kernel").cast<bool>();
   for (const py::handle target : given.attr("targets")) {

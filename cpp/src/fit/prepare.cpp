@@ -24,11 +24,12 @@ void weigh_classes(TargetStats& stats, const Task& task, bool balanced) {
   if (balanced) as_array(stats.class_factors.data(), weights.size()) *= weights.mean() / weights;
 }
 
-void normalise(TargetStats& stats, const Recipe& recipe) {
+void normalise(TargetStats& stats, const Fitting& fitting) {
+  const Recipe& recipe = fitting.recipe;
   stats.scaling = std::make_shared<const Scaling>(
       normalised(recipe.has_biases ? *stats.scaling
                                    : about_origin(*stats.scaling, recipe.survey.standardize)));
-  if (recipe.has_code) return;
+  if (!fitting.request.gives_deviations) return;
   const Eigen::ArrayXd deviations = as_array(stats.scaling->variance).sqrt();
   stats.deviations =
       std::make_shared<const std::vector<double>>(deviations.begin(), deviations.end());
@@ -67,7 +68,7 @@ void prepare(Fitting& fitting, std::vector<Selection> selections) {
     weigh_classes(stats, task_of(target), recipe.balances_classes);
     if (backend.shape.is_kernel) continue;
     const auto [first, is_new] = first_with.try_emplace(stats.scaling, &stats);
-    if (is_new) normalise(stats, recipe);
+    if (is_new) normalise(stats, fitting);
     stats.scaling = first->second->scaling;
     stats.deviations = first->second->deviations;
     const Scaling& scaling = *stats.scaling;

@@ -32,7 +32,7 @@ enum FitFlag : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4,
 struct LinearFit : CdaFit {
   std::vector<double> alphas = {}, search_scores = {};  // after a search: alphas by splits
   std::uint8_t flags = 0;
-  // Of logistic regression's features in the units of X. Fits with the same scaling share them.
+  // Of the features of X, if the request asks. Fits with the same scaling share them.
   std::shared_ptr<const std::vector<double>> deviations = {};
   std::optional<double> C = {};  // in place of the summary's alpha
 };
@@ -66,6 +66,7 @@ struct FitRequest {
   bool calibrates = true;  // otherwise a CDA model keeps a temperature of 1, no tail and no lean
   std::vector<double> Cs = {};  // in place of the alphas
   bool finds_path = false;      // in place of both: down from the penalty that zeroes the model
+  bool gives_deviations = false;
 };
 
 // The fits by task, and within a task by alpha. A table's first has the whole model and the scales.
