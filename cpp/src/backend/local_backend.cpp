@@ -37,12 +37,11 @@ double log_loss(double* scores, Index n_outputs, int label) {
 
 // The rows of the other classes get no weight, and the label -1.
 void keep_weighted_classes(const Task& task, Index n_rows, TargetRows& own) {
-  const std::vector<int> classes = weighted_classes(task);
-  if (static_cast<int>(classes.size()) == own.n_classes) return;
+  if (count_unweighted_classes(task) == 0) return;
   count_classes(task.target, n_rows);  // which checks the labels
   std::vector<std::int32_t> places(own.n_classes, -1);
   own.n_classes = 0;
-  for (const int label : classes) places[label] = own.n_classes++;
+  for (const int label : weighted_classes(task)) places[label] = own.n_classes++;
   auto weights = std::make_shared<std::vector<double>>(n_rows);
   own.own_labels.assign(n_rows, -1);
   for (Index row = 0; row < n_rows; ++row) {

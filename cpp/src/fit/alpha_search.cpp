@@ -31,8 +31,7 @@ Score brier_score(Fitting& fitting, Job& job) {
 // Logistic regression's: minus the mean log-loss, under the class and sample weights.
 Score log_loss_score(Fitting& fitting, Job& job) {
   const auto [sums, weights] = fitting.backend.log_losses(job.target, job.lines);
-  const std::vector<double> factors =
-      weights_of_classes(fitting.request.tasks[fitting.selected[job.target].task]);
+  const std::vector<double> factors = weights_of_classes(fitting.task_of(job.target));
   double loss = 0, total = 0;
   for (std::size_t label = 0; label < sums.size(); ++label) {
     if (weights[label] == 0) continue;

@@ -46,8 +46,8 @@ std::uint8_t flags_of(const CdaSummary& summary, const Recipe& recipe) {
 // Some class always scores at least the mean of all, so a class of weight 0 is ruled out by a score
 // far below that mean. Under L1 the mean is not 0, and may be any number.
 void add_unweighted_classes(const Task& task, CdaModel& model) {
+  if (count_unweighted_classes(task) == 0) return;
   const std::vector<int> classes = weighted_classes(task);
-  if (static_cast<int>(classes.size()) == task.target.n_classes) return;
   const auto spread = [&](auto& values, Index width, double below_mean) {
     using Real = typename std::decay_t<decltype(values)>::value_type;
     const std::vector<Real> own =
@@ -102,7 +102,7 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
   // one number to all intercepts. It changes no probability.
   if (recipe.l1_ratio > 0 && joins_classes(stats.loss))
     as_array(model.intercept.data(), stats.n_classes()) -= as_array(model.intercept).mean();
-  add_unweighted_classes(fitting.request.tasks[fitting.selected[job.target].task], model);
+  add_unweighted_classes(fitting.task_of(job.target), model);
   summary.problems = std::move(job.problems);
   fit.deviations = stats.deviations;
   if (recipe.has_loss()) {
@@ -120,7 +120,7 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
 
   const double total = as_array(stats.class_weights).sum();
   for (const double weight : stats.class_weights) summary.class_shares.push_back(weight / total);
-  model.priors = fitting.request.tasks[fitting.selected[job.target].task].priors;
+  model.priors = fitting.task_of(job.target).priors;
   if (recipe.empirical_priors) model.priors = summary.class_shares;
   model.priors.resize(stats.n_classes(), 1.0 / stats.n_classes());
   Calibration calibration = calibrate(sample, stats, model.priors);

@@ -42,18 +42,15 @@ void prepare(Fitting& fitting, std::vector<Selection> selections) {
   Backend& backend = fitting.backend;
   const Recipe& recipe = fitting.recipe;
   fitting.selected = std::move(selections);
-  const auto task_of = [&](int target) -> const Task& {
-    return fitting.request.tasks[fitting.selected[target].task];
-  };
 
   backend.targets.clear();
   Targets varied;
   for (ClassTotals& totals : backend.select(fitting.selected)) {
     const auto target = static_cast<int>(backend.targets.size());
     TargetStats& stats = backend.targets.emplace_back(TargetStats{std::move(totals)});
-    stats.loss =
-        task_of(target).target.n_classes == 2 ? recipe.two_class_loss : recipe.many_class_loss;
-    if (!joins_classes(stats.loss)) stats.code = code_of(task_of(target).target);
+    stats.loss = fitting.task_of(target).target.n_classes == 2 ? recipe.two_class_loss
+                                                               : recipe.many_class_loss;
+    if (!joins_classes(stats.loss)) stats.code = code_of(fitting.task_of(target).target);
     stats.seed = recipe.seed;
     stats.has_biases = recipe.has_biases;
     if (fitting.request.is_table && as_array(stats.class_rows).minCoeff() == 0) continue;
@@ -65,7 +62,7 @@ void prepare(Fitting& fitting, std::vector<Selection> selections) {
   std::map<std::shared_ptr<const Scaling>, const TargetStats*> first_with;
   for (const int target : varied) {
     TargetStats& stats = backend.targets[target];
-    weigh_classes(stats, task_of(target), recipe.balances_classes);
+    weigh_classes(stats, fitting.task_of(target), recipe.balances_classes);
     if (backend.shape.is_kernel) continue;
     const auto [first, is_new] = first_with.try_emplace(stats.scaling, &stats);
     if (is_new) normalise(stats, fitting);

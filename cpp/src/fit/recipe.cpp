@@ -134,7 +134,7 @@ void check_task(const Task& task, const Recipe& recipe, const Shape& shape) {
   for (const double weight : task.class_weights) {
     if (weight != 0) check_positive("class_weights", weight);
   }
-  if (weighted_classes(task).size() < 2)
+  if (n_classes - count_unweighted_classes(task) < 2)
     refuse("The class weights leave fewer than two classes. At least two must be above 0.");
   if (!task.priors.empty() && static_cast<int>(task.priors.size()) != n_classes)
     refuse("There are ", task.priors.size(), " priors for ", n_classes, " classes.");

@@ -46,7 +46,7 @@ void load(const LogisticModelView& start, Index column, const Scaling& scaling, 
 // The caller's start also has rows for the classes of weight 0.
 Index row_of_start(const Fitting& fitting, const Job& job, Index n_rows, Index column) {
   if (n_rows == fitting.backend.targets[job.target].n_outputs()) return column;
-  return weighted_classes(fitting.request.tasks[fitting.selected[job.target].task])[column];
+  return weighted_classes(fitting.task_of(job.target))[column];
 }
 
 // Into the caller's units. The intercept uses the rounded coefficients, so that a large mean

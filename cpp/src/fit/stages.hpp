@@ -16,6 +16,8 @@ struct Fitting {
   Workers& workers;
   std::function<void(LinearFit&)> restore = {};  // gives a fit the columns that were left out
   std::vector<Selection> selected = {};          // the backend's targets
+
+  const Task& task_of(int target) const { return request.tasks[selected[target].task]; }
 };
 
 // A stretch of the progress bar.

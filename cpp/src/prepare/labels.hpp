@@ -2,6 +2,7 @@
 
 // A target's rows: by class and as a sample.
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -10,7 +11,11 @@
 
 namespace centroda::detail {
 
-// The classes that a task trains on: those whose weight is not 0.
+// The classes of a task that have a weight of 0.
+inline int count_unweighted_classes(const Task& task) {
+  return static_cast<int>(std::count(task.class_weights.begin(), task.class_weights.end(), 0.0));
+}
+// The classes that it trains on: those whose weight is not 0.
 std::vector<int> weighted_classes(const Task& task);
 // The weight of each of those.
 std::vector<double> weights_of_classes(const Task& task);

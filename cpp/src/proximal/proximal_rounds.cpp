@@ -23,9 +23,7 @@ ProximalDescent::ProximalDescent(const RuleContext& context, const SolverOptions
   const Scaling& scaling = *stats_.scaling;
   if (context.backend.shape.is_sparse || !scaling.far_from_origin)
     sizes_ += (as_array(scaling.mean) * as_array(scaling.scale)).abs();
-  const auto shares = shares_.array();
-  loss_ = loss_at_zero_ =
-      stats_.has_biases ? -(shares * shares.log()).sum() : std::log(shares.size());
+  loss_ = loss_at_zero_ = loss_at_zero();
   if (outcome(0).direction.size() > 0) take_warm_start();
 }
 

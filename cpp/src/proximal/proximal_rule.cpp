@@ -105,7 +105,7 @@ class ProximalRule final : public DescentsRule<ProximalDescent> {
 
 }  // namespace
 
-// If its set has every feature, an output holds its pairs, a matrix of them, and a dozen vectors.
+// If its set has every feature, an output holds its pairs and a dozen vectors between steps.
 Method proximal_method(SolverOptions options, bool by_features) {
   const auto make_rule = [=](const RuleContext& context) -> std::unique_ptr<Rule> {
     return std::make_unique<ProximalRule>(context, options, by_features);

@@ -32,7 +32,6 @@ BySide<double> side_weights_of(const TargetStats& stats, Index column) {
 
 }  // namespace
 
-// At w = 0 every row has the classes' shares for its probabilities, or equal ones without biases.
 SweptDescent::SweptDescent(const Problems& problems, const SolverOptions& options, int first,
                            double noise, int most_pairs, const std::vector<double>& class_sums)
     : DescentState(problems, options, first,
@@ -45,9 +44,8 @@ SweptDescent::SweptDescent(const Problems& problems, const SolverOptions& option
       lbfgs_(most_pairs) {
   begin_at_zero(problems.backend.shape.n_features);
   take_centroids(class_sums);
-  Eigen::ArrayXd chances = shares_;
-  if (!stats_.has_biases) chances.setConstant(1 / static_cast<double>(shares_.size()));
-  objectives_.push_back(-(shares_.array() * chances.log()).sum());
+  const Eigen::ArrayXd chances = chances_at_zero();
+  objectives_.push_back(loss_at_zero());
   Vector mean = Vector::Zero(inner_.width);
   for (int part = 0; part < shares_.size(); ++part) mean += shares_[part] * block(centroids_, part);
   descent_.setZero(point_.size());

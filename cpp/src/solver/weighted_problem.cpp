@@ -28,6 +28,11 @@ Vector WeightedProblem::class_weights() const {
   return weights;
 }
 
+Eigen::ArrayXd WeightedProblem::chances_at_zero() const {
+  if (stats_.has_biases) return shares_;
+  return Eigen::ArrayXd::Constant(shares_.size(), 1 / static_cast<double>(shares_.size()));
+}
+
 BySide<double> WeightedProblem::totals_of(const LossSums& sums) const {
   if (stats_.has_biases) return sums.residuals;
   return n_outputs_ == 1 ? BySide<double>{1 / factors_[0], 1 / factors_[1]} : BySide<double>{};

@@ -15,6 +15,11 @@ class WeightedProblem {
   // A strength of the penalty beside that loss.
   double beside_loss(double strength) const { return strength / stats_.weight_unit / weight_; }
 
+  // Every row's probabilities at w = 0: the shares, or equal ones without biases. And the loss
+  // there.
+  Eigen::ArrayXd chances_at_zero() const;
+  double loss_at_zero() const { return -(shares_.array() * chances_at_zero().log()).sum(); }
+
   // A Move's totals, and the tangent after that move. Without a bias, r need not sum to 0, and the
   // sum of rows is the gradient as it is.
   BySide<double> totals_of(const LossSums& sums) const;
