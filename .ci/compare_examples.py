@@ -23,7 +23,7 @@ def compare(programs: Path, folder: Path) -> None:
     table, path = folder / "wine.txt", folder / "model.cda"
     table.write_text("\n".join(map(" ".join, np.column_stack([y, X]))), encoding="utf-8")
 
-    def check(program: str, model: Any) -> None:
+    def check(program: str, model: Any, X: Any = X) -> None:
         printed = subprocess.check_output([programs / program, table, path], encoding="utf-8")
         cells = np.array([line.split() for line in printed.splitlines()])
         if isinstance(model, centroda.LFDA):
@@ -68,6 +68,14 @@ def compare(programs: Path, folder: Path) -> None:
     ]:
         centroda.save(model, path)
         check("predict", model)
+
+    # The table's labels are the keys. One group is new, and one lacks a class.
+    warnings.filterwarnings("ignore", "In 1 of 2 groups some class has no row")
+    keyed, thirds = np.c_[y.astype(object), X], np.arange(len(y)) % np.where(y == "rosé", 2, 3)
+    for inner in (centroda.LogisticCDAClassifier(), centroda.CDAClassifier(priors="empirical")):
+        model = centroda.GroupedClassifier(inner, by=0).fit(keyed[known], thirds[known])
+        centroda.save(model, path)
+        check("predict", model, keyed)
 
 
 if __name__ == "__main__":

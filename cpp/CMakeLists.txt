@@ -33,7 +33,7 @@ function(centroda_add_folders)
   target_sources(centroda PRIVATE ${sources})
 endfunction()
 
-centroda_add_folders(backend cda distributed fit lfda matrix model passes prepare proximal
+centroda_add_folders(backend cda distributed fit groups lfda matrix model passes prepare proximal
   runtime simd solver validation)
 target_compile_features(centroda PUBLIC cxx_std_17)
 target_include_directories(centroda

@@ -1,5 +1,6 @@
 #include "centroda/detail/cross_validation.hpp"
 
+#include <map>
 #include <utility>
 
 #include "module.hpp"
@@ -44,28 +45,55 @@ void add_rounds(const py::handle& rounds, Index n_rows, detail::Study& study) {
   }
 }
 
-py::tuple cross_validate(const py::list& slices, const py::list& test_slices,
-                         const py::list& subsets, const py::handle& rounds,
-                         const py::handle& options, const py::handle& settings) {
+const std::map<std::string, Scoring> kScorers{
+    {"accuracy", Scoring::accuracy},
+    {"balanced_accuracy", Scoring::balanced_accuracy},
+    {"roc_auc", Scoring::roc_auc},
+    {"neg_log_loss", Scoring::neg_log_loss},
+    {"roc_auc_ovr", Scoring::roc_auc_ovr},
+    {"roc_auc_ovo", Scoring::roc_auc_ovo},
+    {"roc_auc_ovr_weighted", Scoring::roc_auc_ovr_weighted},
+    {"roc_auc_ovo_weighted", Scoring::roc_auc_ovo_weighted}};
+
+// From a centroda._validation.kept.Kept.
+detail::Kept to_kept(const py::handle& kept) {
+  const py::object names = kept.attr("names");
+  return {names.contains("probabilities"),      names.contains("coefficients"),
+          names.contains("patterns"),           kept.attr("n_classes").cast<Index>(),
+          kept.attr("n_outputs").cast<Index>(), kept.attr("n_features").cast<Index>()};
+}
+
+// The arrays are flat.
+py::dict cross_validate(const py::handle& block, const py::handle& rounds,
+                        const py::handle& options, const std::vector<std::string>& scorers,
+                        const py::handle& kept, const py::handle& groups,
+                        const py::handle& settings) {
   detail::Study study;
   detail::OptionReader in = to_options(options);
   study.options = take_linear(in);
-  in.take_choice("scoring", study.metric,
-                 {{"accuracy", Scoring::accuracy},
-                  {"balanced_accuracy", Scoring::balanced_accuracy},
-                  {"roc_auc", Scoring::roc_auc},
-                  {"neg_log_loss", Scoring::neg_log_loss}});
-  study.slices = to_views(slices);
-  study.test_slices = to_views(test_slices);
-  study.subsets = to_lists(subsets);
-  add_rounds(rounds, study.slices.at(0).n_rows, study);
-  detail::StudyScores results = without_gil(
+  for (const std::string& name : scorers) study.metrics.push_back(kScorers.at(name));
+  study.kept = to_kept(kept);
+  study.slices = to_views(block.attr("slices"));
+  study.test_slices = to_views(block.attr("test_slices"));
+  study.subsets = to_lists(block.attr("subsets"));
+  const Index n_rows = study.slices.at(0).n_rows;
+  study.groups = optional_data_of<std::int32_t>(groups, n_rows, "groups");
+  add_rounds(rounds, n_rows, study);
+  detail::StudyResults results = without_gil(
       settings, [&](auto& execution) { return detail::cross_validate(study, execution); });
-  return py::make_tuple(to_array(std::move(results.scores)), to_array(std::move(results.flags)));
+  return py::dict("scores"_a = to_array(std::move(results.scores)),
+                  "flags"_a = to_array(std::move(results.flags)),
+                  "probabilities"_a = to_array(std::move(results.probabilities)),
+                  "coefficients"_a = to_array(std::move(results.coefficients)),
+                  "patterns"_a = to_array(std::move(results.patterns)),
+                  "failure"_a = results.failure);
 }
 
 }  // namespace
 
-void bind_cross_validation(py::module_& module) { module.def("cross_validate", &cross_validate); }
+void bind_cross_validation(py::module_& module) {
+  module.def("cross_validate", &cross_validate);
+  module.def("has_scorer", [](const std::string& name) { return kScorers.count(name) > 0; });
+}
 
 }  // namespace centroda::bindings

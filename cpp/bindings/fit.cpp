@@ -65,37 +65,6 @@ py::dict result_of(detail::LinearFit fit) {
   return result;
 }
 
-// From a centroda._linear.targets.Request.
-detail::FitRequest to_request(const py::handle& given, Index n_rows) {
-  detail::OptionReader options = to_options(given.attr("options"));
-  detail::FitRequest request{take_linear(options)};
-  request.alphas = given.attr("alphas").cast<std::vector<double>>();
-  request.Cs = given.attr("Cs").cast<std::vector<double>>();
-  request.finds_path = given.attr("finds_path").cast<bool>();
-  request.gives_deviations = std::holds_alternative<LogisticOptions>(request.options);
-  request.is_table = given.attr("is_table").cast<bool>();
-  request.is_kernel = given.attr("is_kernel").cast<bool>();
-  for (const py::handle target : given.attr("targets")) {
-    detail::Task& task = request.tasks.emplace_back(detail::Task{
-        to_target(target, n_rows), target.attr("class_weights").cast<std::vector<double>>()});
-    task.priors = target.attr("priors").cast<std::vector<double>>();
-    if (request.is_table) task.positives = to_indices(target.attr("positives"));
-    if (const py::object start = target.attr("start"); !start.is_none()) {
-      task.start = to_model(start[py::int_(0)], start[py::int_(1)]);
-    }
-    for (const py::handle split : target.attr("splits")) {
-      task.splits.push_back({data_of<std::uint32_t>(split.attr("training"), n_rows, "A split"),
-                             data_of<std::uint32_t>(split.attr("test"), n_rows, "A split")});
-    }
-    if (target.attr("scorer").is_none()) continue;
-    task.scorer = [target](int place, int split, int step, detail::LinearFit fit) {
-      const py::gil_scoped_acquire gil;
-      return target.attr("scorer")(place, split, step, result_of(std::move(fit))).cast<double>();
-    };
-  }
-  return request;
-}
-
 py::list fit(const py::handle& x, const py::handle& given, const py::handle& settings) {
   const detail::FitRequest request = to_request(given, x.attr("shape")[py::int_(0)].cast<Index>());
   const auto on = [&](const auto& rows) {
@@ -129,6 +98,37 @@ py::tuple find_feature_scales(const py::handle& x, const py::handle& target,
 }
 
 }  // namespace
+
+detail::FitRequest to_request(const py::handle& given, Index n_rows) {
+  detail::OptionReader options = to_options(given.attr("options"));
+  detail::FitRequest request{take_linear(options)};
+  request.alphas = given.attr("alphas").cast<std::vector<double>>();
+  request.Cs = given.attr("Cs").cast<std::vector<double>>();
+  request.finds_path = given.attr("finds_path").cast<bool>();
+  request.gives_deviations = std::holds_alternative<LogisticOptions>(request.options);
+  request.is_table = given.attr("is_table").cast<bool>();
+  request.is_kernel = given.attr("is_kernel").cast<bool>();
+  for (const py::handle target : given.attr("targets")) {
+    detail::Task& task = request.tasks.emplace_back(detail::Task{
+        to_target(target, n_rows), target.attr("class_weights").cast<std::vector<double>>()});
+    task.priors = target.attr("priors").cast<std::vector<double>>();
+    task.groups = optional_data_of<std::int32_t>(target.attr("groups"), n_rows, "groups");
+    if (request.is_table) task.positives = to_indices(target.attr("positives"));
+    if (const py::object start = target.attr("start"); !start.is_none()) {
+      task.start = to_model(start[py::int_(0)], start[py::int_(1)]);
+    }
+    for (const py::handle split : target.attr("splits")) {
+      task.splits.push_back({data_of<std::uint32_t>(split.attr("training"), n_rows, "A split"),
+                             data_of<std::uint32_t>(split.attr("test"), n_rows, "A split")});
+    }
+    if (target.attr("scorer").is_none()) continue;
+    task.scorer = [target](int place, int split, int step, detail::LinearFit fit) {
+      const py::gil_scoped_acquire gil;
+      return target.attr("scorer")(place, split, step, result_of(std::move(fit))).cast<double>();
+    };
+  }
+  return request;
+}
 
 detail::OptionReader to_options(const py::handle& options) {
   detail::NamedOptions values;

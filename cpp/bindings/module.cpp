@@ -44,6 +44,7 @@ PYBIND11_MODULE(_core, module) {
   bind_fit(module);
   bind_predict(module);
   bind_cross_validation(module);
+  bind_groups(module);
   bind_distributed(module);
   module.def("default_thread_count", &default_thread_count);
   module.def("offer_for_targets",

@@ -40,6 +40,8 @@ Code to_code(const py::handle& code);
 std::variant<Coding, Code> to_coding(const py::handle& coding);
 // From a centroda._linear.targets.Target, which must outlive the result.
 Target to_target(const py::handle& target, Index n_rows);
+// From a centroda._linear.targets.Request, likewise.
+detail::FitRequest to_request(const py::handle& given, Index n_rows);
 detail::Indices to_indices(const py::handle& array);
 LogisticModelView to_model(const py::handle& coef, const py::handle& intercept);
 // From a centroda.dask._cluster.Cluster.
@@ -48,6 +50,7 @@ detail::Cluster to_cluster(const py::handle& cluster);
 void bind_fit(py::module_& module);
 void bind_predict(py::module_& module);
 void bind_cross_validation(py::module_& module);
+void bind_groups(py::module_& module);
 void bind_distributed(py::module_& module);
 void bind_lfda(py::module_& module);
 void bind_incremental(py::module_& module);

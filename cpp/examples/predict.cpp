@@ -1,7 +1,8 @@
 // Applies a model that Python or C++ saved. It prints each row's prediction and its probabilities,
-// or for LFDA each row's label and its embedding.
+// or for LFDA each row's label and its embedding. A GroupedClassifier takes the label for the key.
 
 #include <centroda/model_file.hpp>
+#include <optional>
 
 #include "table.hpp"
 
@@ -28,13 +29,17 @@ int main(int argc, char** argv) try {
     return 0;
   }
 
-  const centroda::Predictor predictor = file.predictor();
+  std::optional<centroda::GroupedPredictor> groups;
+  if (file.estimator() == "GroupedClassifier") groups = file.grouped_predictor();
+  const centroda::Predictor of_all = groups ? groups->pooled() : file.predictor();
   const centroda::ModelNames names = file.names();
-  std::vector<std::int32_t> labels(predictor.labels_per_row());
-  std::vector<double> probabilities(predictor.n_classes());
+  std::vector<std::int32_t> labels(of_all.labels_per_row());
+  std::vector<double> probabilities(of_all.n_classes());
   for (centroda::Index i = 0; i < table.n_rows; ++i) {
     const centroda::MatrixView row =
         centroda::dense_view(&table.values[i * table.n_features], 1, table.n_features);
+    const centroda::Predictor& predictor =
+        groups ? groups->of(table.classes[table.labels[i]]) : of_all;
     predictor.predict(row, labels.data());
     predictor.predict_proba(row, probabilities.data());
     print_rows({text_of(labels, names)}, {0}, probabilities);

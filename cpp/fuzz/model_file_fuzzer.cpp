@@ -79,7 +79,13 @@ void use_model(ModelFile& file, Index position) {
       }
     });
   }
-  use_predictor(file.predictor(position), names);
+  if (estimator != "GroupedClassifier") return use_predictor(file.predictor(position), names);
+  const GroupedPredictor groups = file.grouped_predictor(position);
+  use_predictor(groups.pooled(), names);
+  for (const std::vector<std::string>& key : groups.keys()) {
+    const std::vector<std::string_view> parts(key.begin(), key.end());
+    use_predictor(*groups.find(parts.data(), parts.size()), names);
+  }
 }
 
 void load(const std::string& bytes) {

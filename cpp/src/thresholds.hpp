@@ -52,6 +52,12 @@ constexpr double kSmallWeight = 0.1, kSwampingPenalty = 0.03 / 100;
 // The log odds of a label that every row has. 1 - σ(30) is 1e-13, and exported models stay finite.
 constexpr double kCertainLogOdds = 30;
 
+// Masks (fit/own_rows.cpp)
+
+// Models share their passes only where each uses this share of the rows. With fewer, a copy of
+// each one's rows is small, and spares it every loop over the others.
+constexpr double kFewRows = 0.25;
+
 // The compact copy and the spectrum (fit/prepare.cpp, prepare/spectrum.cpp)
 
 // Each costs about three iterations to make, so neither pays on a matrix that stays in the cache,

@@ -221,3 +221,29 @@ TEST_CASE("a predictor refuses an unsound model, and outlives a sound one") {
   CHECK_REFUSED(Predictor(model), "below 3");
   CHECK_REFUSED(Predictor(LfdProtoModel()), "no classes");
 }
+
+TEST_CASE("a grouped predictor answers as Python did for each key") {
+  ModelFile file = open_fixture("format-7/grouped.cda");
+  CHECK(file.names().classes == std::vector<std::string>{"a", "b", "c"});
+  CHECK_THROWS_WITH_AS(file.predictor(), doctest::Contains("grouped_predictor"), ModelFileError);
+  CHECK_THROWS_AS(open_fixture("format-1/cda.cda").grouped_predictor(), ModelFileError);
+
+  // The first class's probability, from expected.json. The last key is of no group.
+  const std::string_view keys[4][2] = {
+      {"north", "1"}, {"north", "2"}, {"\xC3\xA9", "1"}, {"\xC3\xA9", "2"}};
+  const double expected[2][4] = {{0.26476943, 0.53174665, 0.36025004, 0.36167055},
+                                 {0.76488263, 0.98599064, 0, 0.84919003}};
+  const Doubles row{0.5, 1};
+  for (const Index position : {0, 1}) {
+    const GroupedPredictor groups = file.grouped_predictor(position);
+    CHECK(groups.by() == std::vector<std::string>{"0", "1"});
+    CHECK(groups.keys().size() == 3);
+    for (int k = 0; k < 4; ++k) {
+      const Predictor& own = groups.of({keys[k][0], keys[k][1]});
+      CHECK(answers_of(own, dense_view(row.data(), 1, 2)).probabilities[0] ==
+            doctest::Approx(expected[position][k]));
+      CHECK(groups.find(keys[k], 2) == (k < 3 ? &own : nullptr));
+    }
+    CHECK_THROWS_AS(groups.of("north"), std::invalid_argument);
+  }
+}

@@ -5,6 +5,7 @@ from centroda._few_shot.incremental import IncrementalProtoClassifier
 from centroda._few_shot.lfda import LFDA
 from centroda._few_shot.open_set import OpenSetClassifier
 from centroda._few_shot.proto import LFDProtoClassifier
+from centroda._grouped.classifier import GroupedClassifier
 from centroda._kernel.cda import KernelCDAClassifier
 from centroda._linear.cda import CDAClassifier
 from centroda._linear.fit_many import fit_many
@@ -17,6 +18,7 @@ from centroda._validation.result import ManyScores
 __all__ = [
     "LFDA",
     "CDAClassifier",
+    "GroupedClassifier",
     "IncrementalProtoClassifier",
     "KernelCDAClassifier",
     "LFDProtoClassifier",

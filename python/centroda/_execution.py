@@ -1,13 +1,16 @@
-"""Threads, working memory and the progress bar of one call into the core."""
+"""Threads, working memory and the progress bar of one call into the core, or of several."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from joblib import effective_n_jobs
 from sklearn import get_config
+from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from centroda import _core
@@ -29,6 +32,10 @@ class Execution(NamedTuple):
         if report is None:
             return self
         return self._replace(progress=lambda share: report(start + share * (stop - start)))
+
+    def finish(self) -> None:
+        if self.progress is not None:
+            self.progress(1.0)
 
     def in_steps(self, count: int, step: int = 1) -> Iterator[tuple[slice, Execution]]:
         """Slices of `count` things, each with its stretch of the bar."""
@@ -68,3 +75,29 @@ def execution(n_jobs: int | None, verbose: int = 0, title: str = "") -> Iterator
 
         yield settings._replace(progress=report)
         report(1.0)
+
+
+def spread(
+    function: Callable[..., Any],
+    pieces: Iterator[tuple[Any, tuple[Any, ...], Execution]],
+    n_jobs: int | None,
+) -> Iterator[tuple[Any, Any]]:
+    """`function(*arguments, settings)` for each piece, after its place, on joblib's workers if any.
+
+    Only as many pieces are made at a time as there are workers. Each gets one thread, unless
+    `n_jobs` says otherwise.
+    """
+    if (n_workers := effective_n_jobs(None)) == 1:
+        for place, arguments, part in pieces:
+            yield place, function(*arguments, part)
+            part.finish()
+        return
+    n_threads = 1 if n_jobs is None else thread_count(n_jobs)
+    with Parallel(batch_size=1) as parallel:
+        while wave := list(islice(pieces, n_workers)):
+            results = parallel(
+                delayed(function)(*arguments, Execution(n_threads, part.memory_budget))
+                for _, arguments, part in wave
+            )
+            yield from zip([place for place, *_ in wave], results, strict=True)
+            wave[-1][-1].finish()

@@ -22,7 +22,7 @@ def refuse_times(X: Any) -> None:
 def refuse_objects(X: Any) -> None:
     """By their values, to explain a conversion that has failed."""
     for place, name in enumerate(_schema(X)[0]):
-        if _is_arrow(X):
+        if is_arrow(X):
             column = np.asarray(X.column(place))
         else:
             column = np.asarray(X.iloc[:, place] if hasattr(X, "iloc") else X[name])
@@ -36,14 +36,14 @@ def _refusal(name: Any) -> ValueError:
     )
 
 
-def _is_arrow(X: Any) -> bool:
+def is_arrow(X: Any) -> bool:
     pa = sys.modules.get("pyarrow")  # whoever holds a table has imported it
     return pa is not None and isinstance(X, pa.Table | pa.RecordBatch)
 
 
 def _schema(X: Any) -> tuple[Any, Any]:
     """The names and types of the columns. What is no table has none."""
-    if _is_arrow(X):
+    if is_arrow(X):
         return X.schema.names, X.schema.types
     if hasattr(X, "columns") and hasattr(X, "dtypes"):
         return X.columns, X.dtypes

@@ -36,7 +36,7 @@ def as_matrix(
     With `narrow`, the rows go to nothing but the core's linear models. Those also read int8,
     float16 and bfloat16, and slices whose rows or columns are contiguous.
     """
-    X = _in_memory(X, accept_sparse, narrow)
+    X = in_memory(X, accept_sparse, narrow)
     if narrow and _is_readable(X):
         return np.asarray(X)
     if sparse.issparse(X) and accept_sparse and X.ndim == 2:
@@ -64,7 +64,7 @@ def read_matrix(
     narrow: bool = False,
 ) -> Matrix:
     """`as_matrix`, after recording (`reset`) or checking the names and number of features."""
-    X = _in_memory(X, accept_sparse, narrow)
+    X = in_memory(X, accept_sparse, narrow)
     matrix = as_matrix(X, accept_sparse=accept_sparse, narrow=narrow, estimator=estimator)
     known = vars(estimator)
     unnamed = type(X) is np.ndarray and "feature_names_in_" not in known
@@ -125,7 +125,7 @@ def _is_readable(X: Any) -> bool:
     return bool(by_rows or by_columns or X.flags.forc)
 
 
-def _in_memory(X: Any, accept_sparse: bool, narrow: bool) -> Any:
+def in_memory(X: Any, accept_sparse: bool, narrow: bool) -> Any:
     """Tensors, and matrices on disk that NumPy cannot read as it does h5py's and Zarr's arrays."""
     if type(X) is np.ndarray:
         return X

@@ -56,6 +56,13 @@ def share(name: str, value: Any) -> float:
     raise ValueError(f"{name}={value!r} must be a number from 0 to 1.")
 
 
+def level(name: str, value: Any) -> float:
+    """Of significance."""
+    if number(name, value, allow_zero=False) >= 1:
+        raise ValueError(f"{name}={value!r} must be below 1, as in 0.05.")
+    return float(value)
+
+
 def normalization(value: Any) -> Any:
     """True, False or "length". Anything but text counts by its truth."""
     plain = value if isinstance(value, str) else bool(value)

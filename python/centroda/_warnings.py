@@ -4,20 +4,98 @@ from __future__ import annotations
 
 import sys
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
+Notice = tuple[str, type[Warning]]
+
 _PACKAGE = str(Path(__file__).parent)
+_collecting: ContextVar[list[Notice] | None] = ContextVar("collecting", default=None)
+
+# By the core's bits.
+_OUTLIERS, FAILED = 1, 32
+_FAULTS = {
+    _OUTLIERS: (
+        "some rows of X lie far beyond all the others, with most of the variance",
+        "A few such rows are left out of training, but they are still scored. Fit the estimator "
+        "there to see the farthest value.",
+        UserWarning,
+    ),
+    2: (
+        "all max_iter iterations were used without being shown to be near the optimum",
+        "Raise max_iter, or strengthen the penalty.",
+        ConvergenceWarning,
+    ),
+    4: (
+        "two classes have the same centroid, so no line separates them",
+        "Check that X varies between the classes.",
+        UserWarning,
+    ),
+    8: (
+        "the descent stalled on rounding without being shown to be near the optimum",
+        "Rescale or drop features that are nearly equal, or strengthen the penalty.",
+        ConvergenceWarning,
+    ),
+    16: (
+        "some class has no row, and so gets a probability of 0",
+        "A LogisticCDAClassifier with pooling above 0 lets them borrow it from the rest.",
+        UserWarning,
+    ),
+}
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the first caller outside this package."""
+    if (notices := _collecting.get()) is not None:
+        notices.append((message, category))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def collected() -> Iterator[list[Notice]]:
+    """What this thread would warn of goes into a list instead."""
+    notices: list[Notice] = []
+    token = _collecting.set(notices)
+    try:
+        yield notices
+    finally:
+        _collecting.reset(token)
+
+
+def notices_of(
+    flags: NDArray[np.uint8], plural: str, name_of: Callable[[int], str], outliers: str
+) -> list[Notice]:
+    """One for all the fits that share a fault. `name_of` takes a place among the flat flags."""
+    notices: list[Notice] = []
+    for bit, (fault, advice, category) in _FAULTS.items():
+        count = np.count_nonzero(hit := flags & bit)
+        if count and not (bit == _OUTLIERS and outliers == "keep"):
+            where = f"{count:,} of {hit.size:,} {plural}"
+            notices.append(
+                (f"In {where} {fault} (first: {name_of(int(hit.argmax()))}). {advice}", category)
+            )
+    return notices
+
+
+def warn_of_all(notices: list[Notice]) -> None:
+    """One warning, with a line for each."""
+    if notices:
+        texts, categories = zip(*notices, strict=True)
+        warn(
+            "\n".join(texts),
+            ConvergenceWarning if ConvergenceWarning in categories else UserWarning,
+        )
 
 
 def warn_of_outliers(found: Any, feature_names: Any = None) -> None:

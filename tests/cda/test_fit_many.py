@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from cda_cases import assert_same_decisions, blobs, each_estimator, each_weighting
-from centroda import CDAClassifier, KernelCDAClassifier, fit_many
+from centroda import CDAClassifier, KernelCDAClassifier, LogisticCDAClassifier, fit_many
 
 
 def panel(n_rows=160, n_features=7):
@@ -196,3 +196,26 @@ def test_weight_columns_in_another_order_are_refused():
     Y = pd.DataFrame({"a": y, "b": y > 0})
     with pytest.raises(ValueError, match="another order"):
         fit_many(CDAClassifier(), X, Y, sample_weight=Y.notna()[["b", "a"]])
+
+
+@pytest.mark.parametrize("container", [np.asarray, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize(
+    "estimator", [CDAClassifier(), LogisticCDAClassifier(alpha=[3, 0.03])], ids=str
+)
+def test_a_mask_of_few_rows_gives_the_very_fit_of_those_rows(estimator, container):
+    """X is large enough to be preconditioned, which would take the descent another way."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(60_000, 20)) @ random.normal(size=(20, 20))
+    y = np.digitize(X[:, 0] + 3 * random.normal(size=len(X)), [-2, 2])
+    masks = np.arange(len(X))[:, None] % 100 == np.arange(3)
+    X[301, 2] = 1e9
+    with pytest.warns(UserWarning, match="in row 301"):
+        models = fit_many(estimator, container(X), np.tile(y[:, None], 3), sample_weight=masks)
+    assert [model.outlier_rows_.tolist() for model in models] == [[], [301], []]
+    for model, mask in zip(models[::2], masks.T[::2], strict=True):
+        assert_allclose(
+            model.coef_, clone(estimator).fit(container(X[mask]), y[mask]).coef_, atol=1e-9
+        )
+    X[77, 5] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 77, feature 5"):
+        fit_many(estimator, container(X), np.tile(y[:, None], 3), sample_weight=masks)

@@ -10,6 +10,7 @@ from sklearn import model_selection as ms
 from sklearn.metrics import make_scorer, matthews_corrcoef
 
 from centroda import CDAClassifier, LogisticCDAClassifier, cross_validate_many
+from validation_cases import assert_same, data
 
 METRICS = ["accuracy", "balanced_accuracy", "roc_auc", "neg_log_loss"]
 ESTIMATORS = [
@@ -22,19 +23,6 @@ ESTIMATORS = [
     LogisticCDAClassifier(C=0.1, class_weight="balanced"),
     LogisticCDAClassifier(class_weight={1: 4}, standardize=True),
 ]
-
-
-def data(*shape, n_classes=2, seed=0):
-    """Unequal classes that overlap, and features in unequal units."""
-    random = np.random.default_rng(seed)
-    y = random.permutation(np.arange(shape[0]) % (n_classes + 1) % n_classes)
-    X = random.normal(size=shape) + 0.5 * random.normal(size=(n_classes, *shape[1:]))[y]
-    return (X.swapaxes(1, -1) * np.geomspace(1, 30, shape[1])).swapaxes(1, -1).copy(), y
-
-
-def assert_same(found, expected):
-    assert np.shape(found) == np.shape(expected)
-    assert_allclose(found, expected, rtol=1e-7)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=lambda e: type(e).__name__)

@@ -75,3 +75,18 @@ def test_an_older_file_has_no_objective():
     folder = FIXTURES / "format-2"
     for model in (centroda.load(folder / "cda.cda"), *centroda.load(folder / "logistic.cda")):
         assert (model.objective_, model.gap_) == (None, None)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 made the pickles")
+def test_format_7_keeps_its_groups():
+    folder = FIXTURES / "format-7"
+    expected = json.loads((folder / "expected.json").read_text(encoding="utf-8"))
+    pickled = pickle.loads((folder / "grouped.pickle").read_bytes())
+    for models in (pickled["models"], centroda.load(folder / "grouped.cda")):
+        found = [model.predict_proba(expected["X"]) for model in models]
+        assert_allclose(found, expected["probabilities"], atol=1e-9)
+        assert [model.groups_ for model in models] == [[("north", 1), ("north", 2), ("é", 1)]] * 2
+        assert [model.pooling_ for model in models] == expected["poolings"]
+    assert_allclose(pickled["result"].cluster_p_values, expected["cluster_p_values"])
+    assert pickled["result"].patterns.shape == (2, 2, 3, 1)

@@ -85,3 +85,33 @@ def test_one_slice_can_be_drawn(plot, ax):
 def test_a_wrong_argument_is_named(error, message, call):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_significant_clusters_are_shaded(ax):
+    result = decode(n_permutations=99)
+    plot_slices(result, times=TIMES, ax=ax)
+    assert (result.cluster_p_values <= 0.05).tolist() == [False, False, True, True, False]
+    (shade,) = ax.patches
+    assert_allclose(
+        shade.get_extents().transformed(ax.transData.inverted()).intervalx, [0.05, 0.35]
+    )
+    assert "cluster p ≤ 0.05" in ax.get_legend_handles_labels()[1]
+
+
+@pytest.mark.parametrize("generalize", [False, True])
+def test_two_axes_of_slices_are_a_map(generalize, ax):
+    X, y = np.random.default_rng(0).normal(size=(60, 4, 2, 5)), np.arange(60) % 2
+    X[y == 1, :, 1, 2:4] += 2
+    result = cross_validate_many(
+        LogisticCDAClassifier(), X, y, n_permutations=99, generalize=generalize
+    )
+    plot_slices(result, times=TIMES, frequencies=[4, 8], level=0.02, ax=ax)
+    mesh, across, up = ax.collections
+    assert_allclose(
+        mesh.get_array(), cross_validate_many(LogisticCDAClassifier(), X, y).mean_scores
+    )
+    outline = np.round([*across.get_segments(), *up.get_segments()], 9).reshape(-1, 2)
+    assert set(map(tuple, outline)) == {(x, f) for x in (0.05, 0.2, 0.35) for f in (6, 10)}
+    assert_array_equal(ax.lines[0].get_xydata(), [[0.1, 8], [0.3, 8]])
+    with pytest.raises(ValueError, match="two axes" if generalize else "generalize=True"):
+        plot_generalization(result)

@@ -12,6 +12,7 @@
 
 #include "centroda/cda_model.hpp"
 #include "centroda/export.hpp"
+#include "centroda/grouped_predictor.hpp"
 #include "centroda/incremental_proto.hpp"
 #include "centroda/lfda_model.hpp"
 #include "centroda/lfda_proto.hpp"
@@ -52,8 +53,10 @@ class ModelFile {
   /// Labels of any Python type come as text, such as "7", "True" or "setosa".
   CENTRODA_EXPORT ModelNames names(Index position = 0);
 
-  /// Any classifier. It is the only way to a KernelCDAClassifier or an OpenSetClassifier.
+  /// Any classifier but a GroupedClassifier. It is the only way to a KernelCDAClassifier or an
+  /// OpenSetClassifier.
   CENTRODA_EXPORT Predictor predictor(Index position = 0);
+  CENTRODA_EXPORT GroupedPredictor grouped_predictor(Index position = 0);
 
   CENTRODA_EXPORT CdaModel cda(Index position = 0);
   CENTRODA_EXPORT LogisticModel logistic(Index position = 0);

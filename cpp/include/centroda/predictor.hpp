@@ -58,7 +58,9 @@ class Predictor {
   friend class ModelFile;
   class State;
 
-  explicit Predictor(std::unique_ptr<const detail::RowModel> model);
+  // With `twin`, a model of the same sizes, the two share their scratch memory.
+  explicit Predictor(std::unique_ptr<const detail::RowModel> model,
+                     const Predictor* twin = nullptr);
 
   std::shared_ptr<const State> state_;
 };

@@ -74,8 +74,8 @@ std::vector<ClassTotals> LocalBackend::select(const std::vector<Selection>& sele
   for (const Selection selection : selections) {
     const Task& task = request_.tasks[selection.task];
     all.push_back(static_cast<int>(rows.size()));
-    TargetRows& own = rows.emplace_back(
-        TargetRows{{task.target.labels, task.target.n_classes, task.target.weights}, selection});
+    TargetRows& own = rows.emplace_back(TargetRows{
+        {task.target.labels, task.target.n_classes, task.target.weights}, selection, task.offsets});
     if (request_.is_table) {
       own.own_labels.resize(x_.n_rows);
       for (const std::int32_t row : task.positives) own.own_labels.at(row) = 1;
@@ -197,7 +197,11 @@ std::vector<Index> LocalBackend::rank_rows(const Targets& some) {
     const std::vector<double> lengths = row_lengths(some[first]).lengths;
     workers_.parallel_for(end - first, [&](Index task, int) {
       TargetRows& own = rows[some[first + task]];
-      own.ranks = rank_by_length(labels_in_use(own, x_.n_rows), lengths);
+      const std::vector<std::int32_t> labels = labels_in_use(own, x_.n_rows);
+      const std::int32_t* groups = request_.tasks[own.selection.task].groups;
+      own.ranks = groups ? rank_groups(labels, own.n_classes, groups) : std::vector<std::int32_t>{};
+      own.ranks_are_groups = most_ranks(own.ranks) > 1;
+      if (!own.ranks_are_groups) own.ranks = rank_by_length(labels, lengths);
       most[first + task] = most_ranks(own.ranks);
     });
   }

@@ -75,7 +75,9 @@ struct TargetStats : ClassTotals {
 
 struct TargetRows : Target {
   Selection selection = {};
+  const double* offsets = nullptr;  // as a Task's
   std::vector<std::int32_t> ranks = {};
+  bool ranks_are_groups = false;
   // What the labels and the weights point into, where they are not the caller's.
   std::vector<std::int32_t> own_labels = {};
   std::shared_ptr<const std::vector<double>> split_weights = {};

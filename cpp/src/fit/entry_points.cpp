@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/local_backend.hpp"
+#include "fit/own_rows.hpp"
 #include "fit/stages.hpp"
 #include "matrix/typed.hpp"
 #include "matrix/used_columns.hpp"
@@ -35,6 +36,7 @@ std::vector<detail::LinearFit> detail::fit(const MatrixView& x, const FitRequest
   }
   check(rows);
   const Recipe recipe = recipe_for(request, {x.n_rows, x.n_features, x.n_rows, x.scalar});
+  if (auto fits = fit_on_own_rows(x, request, execution)) return std::move(*fits);
   double work = 0;
   bool has_start = false;  // which has all the columns
   for (const Task& task : request.tasks) {

@@ -5,6 +5,7 @@
 
 #include "fit/calibration.hpp"
 #include "fit/stages.hpp"
+#include "model/absent_classes.hpp"
 #include "thresholds.hpp"
 
 namespace centroda::detail {
@@ -43,29 +44,6 @@ std::uint8_t flags_of(const CdaSummary& summary, const Recipe& recipe) {
   return flags;
 }
 
-// Some class always scores at least the mean of all, so a class of weight 0 is ruled out by a score
-// far below that mean. Under L1 the mean is not 0, and may be any number.
-void add_unweighted_classes(const Task& task, CdaModel& model) {
-  if (count_unweighted_classes(task) == 0) return;
-  const std::vector<int> classes = weighted_classes(task);
-  const auto spread = [&](auto& values, Index width, double below_mean) {
-    using Real = typename std::decay_t<decltype(values)>::value_type;
-    const std::vector<Real> own =
-        std::exchange(values, std::vector<Real>(task.target.n_classes * width));
-    Eigen::ArrayXd sum = Eigen::ArrayXd::Zero(width);
-    for (std::size_t k = 0; k < classes.size(); ++k)
-      sum += as_array(&own[k * width], width).template cast<double>();
-    for (Index label = 0; label < task.target.n_classes; ++label) {
-      as_array(&values[label * width], width) =
-          (sum / static_cast<double>(classes.size()) - below_mean).cast<Real>();
-    }
-    for (std::size_t k = 0; k < classes.size(); ++k)
-      std::copy_n(&own[k * width], width, &values[classes[k] * width]);
-  };
-  std::visit([&](auto& coef) { spread(coef, model.n_features, 0); }, model.coef);
-  spread(model.intercept, 1, threshold::kCertainLogOdds);
-}
-
 }  // namespace
 
 // Every sampled row meets every problem, which would cost a model of many classes more than its
@@ -102,7 +80,8 @@ LinearFit finish(const Fitting& fitting, Job& job, const LossSample& sample) {
   // one number to all intercepts. It changes no probability.
   if (recipe.l1_ratio > 0 && joins_classes(stats.loss))
     as_array(model.intercept.data(), stats.n_classes()) -= as_array(model.intercept).mean();
-  add_unweighted_classes(fitting.task_of(job.target), model);
+  if (const Task& task = fitting.task_of(job.target); count_unweighted_classes(task) > 0)
+    add_absent_outputs(model, weighted_classes(task), task.target.n_classes);
   summary.problems = std::move(job.problems);
   fit.deviations = stats.deviations;
   if (recipe.has_loss()) {

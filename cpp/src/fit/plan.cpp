@@ -9,9 +9,11 @@ namespace centroda::detail {
 namespace {
 
 // Where the same few rows recur, new rows will be those too, and none are held out.
-std::vector<Fold> calibration_folds(const TargetStats& stats, Index most_ranks) {
+std::vector<Fold> calibration_folds(const TargetStats& stats, bool has_groups) {
   const auto rows = as_array(stats.class_rows);
-  if (rows.maxCoeff() >= threshold::kManyCopies * static_cast<double>(most_ranks)) return {};
+  const Index most_ranks = stats.most_ranks;
+  if (!has_groups && rows.maxCoeff() >= threshold::kManyCopies * static_cast<double>(most_ranks))
+    return {};
   const auto count = static_cast<int>(std::min<Index>(threshold::kCalibrationFolds, most_ranks));
   std::vector<Fold> folds;
   for (int index = 0; index < count && index * (rows.sum() / count) < threshold::kEnoughHeldOutRows;
@@ -62,7 +64,8 @@ bool is_swept(const Fitting& fitting, const Job& job) {
   const Shape& shape = fitting.backend.shape;
   const TargetStats& stats = fitting.backend.targets[job.target];
   const Method& method = fitting.recipe.method;
-  if (!method.run_sweeps || method.max_iter == 0 || !stats.scaling || job.fold.exists())
+  if (!method.run_sweeps || method.max_iter == 0 || !stats.scaling || job.fold.exists() ||
+      fitting.recipe.has_offsets)
     return false;
   const double bytes = problem_bytes(fitting, job, 0, {Space::features});
   if (!(bytes < problem_bytes(fitting, job, 0, {Space::span}))) return false;
@@ -126,9 +129,13 @@ std::vector<std::vector<Fold>> plan_folds(Fitting& fitting, const Plan& plan) {
   const Recipe& recipe = fitting.recipe;
   Targets folded, unranked;
   for (int target = 0; target < static_cast<int>(targets.size()); ++target) {
-    if (plan.is_search
-            ? fitting.selected[target].split < 0
-            : recipe.calibrates && targets[target].rows_per_feature() < recipe.rows_per_feature) {
+    // However many rows a group has, they need not behave like those of a new one.
+    const auto needs_held_out_rows = [&] {
+      return (fitting.task_of(target).groups ? 0 : targets[target].rows_per_feature()) <
+             recipe.rows_per_feature;
+    };
+    if (plan.is_search ? fitting.selected[target].split < 0
+                       : recipe.calibrates && needs_held_out_rows()) {
       folded.push_back(target);
       if (targets[target].most_ranks < 0) unranked.push_back(target);
     }
@@ -146,7 +153,7 @@ std::vector<std::vector<Fold>> plan_folds(Fitting& fitting, const Plan& plan) {
         own.push_back({index, threshold::kSearchFolds});
       }
     } else {
-      own = calibration_folds(targets[target], targets[target].most_ranks);
+      own = calibration_folds(targets[target], fitting.task_of(target).groups != nullptr);
       own.emplace_back();
     }
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "fit/stages.hpp"
 #include "prepare/spectrum.hpp"
@@ -9,19 +10,25 @@
 namespace centroda::detail {
 namespace {
 
-Code code_of(const Target& target) {
-  if (const Code* code = std::get_if<Code>(&target.coding)) return *code;
-  return std::get<Coding>(target.coding) == Coding::one_vs_one
-             ? Code::one_vs_one(target.n_classes)
-             : Code::one_vs_rest(target.n_classes);
-}
-
 void weigh_classes(TargetStats& stats, const Task& task, bool balanced) {
   const auto weights = as_array(stats.class_weights);
   // A power of two is exact.
   stats.weight_unit = std::ldexp(1.0, std::ilogb(weights.sum() / as_array(stats.class_rows).sum()));
   stats.class_factors = weights_of_classes(task);
   if (balanced) as_array(stats.class_factors.data(), weights.size()) *= weights.mean() / weights;
+}
+
+// Rows with offsets have their units and their origin already, and may lack the classes that a
+// survey asks about.
+void take_as_given(Backend& backend, const Targets& some) {
+  std::vector<Moments> moments = backend.moments(some);
+  for (std::size_t slot = 0; slot < some.size(); ++slot) {
+    Moments& own = moments[slot];
+    for (std::size_t j = 0; j < own.mean.size(); ++j)
+      own.variance[j] += std::pow(std::exchange(own.mean[j], 0), 2);
+    backend.targets[some[slot]].scaling = std::make_shared<const Scaling>(
+        choose_scaling({std::move(own), backend.shape.scalar}, Standardize::never));
+  }
 }
 
 void normalise(TargetStats& stats, const Fitting& fitting) {
@@ -54,11 +61,15 @@ void prepare(Fitting& fitting, std::vector<Selection> selections) {
     stats.seed = recipe.seed;
     stats.has_biases = recipe.has_biases;
     if (fitting.request.is_table && as_array(stats.class_rows).minCoeff() == 0) continue;
-    check_classes(stats);
+    if (!recipe.has_offsets) check_classes(stats);
     varied.push_back(target);
   }
 
-  survey(backend, varied, recipe.survey, fitting.workers);
+  if (recipe.has_offsets) {
+    take_as_given(backend, varied);
+  } else {
+    survey(backend, varied, recipe.survey, fitting.workers);
+  }
   std::map<std::shared_ptr<const Scaling>, const TargetStats*> first_with;
   for (const int target : varied) {
     TargetStats& stats = backend.targets[target];

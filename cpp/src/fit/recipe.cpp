@@ -77,6 +77,7 @@ Recipe recipe_of(const LogisticOptions& options, const FitRequest& request, Scal
   recipe.l1_ratio = has_penalty ? options.l1_ratio : 0;
   recipe.by_features = options.sparsity == Sparsity::features;
   recipe.has_biases = options.fit_intercept;
+  recipe.has_offsets = !request.tasks.empty() && request.tasks[0].offsets != nullptr;
   const bool as_given = recipe.is_absolute && options.standardize == Standardize::automatic;
   recipe.survey = {as_given ? Standardize::never : options.standardize,
                    options.leave_out_wild_rows && !recipe.is_absolute};
@@ -158,7 +159,7 @@ Recipe recipe_for(const FitRequest& request, const Shape& shape) {
   const bool several = request.tasks.size() > 1 && !request.is_table;
   for (const Task& task : request.tasks) {
     try {
-      if (task.target.n_classes > shape.n_rows && !request.is_table) {
+      if (task.target.n_classes > shape.n_rows && !request.is_table && !recipe.has_offsets) {
         refuse("n_classes=", task.target.n_classes, " is more than the ", shape.n_rows,
                " rows of X.");
       }

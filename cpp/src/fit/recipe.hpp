@@ -15,6 +15,7 @@ struct Recipe {
   double l1_ratio = 0;
   bool by_features = false;  // the L1 norm is that of Sparsity::features
   bool has_biases = true;
+  bool has_offsets = false;   // see Task
   bool searches = false;      // for the best of the alphas; otherwise each gets a model
   bool follows_path = false;  // each alpha starts from the model of the last
   bool balances_classes = false;

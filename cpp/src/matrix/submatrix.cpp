@@ -32,11 +32,29 @@ void copy_cells(const MatrixView& x, const Indices* rows, Interval part, const I
 }
 
 MatrixView Submatrix::take(const MatrixView& x, const Indices* rows, const Indices* features) {
+  if (x.layout == Layout::csr) {
+    if (rows == nullptr) return x;
+    sparse_ = GatheredRows(x, *rows);
+    return sparse_.view(rows->size, x.n_features);
+  }
   MatrixView part{nullptr, x.scalar, Layout::row_major, rows ? rows->size : x.n_rows,
                   features ? features->size : x.n_features};
   part.values = storage_.hold(stored_values(part) * bytes_per_value(x));
   copy_cells(x, rows, {0, part.n_rows}, features, storage_.data());
   return part;
+}
+
+Index stored_values(const MatrixView& x, Indices rows) {
+  if (x.layout != Layout::csr) return rows.size * x.n_features;
+  return with_csr(x, [&](auto csr) {
+    Index count = 0;
+    for (const std::int32_t row : rows) count += csr.offsets[row + 1] - csr.offsets[row];
+    return count;
+  });
+}
+
+Index bytes_of_a_copy(const MatrixView& x, Index n_values) {
+  return n_values * (bytes_per_value(x) + (x.layout == Layout::csr ? Index{sizeof(Index)} : 0));
 }
 
 GatheredRows::GatheredRows(const MatrixView& x, Indices rows) : scalar(x.scalar) {

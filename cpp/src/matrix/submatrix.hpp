@@ -14,16 +14,6 @@ namespace centroda::detail {
 void copy_cells(const MatrixView& x, const Indices* rows, Interval part, const Indices* features,
                 std::byte* copy);
 
-// A row-major copy of some rows and features of a dense matrix, in memory that is used again.
-class Submatrix {
- public:
-  // Null takes them all. The view holds until the next call.
-  MatrixView take(const MatrixView& x, const Indices* rows, const Indices* features);
-
- private:
-  Buffer<std::byte> storage_;
-};
-
 // Rows of matrices that are trained in one type, as plain arrays that can travel. Only CSR rows
 // have the last two.
 struct GatheredRows {
@@ -42,5 +32,21 @@ struct GatheredRows {
  private:
   void widen();
 };
+
+// A copy of some rows and features, in memory that is used again. A dense one is row-major, and a
+// sparse one has all the features.
+class Submatrix {
+ public:
+  // Null takes them all. The view holds until the next call.
+  MatrixView take(const MatrixView& x, const Indices* rows, const Indices* features);
+
+ private:
+  Buffer<std::byte> storage_;
+  GatheredRows sparse_;
+};
+
+// The values that these rows store, and the bytes of a Submatrix that holds so many.
+Index stored_values(const MatrixView& x, Indices rows);
+Index bytes_of_a_copy(const MatrixView& x, Index n_values);
 
 }  // namespace centroda::detail

@@ -29,7 +29,8 @@ Index ModelFile::n_models() const { return state_->n_models; }
 std::string ModelFile::estimator(Index position) { return state_->section(position).estimator(); }
 
 ModelNames ModelFile::names(Index position) {
-  const Section in = state_->section(position);
+  const Section whole = state_->section(position);
+  const Section in = whole.has("pooled/estimator") ? whole.inside("pooled/") : whole;
   ModelNames result;
   if (in.has("class_names")) result.classes = in.texts("class_names", {kAny});
   if (in.has("feature_names")) result.features = in.texts("feature_names", {in.n_features()});

@@ -7,6 +7,7 @@
 #include "passes/exact_sums.hpp"
 #include "prepare/folds.hpp"
 #include "simd/kernels.hpp"
+#include "thresholds.hpp"
 
 namespace centroda::detail {
 
@@ -51,7 +52,9 @@ void BatchRows<Real>::form_groups(const BatchPlan& plan, Index n_rows, Workers& 
     const std::optional<Code>& code = plan.targets[part.target].code;
     const bool plain_pair =
         code && code->n_classes == 2 && code->n_problems() == 1 && code->signs[0] < 0;
-    if (plain_pair && 4 * part.partition.starts.back() >= n_rows) sharing.push_back(&part);
+    const auto share =
+        static_cast<double>(part.partition.starts.back()) / static_cast<double>(n_rows);
+    if (plain_pair && share >= threshold::kFewRows) sharing.push_back(&part);
   }
   if (sharing.size() >= 4) {
     all_rows_.resize(n_rows);
@@ -131,6 +134,11 @@ void BatchRows<Real>::allocate_vectors(const BatchPlan& plan, Workers& workers) 
     own.q = own.p + stride;
     own.r = own.q + stride;
     std::fill(own.p, own.r, Real{0});
+    if (const double* offsets = plan.rows[output.target].offsets) {
+      for_each_row(static_cast<int>(k), [&](Index row, Index position) {
+        own.q[position] = static_cast<Real>(offsets[row * output.n_outputs + output.column]);
+      });
+    }
     if (output.n_outputs > 1) {
       if (plan.space != Space::span) own.r = own.p;
       if (output.column > 0) return;

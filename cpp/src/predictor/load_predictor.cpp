@@ -63,6 +63,9 @@ RowModelPointer read_classifier(const Section& in) {
     const IncrementalProtoModel model = read_mapped_prototypes(in);
     return prepare(model.map.view(), model.prototypes.view());
   }
+  in.require(
+      estimator != "GroupedClassifier",
+      "It holds a GroupedClassifier, whose rows need a key. Use ModelFile::grouped_predictor.");
   in.refuse_file("It holds the estimator " + estimator +
                  (estimator == "LFDA" ? ", which is no classifier. Use lfda() and transform."
                                       : ", which this version cannot predict with."));

@@ -14,7 +14,11 @@ using detail::RowModel;
 
 class Predictor::State {
  public:
-  explicit State(detail::RowModelPointer model) : model_(std::move(model)), pool_(sizes().room) {}
+  State(detail::RowModelPointer model, const State* twin)
+      : model_(std::move(model)),
+        pool_(twin != nullptr && twin->sizes().room >= sizes().room
+                  ? twin->pool_
+                  : std::make_shared<detail::ScratchPool>(sizes().room)) {}
 
   const RowModel::Sizes& sizes() const { return model_->sizes(); }
 
@@ -26,7 +30,7 @@ class Predictor::State {
       refuse("X has ", x.n_features, " features, but the model has ", sizes().n_features, ".");
     }
     if (out == nullptr && x.n_rows > 0) refuse("The buffer for the results is null.");
-    const detail::ScratchPool::Loan loan(pool_);
+    const detail::ScratchPool::Loan loan(*pool_);
     try {
       for (Index row = 0; row < x.n_rows; ++row) {
         (*model_.*call)({x, row}, loan.scratch(), out + row * width);
@@ -38,11 +42,11 @@ class Predictor::State {
 
  private:
   detail::RowModelPointer model_;
-  mutable detail::ScratchPool pool_;
+  std::shared_ptr<detail::ScratchPool> pool_;
 };
 
-Predictor::Predictor(detail::RowModelPointer model)
-    : state_(std::make_shared<State>(std::move(model))) {}
+Predictor::Predictor(detail::RowModelPointer model, const Predictor* twin)
+    : state_(std::make_shared<State>(std::move(model), twin ? twin->state_.get() : nullptr)) {}
 Predictor::Predictor(const CdaModelView& model) : Predictor(detail::prepare(model)) {}
 Predictor::Predictor(const LogisticModelView& model) : Predictor(detail::prepare(model)) {}
 Predictor::Predictor(const LfdProtoModel& model)

@@ -1,6 +1,8 @@
 #include "prepare/folds.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 #include <tuple>
 
 #include "runtime/random.hpp"
@@ -42,6 +44,33 @@ std::vector<std::int32_t> rank_by_length(const std::vector<std::int32_t>& labels
   return ranks;
 }
 
+std::vector<std::int32_t> rank_groups(const std::vector<std::int32_t>& labels, int n_classes,
+                                      const std::int32_t* groups) {
+  std::vector<std::set<std::int32_t>> of_class(n_classes);
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    if (labels[row] >= 0) of_class[labels[row]].insert(groups[row]);
+  }
+  std::stable_sort(of_class.begin(), of_class.end(),
+                   [](const auto& a, const auto& b) { return a.size() < b.size(); });
+  std::map<std::int32_t, std::int32_t> rank_of;
+  for (const auto& own : of_class) {
+    std::set<std::int32_t> ranks;
+    for (const std::int32_t group : own) {
+      const auto next = static_cast<std::int32_t>(rank_of.size());
+      ranks.insert(rank_of.try_emplace(group, next).first->second);
+    }
+    // Neighbouring ranks are never in one fold.
+    const auto still_trains = [&](std::int32_t rank) { return rank < 0 || ranks.count(rank + 1); };
+    if (!own.empty() && std::none_of(ranks.begin(), ranks.end(), still_trains))
+      rank_of[*own.begin()] = -1;
+  }
+  std::vector<std::int32_t> ranks(labels.size(), -1);
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    if (labels[row] >= 0) ranks[row] = rank_of[groups[row]];
+  }
+  return ranks;
+}
+
 Index most_ranks(const std::vector<std::int32_t>& ranks) {
   return ranks.empty() ? 0 : 1 + *std::max_element(ranks.begin(), ranks.end());
 }
@@ -54,7 +83,9 @@ std::vector<std::int32_t> labels_of_part(const TargetRows& target, Index n_rows,
     if (labels[row] < 0) continue;
     const std::int32_t rank = target.ranks[row];
     bool inside = false;
-    if (rank >= 0) {
+    if (rank >= 0 && target.ranks_are_groups) {
+      inside = rank % fold.count == fold.index;
+    } else if (rank >= 0) {
       // Every round of a class's deal starts at a random fold.
       Random round(
           seed, std::uint64_t{static_cast<std::uint32_t>(labels[row])} << 32 | rank / fold.count);

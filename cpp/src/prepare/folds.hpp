@@ -20,6 +20,12 @@ std::vector<std::int32_t> labels_in_use(const Target& target, Index n_rows);
 std::vector<std::int32_t> rank_by_length(const std::vector<std::int32_t>& labels,
                                          const std::vector<double>& lengths);
 
+// Ranks that keep groups of rows whole, and are dealt without regard to the class. The groups of
+// the rarest class come first. Where a fold could hold all of a class, one of its groups is in
+// none.
+std::vector<std::int32_t> rank_groups(const std::vector<std::int32_t>& labels, int n_classes,
+                                      const std::int32_t* groups);
+
 // The number of ranks of the class that has most.
 Index most_ranks(const std::vector<std::int32_t>& ranks);
 

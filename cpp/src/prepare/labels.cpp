@@ -8,6 +8,13 @@
 
 namespace centroda::detail {
 
+Code code_of(const Target& target) {
+  if (const Code* code = std::get_if<Code>(&target.coding)) return *code;
+  return std::get<Coding>(target.coding) == Coding::one_vs_one
+             ? Code::one_vs_one(target.n_classes)
+             : Code::one_vs_rest(target.n_classes);
+}
+
 std::vector<int> weighted_classes(const Task& task) {
   std::vector<int> classes;
   for (int label = 0; label < task.target.n_classes; ++label) {
@@ -57,6 +64,26 @@ void check_classes(const ClassTotals& totals) {
            " of the weight, and the least is ", kLeastShare,
            ". Raise its weights, or make them 0.");
   }
+}
+
+std::vector<int> keep_present_classes(std::int32_t* labels, const double* weights, Index n_rows,
+                                      int n_classes) {
+  std::vector<int> places(n_classes), classes;
+  for (Index row = 0; row < n_rows; ++row) places[labels[row]] |= weight_of(weights, row) > 0;
+  for (int label = 0; label < n_classes; ++label) {
+    if (places[label] == 0) continue;
+    places[label] = static_cast<int>(classes.size());
+    classes.push_back(label);
+  }
+  if (classes.size() == places.size()) return classes;
+  for (Index row = 0; row < n_rows; ++row) labels[row] = places[labels[row]];
+  return classes;
+}
+
+std::vector<double> of_classes(const std::vector<double>& values, const std::vector<int>& classes) {
+  std::vector<double> own(values.empty() ? 0 : classes.size());
+  for (std::size_t k = 0; k < own.size(); ++k) own[k] = values[classes[k]];
+  return own;
 }
 
 Partition partition_by_class(int n_classes, Indices labels) {

@@ -11,6 +11,8 @@
 
 namespace centroda::detail {
 
+Code code_of(const Target& target);
+
 // The classes of a task that have a weight of 0.
 inline int count_unweighted_classes(const Task& task) {
   return static_cast<int>(std::count(task.class_weights.begin(), task.class_weights.end(), 0.0));
@@ -25,6 +27,13 @@ ClassTotals count_classes(const Target& target, Index n_rows);
 
 // Refuses a class without rows, or with a negligible share of the weight.
 void check_classes(const ClassTotals& totals);
+
+// Renumbers the labels by their places among the classes that have a row of positive weight, and
+// returns those classes. `weights` may be null.
+std::vector<int> keep_present_classes(std::int32_t* labels, const double* weights, Index n_rows,
+                                      int n_classes);
+// The entries of these classes. Empty stays empty.
+std::vector<double> of_classes(const std::vector<double>& values, const std::vector<int>& classes);
 
 // Rows sorted by class: class c has rows[starts[c]] up to rows[starts[c + 1]].
 struct Partition {

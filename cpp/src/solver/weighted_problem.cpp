@@ -15,7 +15,10 @@ WeightedProblem::WeightedProblem(const Problems& problems, const SolverOptions& 
   shares_ /= weight_;
   if (options.balanced) shares_.setConstant(0.5);
   factors_ = {1 / weight_, 1 / weight_};
-  if (n_outputs_ == 1) factors_ = {shares_[0] / side_weights_[0], shares_[1] / side_weights_[1]};
+  for (const int side : {0, 1}) {
+    if (n_outputs_ == 1 && side_weights_[side] > 0)
+      factors_[side] = shares_[side] / side_weights_[side];
+  }
   biases_at_zero_ = loss_of<double>(stats_.loss).biases_at_zero(shares_);
   if (!stats_.has_biases) biases_at_zero_.setZero();
 }

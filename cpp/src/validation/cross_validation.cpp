@@ -1,5 +1,5 @@
-// A task fits a set of rounds on one subset of one slice, as targets that share their passes. Small
-// tasks go to the threads whole. Large ones take turns, and share the threads within each pass.
+// A task fits a set of rounds on one subset of one slice, as targets that share their passes. The
+// tasks run side by side.
 
 #include "centroda/detail/cross_validation.hpp"
 
@@ -10,8 +10,8 @@
 #include "matrix/submatrix.hpp"
 #include "matrix/typed.hpp"
 #include "runtime/errors.hpp"
-#include "runtime/workers.hpp"
-#include "validation/rounds.hpp"
+#include "runtime/side_by_side.hpp"
+#include "validation/ledger.hpp"
 
 namespace centroda::detail {
 namespace {
@@ -24,7 +24,8 @@ void check_below(const char* name, Indices indices, Index end) {
 }
 
 void check_study(const Study& study) {
-  if (study.slices.empty() || study.rounds.empty()) refuse("There is nothing to cross-validate.");
+  if (study.slices.empty() || study.rounds.empty() || study.metrics.empty())
+    refuse("There is nothing to cross-validate.");
   const MatrixView& first = study.slices.front();
   for (const auto* slices : {&study.slices, &study.test_slices}) {
     for (const MatrixView& x : *slices) {
@@ -57,11 +58,10 @@ void check_study(const Study& study) {
 struct Sizes {
   bool small = false;  // a task takes a fraction of a second, and may copy the rows that it needs
   Index rounds_in_set = 1;
-  Index task_bytes = 0, fit_bytes = 0;  // the second is what its copies and rounds leave
+  Index fit_bytes = 0;  // what a task's copies and rounds leave
 };
 
 Sizes sizes_of(const Study& study, Index budget) {
-  constexpr Index kMostProducts = 1 << 24;  // in one pass of a small task
   constexpr Index kRoundsInCache = 36, kFewRounds = 5;
   const MatrixView& x = study.slices.front();
   Index width = study.subsets.empty() ? x.n_features : 0, n_classes = 2;
@@ -70,14 +70,13 @@ Sizes sizes_of(const Study& study, Index budget) {
     n_classes = std::max<Index>(n_classes, column.n_classes);
   }
   const Index values = x.layout == Layout::csr ? x.n_values + width : x.n_rows * width;
-  const Index fitting = kMostProducts / (values + 16 * x.n_rows) / n_classes;
-  const Index share = Budget(budget).for_small_fit();
+  const Index products = (values + 16 * x.n_rows) * n_classes;
+  const Index fitting = kMostProductsOfSmallFits / products;
 
   Sizes sizes;
   const Index copy_bytes = values * bytes_per_value(x);
-  sizes.small = fitting >= kFewRounds && copy_bytes <= Budget(share).offer(Use::columns);
-  sizes.task_bytes = sizes.small ? share : budget;
-  Budget account(sizes.task_bytes);
+  sizes.small = are_small(kFewRounds * products, copy_bytes, budget);
+  Budget account(sizes.small ? Budget(budget).for_small_fit() : budget);
   const Budget::Hold copies = account.hold(Use::columns, 2 * copy_bytes);
   // A round holds its labels, its weights and its model.
   const Index round_bytes = 12 * x.n_rows + 4 * n_classes * n_classes * width;
@@ -127,16 +126,16 @@ std::vector<RoundSet> plan_sets(const Study& study, const Sizes& sizes) {
   return sets;
 }
 
-Labels labels_of(const Round& round, Indices rows) {
-  Labels labels(rows.size);
-  for (Index i = 0; i < rows.size; ++i) labels[i] = round.labels[rows[i]];
-  return labels;
+Labels entries_of(const std::int32_t* all, Indices rows) {
+  Labels own(rows.size);
+  for (Index i = 0; i < rows.size; ++i) own[i] = all[rows[i]];
+  return own;
 }
 
 TrainingLabels training_labels(const Study& study, const Round& round, bool rows_are_copied) {
   const LabelColumn& column = study.columns[round.column];
   const Indices rows = study.splits[round.split].training;
-  if (rows_are_copied) return {column, labels_of(round, rows), {}};
+  if (rows_are_copied) return {column, entries_of(round.labels, rows), {}};
   const Index n_rows = study.slices.front().n_rows;
   std::vector<double> counts(n_rows);
   for (const std::int32_t row : rows) ++counts[row];
@@ -146,12 +145,11 @@ TrainingLabels training_labels(const Study& study, const Round& round, bool rows
 // One thread's tasks, and the copies that they make.
 class TaskRunner {
  public:
-  TaskRunner(const Study& study, const Sizes& sizes, StudyScores& results)
-      : study_(study), sizes_(sizes), results_(results) {}
+  TaskRunner(const Study& study, const Sizes& sizes, Ledger& ledger)
+      : study_(study), sizes_(sizes), ledger_(ledger) {}
 
-  // A view is one subset of one slice.
   void run(Index view, const RoundSet& set, const Execution& execution) {
-    const auto n_subsets = std::max<Index>(1, static_cast<Index>(study_.subsets.size()));
+    const Index n_subsets = ledger_.n_subsets;
     const Indices* subset = study_.subsets.empty() ? nullptr : &study_.subsets[view % n_subsets];
     const MatrixView own = features_of(study_.slices[view / n_subsets], subset);
 
@@ -160,26 +158,29 @@ class TaskRunner {
     for (const int index : set.rounds) {
       const Round& round = study_.rounds[index];
       labelings.push_back(training_labels(study_, round, set.split != nullptr));
-      truths.push_back(labels_of(round, study_.splits[round.split].test));
+      truths.push_back(entries_of(round.labels, study_.splits[round.split].test));
     }
     const MatrixView training = set.split ? rows_.take(own, &set.split->training, nullptr) : own;
-    const std::vector<RoundModel> fitted = fit_rounds(study_, training, labelings, execution);
+    Labels groups;
+    if (study_.groups && set.split) groups = entries_of(study_.groups, set.split->training);
+    const std::vector<RoundModel> fitted = fit_rounds(
+        study_, training, labelings, groups.empty() ? study_.groups : groups.data(), execution);
 
     Execution scoring = execution;
     if (execution.progress) scoring.progress = [&](double) { return execution.progress(1); };
-    const auto n_tests = std::max<Index>(1, static_cast<Index>(study_.test_slices.size()));
-    for (Index test = 0; test < n_tests; ++test) {
+    for (std::size_t k = 0; k < fitted.size(); ++k)
+      ledger_.add_model(view, set.rounds[k], fitted[k], labelings[k], training, scoring);
+    for (Index test = 0; test < ledger_.n_tests; ++test) {
       const MatrixView x =
           study_.test_slices.empty() ? own : features_of(study_.test_slices[test], subset);
       for (std::size_t k = 0; k < fitted.size(); ++k) {
-        const Index fit = view * static_cast<Index>(study_.rounds.size()) + set.rounds[k];
+        if (fitted[k].flags & kFailed) continue;
         const Indices& rows = study_.splits[study_.rounds[set.rounds[k]].split].test;
         const bool copies = sizes_.small && x.layout != Layout::csr;
-        const TestRows tested{copies ? rows_.take(x, &rows, nullptr) : x, copies ? Indices{} : rows,
-                              truths[k]};
-        results_.scores[fit * n_tests + test] =
-            score(study_.metric, fitted[k], labelings[k], tested, scoring);
-        results_.flags[fit] = fitted[k].flags;
+        const MatrixView tested = copies ? rows_.take(x, &rows, nullptr) : x;
+        ledger_.add_predictions(
+            view, set.rounds[k], test,
+            {fitted[k], labelings[k], tested, copies ? Indices{} : rows, truths[k], scoring});
       }
     }
   }
@@ -192,41 +193,26 @@ class TaskRunner {
 
   const Study& study_;
   const Sizes& sizes_;
-  StudyScores& results_;
+  Ledger& ledger_;
   Submatrix features_, rows_;
 };
 
 }  // namespace
 
-StudyScores cross_validate(const Study& study, const Execution& execution) {
+StudyResults cross_validate(const Study& study, const Execution& execution) {
   check_study(study);
-  const Index n_threads = Workers(execution).count();
   const Sizes sizes = sizes_of(study, execution.memory_budget);
   const std::vector<RoundSet> sets = plan_sets(study, sizes);
-  const std::size_t n_views = study.slices.size() * std::max<std::size_t>(1, study.subsets.size());
   const auto n_sets = static_cast<Index>(sets.size());
-  const Index n_tasks = static_cast<Index>(n_views) * n_sets;
-  StudyScores results;
-  results.flags.resize(n_views * study.rounds.size());
-  results.scores.resize(results.flags.size() * std::max<std::size_t>(1, study.test_slices.size()));
-
-  Execution outer = execution, inner{1, sizes.fit_bytes, {}};
-  outer.n_threads =
-      static_cast<int>(std::min(n_threads, execution.memory_budget / sizes.task_bytes));
-  Workers workers(outer);
-  auto runners = workers.one_each<TaskRunner>(study, sizes, std::ref(results));
-  workers.parallel_for(n_tasks, [&](Index task, int worker) {
-    const auto report = [&](double share) {
-      workers.report((static_cast<double>(task) + share) / static_cast<double>(n_tasks));
-      return true;
-    };
-    if (worker == 0) report(0);
-    runners[worker].run(
-        task / n_sets, sets[task % n_sets],
-        sizes.small ? inner : Execution{execution.n_threads, inner.memory_budget, report});
-  });
-  workers.report(1);
-  return results;
+  Ledger ledger(study);
+  auto runners = Workers(execution).one_each<TaskRunner>(study, sizes, std::ref(ledger));
+  run_side_by_side(
+      ledger.n_views * n_sets, [&](Index) { return Cost{1, sizes.small}; }, execution,
+      [&](Index task, int worker, Execution own) {
+        own.memory_budget = sizes.fit_bytes;
+        runners[worker].run(task / n_sets, sets[task % n_sets], own);
+      });
+  return std::move(ledger.results);
 }
 
 }  // namespace centroda::detail

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace centroda::detail {
 
@@ -46,6 +47,45 @@ double roc_auc(const Labels& truth, const std::vector<double>& decisions) {
     }
   });
   return static_cast<double>(halves) / static_cast<double>(2 * n_pairs);
+}
+
+double roc_auc_ovr(const Labels& truth, const std::vector<double>& probabilities, bool weighted) {
+  const std::size_t n_rows = truth.size(), n_classes = probabilities.size() / n_rows;
+  Labels sides(n_rows);
+  std::vector<double> own(n_rows);
+  double sum = 0, total = 0;
+  for (std::size_t label = n_classes == 2 ? 1 : 0; label < n_classes; ++label) {
+    for (std::size_t i = 0; i < n_rows; ++i) {
+      sides[i] = truth[i] == static_cast<std::int32_t>(label);
+      own[i] = probabilities[i * n_classes + label];
+    }
+    const double weight = weighted ? std::accumulate(sides.begin(), sides.end(), 0.0) : 1;
+    sum += weight * roc_auc(sides, own), total += weight;
+  }
+  return sum / total;
+}
+
+double roc_auc_ovo(const Labels& truth, const std::vector<double>& probabilities, bool weighted) {
+  const auto n_classes = static_cast<int>(probabilities.size() / truth.size());
+  if (n_classes == 2) return roc_auc_ovr(truth, probabilities, weighted);
+  std::vector<std::vector<std::size_t>> rows(n_classes);
+  for (std::size_t i = 0; i < truth.size(); ++i) rows[truth[i]].push_back(i);
+  Labels sides;
+  std::vector<double> own;
+  double sum = 0, total = 0;
+  for (int label = 0; label < n_classes; ++label) {
+    for (int rival = 0; rival < n_classes; ++rival) {
+      if (rival == label) continue;
+      sides.clear(), own.clear();
+      for (const int side : {label, rival}) {
+        sides.resize(sides.size() + rows[side].size(), side == label);
+        for (const std::size_t i : rows[side]) own.push_back(probabilities[i * n_classes + label]);
+      }
+      const double weight = weighted ? static_cast<double>(sides.size()) : 1;
+      sum += weight * roc_auc(sides, own), total += weight;
+    }
+  }
+  return sum / total;
 }
 
 double neg_log_loss(const std::vector<double>& probabilities) {

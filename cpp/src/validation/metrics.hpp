@@ -18,6 +18,12 @@ double balanced_accuracy(const Labels& truth, const Labels& predicted, int n_cla
 // NaN if there is no pair.
 double roc_auc(const Labels& truth, const std::vector<double>& decisions);
 
+// The mean AUC of each class against the rest, or of each pair of classes (Hand and Till, 2001), by
+// their probabilities, which are rows by classes. `weighted` counts each by its rows. NaN unless
+// every class is in `truth`.
+double roc_auc_ovr(const Labels& truth, const std::vector<double>& probabilities, bool weighted);
+double roc_auc_ovo(const Labels& truth, const std::vector<double>& probabilities, bool weighted);
+
 // From the probability that was given to each row's label.
 double neg_log_loss(const std::vector<double>& probabilities);
 

@@ -64,7 +64,13 @@ int main() {
     predictors.push_back(
         centroda::ModelFile(std::filesystem::path(CENTRODA_FIXTURES) / name).predictor());
   }
-  int in_calls = 0;
+  const centroda::GroupedPredictor groups =
+      centroda::ModelFile(std::filesystem::path(CENTRODA_FIXTURES) / "format-7/grouped.cda")
+          .grouped_predictor(1);
+  predictors.reserve(predictors.size() + 1);
+  int in_calls = -n_allocations;
+  predictors.push_back(groups.of({"north", "2"}));
+  in_calls += n_allocations;
   for (const centroda::Predictor& predictor : predictors)
     in_calls += allocations_in_calls(predictor);
 

@@ -20,12 +20,13 @@ from tqdm.auto import tqdm
 
 from centroda import LFDA, _core
 from centroda._cli.arrays import SVMLIGHT_LABEL
+from centroda._cli.groups import answer, key_columns, places_of_rows
 from centroda._cli.request import Data, listing
 from centroda._cli.sources import format_of, read_data
 from centroda._cli.spelling import plain, value_of
 from centroda._cli.table_encoding import encode, takes_sparse, warn_of_new_values
 from centroda._inputs import as_matrix
-from centroda._model_file import Contents, read_contents
+from centroda._model_file import Contents, of_features, read_contents
 from centroda._model_file.classes import label_text
 
 _BLOCK_ROWS = 4096
@@ -52,13 +53,15 @@ def predict(arguments: Namespace) -> None:
     for start, block in _blocks(data.X, quiet=sys.stdout.isatty()):
         kept = (column[start : start + block.shape[0]] for column in data.kept)
         columns: list[Any] = [[escape(label_text(cell)) for cell in column] for column in kept]
-        for model in models:
+        for model, groups in zip(models, data.groups, strict=True):
             if isinstance(model, LFDA):
                 columns += np.asarray(model.transform(block)).T.tolist()
             else:
-                columns.append([escape(label_text(label)) for label in model.predict(block)])
+                labels = answer(model, "predict", block, groups, start)
+                columns.append([escape(label_text(label)) for label in labels])
         if arguments.probabilities:
-            columns += [column for m in models for column in m.predict_proba(block).T.tolist()]
+            for model, groups in zip(models, data.groups, strict=True):
+                columns += answer(model, "predict_proba", block, groups, start).T.tolist()
         if start == 0:
             sys.stdout.write("\N{BYTE ORDER MARK}" * arguments.spreadsheet)
             writer.writerow(name if name.startswith("P(") else escape(name) for name in header)
@@ -76,8 +79,8 @@ def evaluate(arguments: Namespace) -> None:
         )
     data = _read_rows(arguments, labels, contents)
     reports = [
-        _report(name, model, data.X, truth)
-        for name, model, truth in zip(labels, contents.models, data.labels, strict=True)
+        _report(data.X, *each)
+        for each in zip(labels, contents.models, data.labels, data.groups, strict=True)
     ]
     if arguments.json:
         print(json.dumps(reports, indent=2, ensure_ascii=False))
@@ -119,11 +122,14 @@ def _require_classifiers(contents: Contents, purpose: str) -> None:
 def _read_rows(arguments: Namespace, labels: list[str], contents: Contents) -> Data:
     features = {
         (model.n_features_in_, *getattr(model, "feature_names_in_", ()))
-        for model in contents.models
+        for model in map(of_features, contents.models)
     }
     if len(features) > 1:
         raise ValueError(f"The models in {arguments.model} differ in features. Save each alone.")
-    data, _ = read_data(arguments, labels, contents)
+    data, _ = read_data(arguments, [*labels, *key_columns(arguments, contents)], contents)
+    keys = data.labels[len(labels) :]
+    groups = [places_of_rows(model, keys) if keys else None for model in contents.models]
+    data = data._replace(labels=data.labels[: len(labels)], groups=groups)
     X = data.X
     if contents.encoding is not None:
         warn_of_new_values(data, contents.encoding)
@@ -163,7 +169,7 @@ def _for_spreadsheet(text: str) -> str:
     return text if not text or _PLAIN_WORDS.fullmatch(text) else f"'{text}"
 
 
-def _report(name: str, model: Any, X: Any, labels: NDArray[Any]) -> dict[str, Any]:
+def _report(X: Any, name: str, model: Any, labels: NDArray[Any], groups: Any) -> dict[str, Any]:
     truth = _as_class_names(labels, model.classes_)
     known = {label_text(label) for label in model.classes_}
     present = sorted(set(truth))
@@ -172,7 +178,11 @@ def _report(name: str, model: Any, X: Any, labels: NDArray[Any]) -> dict[str, An
         if unknown == present:
             raise ValueError(f"{message} Name the right column with --label.")
         warnings.warn(f"{message} Those rows count as errors.", stacklevel=1)
-    predicted = [label_text(label) for _, block in _blocks(X) for label in model.predict(block)]
+    predicted = [
+        label_text(label)
+        for start, block in _blocks(X)
+        for label in answer(model, "predict", block, groups, start)
+    ]
     precision, recall, f1, counts = precision_recall_fscore_support(
         truth, predicted, labels=present, zero_division=0
     )

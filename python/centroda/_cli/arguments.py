@@ -101,6 +101,14 @@ def _add_data(command: argparse.ArgumentParser) -> None:
         metavar="DATA",
         help="a CSV, Parquet, npy, npz or svmlight file, or - for standard input",
     )
+    command.add_argument(
+        "--by",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a column, named as for --label, that says each row's group; every group has a model "
+        "of its own; may be repeated; a model remembers these names",
+    )
     group = command.add_argument_group("reading DATA")
     group.add_argument("--format", choices=FORMATS, help="by default, from the file's extension")
     group.add_argument(

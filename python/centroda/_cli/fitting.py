@@ -20,19 +20,21 @@ from sklearn.utils.validation import has_fit_parameter
 from centroda import (
     LFDA,
     CDAClassifier,
+    GroupedClassifier,
     KernelCDAClassifier,
     LFDProtoClassifier,
     LogisticCDAClassifier,
     fit_many,
 )
 from centroda._cli.arrays import SVMLIGHT_LABEL
+from centroda._cli.groups import fit_grouped
 from centroda._cli.request import listing
 from centroda._cli.sources import format_of, label_file, read_data
 from centroda._cli.spelling import positions_by, value_of
 from centroda._cli.table_encoding import encode, learn_encoding, takes_sparse
 from centroda._labels import encode_labels
 from centroda._linear.base import LinearClassifier
-from centroda._model_file import Contents, write_contents
+from centroda._model_file import Contents, of_features, write_contents
 
 # Each says for itself whether it takes weights and sparse rows.
 ESTIMATORS = {
@@ -48,17 +50,17 @@ _MOST_FRACTIONAL_CLASSES = 20
 def fit(arguments: Namespace) -> None:
     estimator = _estimator(arguments)
     labels = _label_names(arguments)
-    columns = [*labels, *([] if arguments.weight is None else [arguments.weight])]
+    columns = [*labels, *arguments.by, *([] if arguments.weight is None else [arguments.weight])]
     _check_output(Path(arguments.output), [arguments.data, *filter(None, map(label_file, columns))])
     data, names = read_data(arguments, columns)
-    names = names[: len(labels)]
+    names, by = names[: len(labels)], names[len(labels) :][: len(arguments.by)]
     if sparse.issparse(data.X) and not takes_sparse(estimator):
         raise ValueError(
             f"{arguments.estimator} needs dense rows, but {arguments.data} is sparse. "
             "Use --estimator cda, or convert the file to npy."
         )
     weights = None if arguments.weight is None else _weights(arguments, data.labels.pop())
-    targets = [_encoded(name, y, weights) for name, y in zip(labels, data.labels, strict=True)]
+    targets = [_encoded(name, y, weights) for name, y in zip(labels, data.labels, strict=False)]
 
     X, feature_names, encoding = data.X, data.feature_names, None
     if arguments.categorical or arguments.fill_missing:
@@ -67,13 +69,20 @@ def fit(arguments: Namespace) -> None:
         feature_names = feature_names and encoding.feature_names()
 
     with _in_the_commands_terms(estimator, names):
-        models = _train(estimator, X, [_named(*target) for target in targets], weights)
+        named = [_named(*target) for target in targets]
+        if by:
+            pooling, keys = dict(arguments.set).get("pooling", "auto"), data.labels[len(labels) :]
+            blank = GroupedClassifier(_with_a_bar(estimator), by, pooling=pooling)
+            models = [fit_grouped(clone(blank), X, keys, y, weights) for y in named]
+        else:
+            models = _train(estimator, X, named, weights)
     for model, (classes, _) in zip(models, targets, strict=True):
-        model.set_params(**estimator.get_params())
+        inner = of_features(model).set_params(**estimator.get_params())
         if hasattr(model, "classes_"):
-            model.classes_ = classes
+            model.classes_ = inner.classes_ = classes
         if feature_names is not None:
-            model.feature_names_in_ = np.array(feature_names, dtype=object)
+            inner.feature_names_in_ = np.array(feature_names, dtype=object)
+            model.feature_names_in_ = np.array([*feature_names, *by], dtype=object)
 
     contents = Contents(models, [*names], len(models) > 1, data.first_index, encoding)
     write_contents(contents, arguments.output)
@@ -82,7 +91,8 @@ def fit(arguments: Namespace) -> None:
         for name, (classes, _) in zip(names, targets, strict=True)
     )
     print(
-        f"Wrote {arguments.output}: {learnt}, from {X.shape[0]} rows of {X.shape[1]} features.",
+        f"Wrote {arguments.output}: {learnt}, from {X.shape[0]} rows of {X.shape[1]} features"
+        + (f" in {len(models[0].groups_)} groups." if by else "."),
         file=sys.stderr,
     )
 
@@ -91,12 +101,15 @@ def _train(
     estimator: Any, X: Any, targets: list[NDArray[Any]], weights: NDArray[np.float64] | None
 ) -> list[Any]:
     if isinstance(estimator, LinearClassifier):
-        shown = clone(estimator).set_params(verbose=estimator.verbose or sys.stderr.isatty())
         alike = len({y.dtype for y in targets}) == 1
         Y = np.column_stack(targets if alike else [y.astype(object) for y in targets])
-        return fit_many(shown, X, Y, sample_weight=weights)
+        return fit_many(_with_a_bar(estimator), X, Y, sample_weight=weights)
     weighted = {} if weights is None else {"sample_weight": weights}
     return [clone(estimator).fit(X, y, **weighted) for y in targets]
+
+
+def _with_a_bar(estimator: Any) -> Any:
+    return clone(estimator).set_params(verbose=estimator.verbose or sys.stderr.isatty())
 
 
 @contextmanager
@@ -129,6 +142,10 @@ def _estimator(arguments: Namespace) -> Any:
     settings = dict(arguments.set)
     if arguments.weighting is not None:
         settings["weighting"] = arguments.weighting
+    if arguments.by:
+        if arguments.estimator not in ("cda", "logistic"):
+            raise ValueError(f"--by needs --estimator logistic or cda, not {arguments.estimator}.")
+        settings.pop("pooling", None)
     if unknown := settings.keys() - estimator.get_params().keys():
         raise ValueError(
             f"{arguments.estimator} has no argument {min(unknown)!r}. "
@@ -148,8 +165,8 @@ def _label_names(arguments: Namespace) -> list[str]:
             "Name the column of labels with --label, or pass --format svmlight if the lines read "
             "LABEL INDEX:VALUE."
         )
-    if len({*labels, arguments.weight}) <= len(labels):
-        raise ValueError("--label and --weight name a column twice. Give each once.")
+    if len({*labels, *arguments.by, arguments.weight}) <= len(labels) + len(arguments.by):
+        raise ValueError("--by, --label and --weight name a column twice. Give each once.")
     return labels
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from scipy import sparse
 
-from centroda import LogisticCDAClassifier
+from centroda import GroupedClassifier, LogisticCDAClassifier
 from centroda._cli.request import listing
 from centroda._model_file import read_contents
 from centroda._model_file.classes import label_text
@@ -29,6 +29,10 @@ def inspect(arguments: Namespace) -> None:
 
 def _describe(model: Any, label_name: str | None, encoding: TableEncoding | None) -> dict[str, Any]:
     report: dict[str, Any] = {"estimator": type(model).__name__, "label": label_name}
+    if isinstance(model, GroupedClassifier):
+        own = {"by": model._by_names, "n_groups": len(model.groups_), "pooling": model.pooling_}
+        pooled = _describe(model.pooled_, label_name, encoding)
+        return pooled | {"estimator": f"GroupedClassifier of {pooled['estimator']}"} | own
     if hasattr(model, "classes_"):
         report["classes"] = [label_text(label) for label in model.classes_]
     report["n_features"] = model.n_features_in_

@@ -52,6 +52,7 @@ class Data(NamedTuple):
     first_index: int | None = None
     kept: Sequence[NDArray[Any]] = ()
     categories: Mapping[int, list[str]] = {}
+    groups: Sequence[Any] = ()  # for each model, the rows' places among its groups, or None
 
 
 class Table(NamedTuple):

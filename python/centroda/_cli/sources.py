@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from centroda._cli import arrays
 from centroda._cli.request import STANDARD_INPUT, Data, Request, Table, check_width
 from centroda._cli.streams import require_arrow, uncompressed_name
-from centroda._model_file import Contents
+from centroda._model_file import Contents, of_features
 
 FORMATS = ("csv", "parquet", "npy", "npz", "svmlight")
 
@@ -101,7 +101,7 @@ def _request(arguments: Namespace, labels: list[str], contents: Contents | None)
         return request._replace(
             categorical=arguments.categorical, fill_missing=arguments.fill_missing
         )
-    model, encoding = contents.models[0], contents.encoding
+    model, encoding = of_features(contents.models[0]), contents.encoding
     names = getattr(model, "feature_names_in_", None)
     request = request._replace(
         spare=[name for name in contents.label_names if name is not None],

@@ -8,6 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from decimal import Decimal
 
+import numpy as np
+from numpy.typing import NDArray
+
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,9})?"
 NO_BREAK_SPACES = "\N{NO-BREAK SPACE}\N{FIGURE SPACE}\N{NARROW NO-BREAK SPACE}"
 PADDING = " \t\r\n\v\f\0\N{IDEOGRAPHIC SPACE}" + NO_BREAK_SPACES
@@ -42,3 +45,10 @@ def positions_by(key: Callable[[str], Hashable], texts: Iterable[str]) -> dict[H
     for position, text in enumerate(texts):
         positions[key(text)].append(position)
     return dict(positions)
+
+
+def places_among(texts: list[str], known: list[str]) -> NDArray[np.intp]:
+    """Each text's place among the known ones, or -1. If only 1 is known, it takes 1.0."""
+    exact, by_value = positions_by(str, known), positions_by(value_of, known)
+    found = (exact.get(text) or by_value.get(value_of(text), []) for text in texts)
+    return np.array([places[0] if len(places) == 1 else -1 for places in found])

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import get_tags
 
 from centroda._cli.request import Data, listing
-from centroda._cli.spelling import positions_by, value_of
+from centroda._cli.spelling import places_among
 from centroda._model_file.table import TableEncoding
 
 _MOST_DENSE_CATEGORIES = 256
@@ -54,7 +54,7 @@ def encode(data: Data, encoding: TableEncoding, may_be_sparse: bool) -> Any:
     # Each cell gives one value of its row's features, so the table has the shape of CSR's arrays.
     values, features = np.array(X, order="C"), np.tile(np.cumsum([0, *widths[:-1]]), (len(X), 1))
     for column, known in encoding.categories.items():
-        places = _places(data.categories[column], known)[X[:, column].astype(np.intp)]
+        places = places_among(data.categories[column], known)[X[:, column].astype(np.intp)]
         values[:, column] = places >= 0
         features[:, column] += np.maximum(places, 0)
     offsets = np.arange(len(X) + 1) * X.shape[1]
@@ -66,7 +66,7 @@ def encode(data: Data, encoding: TableEncoding, may_be_sparse: bool) -> Any:
 def warn_of_new_values(data: Data, encoding: TableEncoding) -> None:
     for column, known in encoding.categories.items():
         texts = data.categories[column]
-        if (new := np.flatnonzero(_places(texts, known) < 0)).size:
+        if (new := np.flatnonzero(places_among(texts, known) < 0)).size:
             warnings.warn(
                 f"In {np.isin(data.X[:, column], new).sum()} row(s), column "
                 f"{encoding.columns[column]!r} holds {listing([texts[k] for k in new])}, which "
@@ -75,10 +75,3 @@ def warn_of_new_values(data: Data, encoding: TableEncoding) -> None:
             )
     if empty := [encoding.columns[k] for k in np.flatnonzero(np.isnan(data.X).all(axis=0))]:
         warnings.warn(f"No row has a value for {listing(empty)}, so it is filled in.", stacklevel=1)
-
-
-def _places(texts: list[str], known: list[str]) -> NDArray[np.intp]:
-    """Each text's place among the known categories, or -1. If only 1 is known, it takes 1.0."""
-    exact, by_value = positions_by(str, known), positions_by(value_of, known)
-    found = (exact.get(text) or by_value.get(value_of(text), []) for text in texts)
-    return np.array([places[0] if len(places) == 1 else -1 for places in found])

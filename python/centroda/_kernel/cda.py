@@ -18,6 +18,7 @@ from centroda._kernel import functions
 from centroda._kernel.basis import KernelBasis
 from centroda._kernel.functions import Kernel, row_blocks, standardised
 from centroda._linear.cda_base import BaseCDA
+from centroda._linear.splits import with_groups
 from centroda._linear.targets import Request, Target
 from centroda._parameters import Options
 from centroda._survey import Survey, survey
@@ -171,8 +172,15 @@ class KernelCDAClassifier(BaseCDA):
         return width
 
     def _train(
-        self, models: Any, X: Matrix, targets: list[Target], options: Options, settings: Execution
+        self,
+        models: Any,
+        X: Matrix,
+        targets: list[Target],
+        options: Options,
+        settings: Execution,
+        groups: Any = None,
     ) -> None:
+        targets = with_groups(targets, groups, X.shape[0])
         # Scaling, gamma and landmarks depend on the weights, so only equal weights share a kernel.
         step = len(targets) if all(t.weights is targets[0].weights for t in targets) else 1
         for group, part in settings.in_steps(len(targets), step):
@@ -204,8 +212,11 @@ class KernelCDAClassifier(BaseCDA):
             basis = basis.on_rows(X, drawn).whitened(X)
             options = options | {"standardize": "never", "outliers": "keep"}
         if weights is not None and not in_place:
-            kept = weights[rows]
-            targets = [t._replace(labels=t.labels[rows], weights=kept) for t in targets]
+            kept, groups = weights[rows], targets[0].groups
+            groups = None if groups is None else groups[rows]
+            targets = [
+                t._replace(labels=t.labels[rows], weights=kept, groups=groups) for t in targets
+            ]
 
         share = 0.4 if exact else 0.7
         values = basis.training_matrix(X, None if in_place else rows, settings.part(0, share))

@@ -46,11 +46,11 @@ class LinearClassifier(SurveyMixin, AccuracyMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "intercept_" in vars(self)
 
-    def _fit(self: Model, X: Any, y: Any, sample_weight: Any, **more: Any) -> Model:
+    def _fit(self: Model, X: Any, y: Any, sample_weight: Any, groups: Any) -> Model:
         with unchanged_on_failure(self):
             options = self._options()
             with self._reading(X, y, sample_weight) as (rows, task, settings):
-                self._train([self], rows, [task], options, settings, **more)
+                self._train([self], rows, [task], options, settings, groups)
         return self
 
     @contextmanager

@@ -11,6 +11,7 @@ from centroda import _core
 from centroda._execution import Execution
 from centroda._inputs import Matrix
 from centroda._linear.cda_base import BaseCDA
+from centroda._linear.splits import with_groups
 from centroda._linear.targets import Request, Target
 from centroda._parameters import Options
 
@@ -137,8 +138,15 @@ class CDAClassifier(BaseCDA):
         self.verbose = verbose
 
     def _train(
-        self, models: Any, X: Any, targets: list[Target], options: Options, settings: Execution
+        self,
+        models: Any,
+        X: Any,
+        targets: list[Target],
+        options: Options,
+        settings: Execution,
+        groups: Any = None,
     ) -> None:
+        targets = with_groups(targets, groups, X.shape[0])
         results = _core.fit(X, Request(options, targets), settings)
         for model, target, result in zip(models, targets, results, strict=True):
             model.coef_ = result["coef"]

@@ -22,7 +22,16 @@ from centroda._linear.targets import Target, read_coding, read_priors
 class BaseCDA(LinearClassifier):
     calibration: str = "held-out"  # for older pickles, which lack it
 
-    def fit(self: Model, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Model:
+    # Routed groups are for the splitter, unless set_fit_request asks for them.
+    __metadata_request__fit = {"groups": False}  # noqa: RUF012
+
+    def fit(
+        self: Model,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Model:
         """Train on the rows of X. A fit that fails or is interrupted changes nothing.
 
         Parameters
@@ -32,12 +41,15 @@ class BaseCDA(LinearClassifier):
             Class labels.
         sample_weight : array of shape (n_rows,), optional
             A weight of 2 is as two copies of the row, and 0 drops it.
+        groups : array of shape (n_rows,), optional
+            The group of each row, such as its subject. It is read only if `alpha` is searched. The
+            rows that are held out for that, and for the calibration, are then whole groups.
 
         Returns
         -------
         self
         """
-        return self._fit(X, y, sample_weight)
+        return self._fit(X, y, sample_weight, groups if self._searches() else None)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of X, shape (n_rows,)."""
@@ -64,6 +76,9 @@ class BaseCDA(LinearClassifier):
     def _model_width(self, X: Matrix, weights: NDArray[np.float64] | None) -> int:
         """The number of coefficients of a problem."""
         return X.shape[1]
+
+    def _searches(self) -> bool:
+        return self.weighting == "margin" and isinstance(self.alpha, str)
 
     def _options(self) -> parameters.Options:
         searches = isinstance(self.alpha, str) and self.alpha == "auto"

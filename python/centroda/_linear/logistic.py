@@ -220,7 +220,7 @@ class LogisticCDAClassifier(LinearClassifier):
         self : LogisticCDAClassifier
             The fitted model.
         """
-        return self._fit(X, y, sample_weight, groups=groups)
+        return self._fit(X, y, sample_weight, groups)
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Compute `X @ coef_.T + intercept_`.

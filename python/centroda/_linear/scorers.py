@@ -58,7 +58,10 @@ def core_scorer(
             ):
                 raise
         at = np.searchsorted(test, others)
-        return on_rows(np.insert(test, at, others), np.insert(weights, at, 0))
+        try:
+            return on_rows(np.insert(test, at, others), np.insert(weights, at, 0))
+        except ValueError:  # it takes no weights, so the search leaves this split out
+            return np.nan
 
     def on_rows(rows: NDArray[np.intp], weights: NDArray[np.float64]) -> float:
         if isinstance(task, LabelTable):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn import model_selection
 
 from centroda._linear.label_tables import LabelTable, Task
-from centroda._linear.targets import Split
+from centroda._linear.targets import Split, Target
 from centroda._parameters import integer, seed
 
 _DEFAULT_FOLDS = 5
@@ -29,7 +29,9 @@ def read_cv(cv: Any) -> Any:
     return integer("cv", cv, 2, ", None, a splitter or a list of splits")
 
 
-def make_splits(cv: Any, X: Any, task: Task, groups: Any, random_state: Any) -> list[Split]:
+def make_splits(
+    cv: Any, X: Any, task: Task, groups: Any, random_state: Any, searched: str = "alpha"
+) -> list[Split]:
     """Without the rows of weight 0. A class that a split would not train on joins its training."""
     n_rows = X.shape[0]
     groups, rows = read_groups(groups, n_rows), np.arange(n_rows)
@@ -53,7 +55,7 @@ def make_splits(cv: Any, X: Any, task: Task, groups: Any, random_state: Any) -> 
             )
     if not splits:
         raise ValueError(
-            "No split of cv has rows both to train and to test on. Pass a number for alpha."
+            f"No split of cv has rows both to train and to test on. Pass a number for {searched}."
         )
     return splits
 
@@ -65,6 +67,19 @@ def read_groups(groups: Any, n_rows: int) -> Any:
             "Pass one group for each row."
         )
     return groups if groups is None else np.asarray(groups)
+
+
+def group_numbers(groups: Any, n_rows: int) -> NDArray[np.int32] | None:
+    if groups is None:
+        return None
+    return np.unique(read_groups(groups, n_rows), return_inverse=True)[1].astype(np.int32)
+
+
+def with_groups(targets: list[Target], groups: Any, n_rows: int) -> list[Target]:
+    """For CDA, whose folds the core deals."""
+    if (numbers := group_numbers(groups, n_rows)) is None:
+        return targets
+    return [target._replace(groups=numbers) for target in targets]
 
 
 def rows_named(rows: NDArray[Any], part: Any) -> NDArray[Any]:

@@ -21,6 +21,7 @@ class Target(NamedTuple):
     splits: Sequence[Split] = ()  # on which alpha is searched
     scorer: Callable[..., float] | None = None
     priors: Sequence[float] = ()  # CDA's, unless its options say what they are
+    groups: Any = None  # an int32 for each row; the folds that CDA deals keep them whole
 
 
 class Split(NamedTuple):
@@ -60,6 +61,13 @@ def read_coding(coding: Any, n_classes: int) -> Any:
     if (strays := code.data[np.abs(code.data) != 1]).size:
         raise ValueError(f"coding holds {strays[0]}. Its entries must be +1, -1 or 0.")
     return code.astype(np.int8)
+
+
+def count_outputs(n_classes: int, coding: Any) -> int:
+    """The rows of a model's `coef_`. Logistic regression has no coding."""
+    if sparse.issparse(coding):
+        return int(coding.shape[1])
+    return n_classes * (n_classes - 1) // 2 if coding == "ovo" or n_classes == 2 else n_classes
 
 
 def read_priors(priors: Any, classes: NDArray[Any]) -> NDArray[np.float64] | None:

@@ -20,6 +20,11 @@ class Contents(NamedTuple):
     encoding: TableEncoding | None = None  # of the table that they were trained on
 
 
+def of_features(model: Any) -> Any:
+    """The estimator that knows a model's features. A grouped model's columns include its key."""
+    return getattr(model, "pooled_", model)
+
+
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to a model file, which Python, C++ and the command line read.
 
@@ -107,7 +112,9 @@ def read_contents(path: str | os.PathLike[str]) -> Contents:
         names = [s.scalar("label_name", "tx") if "label_name" in s else None for s in sections]
         first = Section(entries).scalar("first_index", "i8") if "first_index" in entries else None
         models = [read_estimator(section) for section in sections]
-        encoding, *others = map(read_encoding, sections, (m.n_features_in_ for m in models))
+        encoding, *others = map(
+            read_encoding, sections, (of_features(m).n_features_in_ for m in models)
+        )
         if any(other != encoding for other in others):
             raise ValueError("Its models differ in their entries 'table.*'.")
         return Contents(models, names, is_list, first, encoding)

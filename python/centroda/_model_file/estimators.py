@@ -11,25 +11,28 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from centroda._few_shot.open_set import OpenSetClassifier
+from centroda._grouped.classifier import GroupedClassifier
 from centroda._kernel.cda import KernelCDAClassifier
 from centroda._linear.logistic import LogisticCDAClassifier
-from centroda._model_file import cda, incremental, lfda, open_set
+from centroda._model_file import cda, grouped, incremental, lfda, open_set
 from centroda._model_file.classes import label_text
 from centroda._model_file.values import Section
 from centroda._parameters import seed
 
 
-def _write_open_set(section: Section, model: Any) -> None:
-    open_set.write(section, model, write_estimator)
-
-
-def _read_open_set(section: Section, model: Any) -> None:
-    open_set.read(section, model, read_estimator)
+def _of_wrapper(blank: Any, entries: Any) -> tuple[Any, Any, Any]:
+    """The kind of an estimator that holds another."""
+    return (
+        blank,
+        lambda section, model: entries.write(section, model, write_estimator),
+        lambda section, model: entries.read(section, model, read_estimator),
+    )
 
 
 # By the name of a class: the class, and the writer and the reader of its own entries.
 _KINDS = cda.KINDS | lfda.KINDS | incremental.KINDS
-_KINDS["OpenSetClassifier"] = partial(OpenSetClassifier, None), _write_open_set, _read_open_set
+_KINDS["OpenSetClassifier"] = _of_wrapper(partial(OpenSetClassifier, None), open_set)
+_KINDS["GroupedClassifier"] = _of_wrapper(partial(GroupedClassifier, None, None), grouped)
 
 
 @cache
@@ -57,6 +60,8 @@ def write_estimator(section: Section, model: Any) -> None:
         parameters = cda.storable_logistic_parameters(model)
     if isinstance(model, OpenSetClassifier):
         parameters = open_set.storable_parameters(model)
+    if isinstance(model, GroupedClassifier):
+        parameters = grouped.storable_parameters(model)
     for parameter, value in parameters.items():
         if callable(value):
             raise TypeError(

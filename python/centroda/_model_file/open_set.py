@@ -11,6 +11,7 @@ from sklearn.base import clone, is_classifier
 
 from centroda._few_shot.class_centres import ClassCentres
 from centroda._few_shot.open_set import OpenSetClassifier
+from centroda._grouped.classifier import GroupedClassifier
 from centroda._model_file.values import Section
 
 
@@ -27,7 +28,9 @@ def storable_parameters(model: Any) -> dict[str, Any]:
 def write(section: Section, model: Any, write_estimator: Callable[[Section, Any], None]) -> None:
     if isinstance(model.estimator_, OpenSetClassifier):
         raise TypeError("An OpenSetClassifier inside another cannot be stored. Use pickle.")
-    write_estimator(_wrapped(section), model.estimator_)
+    if isinstance(model.estimator_, GroupedClassifier):
+        raise TypeError("A GroupedClassifier inside another model cannot be stored. Use pickle.")
+    write_estimator(section.inside("wrapped/"), model.estimator_)
     section.put("threshold", model.threshold_, np.float64)
     section.put_value("unknown_label", _as_array(model.unknown_label_))
     for name, array in model._centres._asdict().items():
@@ -35,9 +38,9 @@ def write(section: Section, model: Any, write_estimator: Callable[[Section, Any]
 
 
 def read(section: Section, model: Any, read_estimator: Callable[[Section], Any]) -> None:
-    if _wrapped(section).scalar("estimator", "tx") == "OpenSetClassifier":
+    if section.inside("wrapped/").scalar("estimator", "tx") == "OpenSetClassifier":
         raise ValueError("It holds an OpenSetClassifier inside another.")
-    model.estimator_, n_features = read_estimator(_wrapped(section)), model.n_features_in_
+    model.estimator_, n_features = read_estimator(section.inside("wrapped/")), model.n_features_in_
     if not is_classifier(model.estimator_):
         raise ValueError("Its OpenSetClassifier holds no classifier.")
     model.estimator, model.classes_ = clone(model.estimator_), model.estimator_.classes_
@@ -55,10 +58,6 @@ def read(section: Section, model: Any, read_estimator: Callable[[Section], Any])
         section.array("centres.scales", "f8", n_features),
         section.array("centres.points", "f8", len(model.classes_), n_features),
     )
-
-
-def _wrapped(section: Section) -> Section:
-    return Section(section._entries, f"{section._prefix}wrapped/")
 
 
 def _as_array(label: Any) -> Any:

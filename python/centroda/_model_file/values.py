@@ -26,6 +26,9 @@ class Section:
     def __contains__(self, name: str) -> bool:
         return self._prefix + name in self._entries
 
+    def inside(self, folder: str) -> Section:
+        return Section(self._entries, self._prefix + folder)
+
     def put(self, name: str, value: Any, dtype: Any = None) -> None:
         """Store numbers or text; nothing for None."""
         if value is None:

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from joblib import effective_n_jobs
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
 
 from centroda import _parameters as parameters
-from centroda._execution import Execution, execution
+from centroda._execution import execution
 from centroda._linear.cda import CDAClassifier
 from centroda._linear.logistic import LogisticCDAClassifier
-from centroda._validation.blocks import Block, Views
-from centroda._validation.flags import warn_of_fits, warn_of_undefined_scores
-from centroda._validation.result import ManyScores, summarize
-from centroda._validation.rounds import Rounds, Schedule
+from centroda._validation.blocks import Views
+from centroda._validation.kept import read_keep
+from centroda._validation.result import in_axes, summarize
+from centroda._validation.rounds import Schedule
 from centroda._validation.scorers import Scorer
+from centroda._validation.shuffles import Shuffles
+from centroda._validation.study import Study
 
 
 def cross_validate_many(
@@ -35,7 +32,10 @@ def cross_validate_many(
     generalize: bool = False,
     n_permutations: int = 0,
     random_state: Any = None,
-) -> ManyScores:
+    permute: str = "rows",
+    cluster_level: float = 0.05,
+    keep: Any = None,
+) -> Any:
     """Cross-validate a model for each slice of X, subset of its features and column of y.
 
     Each score equals that of scikit-learn's `cross_val_score`, up to rounding, but no estimator is
@@ -48,18 +48,19 @@ def cross_validate_many(
     estimator : LogisticCDAClassifier or CDAClassifier
         It is left as it is. Its scaling and calibration see only each split's training rows.
     X : array, data frame or sparse matrix of shape (n_rows, n_features), or array of shape \
-(n_rows, n_features, n_slices)
-        A slice is one time point of MNE's epochs, for example, or one layer of a network.
+(n_rows, n_features, n_slices, ...)
+        A slice is one time point of MNE's epochs, for example, or one layer of a network. Slices
+        may have several axes, such as frequency and time.
     y : array of shape (n_rows,), or array, data frame or sparse matrix of shape (n_rows, n_columns)
         Class labels.
     cv : int, splitter or iterable of splits, default=5
         As in scikit-learn: a number gives stratified folds, without shuffling.
     groups : array of shape (n_rows,), optional
-        For `cv`. Labels are also permuted only within each group.
-    scoring : str or callable, optional
-        A scorer of scikit-learn; None is accuracy. "accuracy", "balanced_accuracy", "roc_auc" and
-        "neg_log_loss" are fast. Any other builds an estimator for each fit, and so does a
-        `LogisticCDAClassifier` that searches for its `alpha`.
+        For `cv`, for the estimator's own search for `alpha`, and for `permute`.
+    scoring : str, callable, list of str or dict of scorers, optional
+        A scorer of scikit-learn, or several; None is accuracy. "accuracy", "balanced_accuracy",
+        "neg_log_loss" and those that start with "roc_auc" are fast. Any other builds an estimator
+        for each fit, and so does a `LogisticCDAClassifier` that searches for its `alpha`.
     features : list of arrays of column indices, or mask of shape (n_subsets, n_features), optional
         The features of each model, as a searchlight needs. A mask is sparse or boolean.
     generalize : bool, default=False
@@ -68,13 +69,20 @@ def cross_validate_many(
         How often to repeat everything with shuffled labels. All models get the same shuffles.
     random_state : int or NumPy generator, optional
         Seeds the shuffles; an int gives those of `permutation_test_score`. None is a fixed seed.
+    permute : {"rows", "groups"}, default="rows"
+        "rows" shuffles the rows' labels, within each group if there are groups. "groups" shuffles
+        the labels of whole groups, each of which has one, as patients and controls do.
+    cluster_level : float, default=0.05
+        The p-value up to which a slice joins a cluster.
+    keep : list of "probabilities", "coefficients" and "patterns", optional
+        What to return beside the scores, for the real labels.
 
     Returns
     -------
-    ManyScores
-        Its `scores` are models by splits. With permutations it also has `permutation_scores`,
-        `p_values` and `corrected_p_values`. The models take one axis for each of these that the
-        call has, in this order: slices, test slices, subsets, columns.
+    ManyScores, or for several scorers a dict of them by name
+        Its `scores` are models by splits, and NaN where a split cannot be fitted. It also has what
+        `keep` names, and with permutations the p-values. The models take an axis for each of these
+        that the call has, in this order: slices, test slices, subsets, columns.
 
     Examples
     --------
@@ -94,67 +102,19 @@ def cross_validate_many(
             f"{estimator!r}. They scale each split's features themselves, so they need no pipeline."
         )
     n_permutations = parameters.integer("n_permutations", n_permutations, 0)
-    scorer = Scorer(clone(estimator), scoring)
+    cluster_level = parameters.level("cluster_level", cluster_level)
+    scorer = Scorer(clone(estimator), scoring, groups)
     views = Views(X, features, generalize)
-    schedule = Schedule(scorer.read_column, views, y, cv, groups, n_permutations, random_state)
+    shuffles = Shuffles(permute, groups, views.n_rows, random_state)
+    schedule = Schedule(scorer.read_column, views, y, cv, groups, n_permutations, shuffles)
+    study = Study(scorer, views, schedule, read_keep(keep, views, schedule.columns))
     with execution(estimator.n_jobs, estimator.verbose, "cross-validation") as settings:
-        scores, null = _score_all(scorer, views, schedule, settings)
-    axes = views.axes + ("column",) * schedule.has_columns
-    return summarize(scores, null, axes, scorer.name)
-
-
-def _score_all(
-    scorer: Scorer, views: Views, schedule: Schedule, settings: Execution
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The scores by split, and the mean score of each permutation. Both have every model axis."""
-    models = (*views.shape, schedule.n_columns)
-    scores = np.empty((*models, schedule.n_splits))
-    null = np.empty((*models, schedule.n_permutations))
-    flags = np.zeros(scores[:, 0].shape, np.uint8)
-    for (at, columns, permutations), (values, own) in _run(scorer, views, schedule, settings):
-        if permutations is None:
-            scores[(*at, columns)] = values[..., 0, :, :]
-            flags[at[0], at[2], columns] = own[..., 0, :, :]
-        else:
-            null[(*at, columns, permutations)] = values.mean(axis=-1).swapaxes(-1, -2)
-    warn_of_fits(flags, views.axes, schedule.has_columns, scorer.estimator)
-    warn_of_undefined_scores(scores, null)
-    return scores, null
-
-
-def _run(
-    scorer: Scorer, views: Views, schedule: Schedule, settings: Execution
-) -> Iterator[tuple[Any, Any]]:
-    """Where each piece of work belongs, and what `Scorer.score` made of it."""
-    n_workers = effective_n_jobs(None)
-    for_rounds, settings = settings.set_aside()
-    for_slices, settings = settings.set_aside()
-    total = float(np.prod(views.shape)) * schedule.n_columns * (1 + schedule.n_permutations)
-    done = 0.0
-
-    def pieces() -> Iterator[tuple[Any, Block, Rounds, Execution]]:
-        """Each with its stretch of the progress bar."""
-        nonlocal done
-        for columns, permutations, rounds in schedule.chunks(for_rounds):
-            for at, block in views.blocks(for_slices, n_workers):
-                before, done = done, done + np.prod(block.shape) * len(rounds.labels) / total
-                yield (at, columns, permutations), block, rounds, settings.part(before, done)
-
-    if n_workers == 1:
-        for place, block, rounds, part in pieces():
-            yield place, scorer.score(block, rounds, part)
-            _finish(part)
-        return
-    n_threads = 1 if scorer.estimator.n_jobs is None else settings.n_threads
-    remote = Execution(n_threads, settings.memory_budget)
-    with Parallel(batch_size=1) as parallel:
-        waiting = pieces()
-        while wave := list(itertools.islice(waiting, n_workers)):
-            tasks = (delayed(scorer.score)(block, rounds, remote) for _, block, rounds, _ in wave)
-            yield from zip([place for place, *_ in wave], parallel(tasks), strict=True)
-            _finish(wave[-1][-1])
-
-
-def _finish(part: Execution) -> None:
-    if part.progress is not None:
-        part.progress(1.0)
+        study.run(settings)
+    classes = [column.classes for column in schedule.columns]
+    kept = in_axes(study.outputs, study.axes)
+    kept["classes"] = classes if schedule.has_columns else classes[0]
+    results = {
+        name: summarize(scores, null, study.axes, name, cluster_level, kept)
+        for name, scores, null in zip(scorer.names, study.scores, study.null, strict=True)
+    }
+    return results if scorer.is_several else results[scorer.names[0]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import Any, NamedTuple
@@ -34,22 +35,29 @@ class Views:
             raise ValueError(f"generalize={generalize!r} must be True or False.")
         self.X = _read(X)
         self.n_rows, self.n_features = self.X.shape[:2]
-        has_slices = self.X.ndim == 3
-        if generalize and not has_slices:
+        self._slice_shape = self.X.shape[2:]
+        if generalize and not self._slice_shape:
             raise ValueError(
                 f"generalize=True needs X of rows by features by slices, but X has shape "
                 f"{self.X.shape}."
             )
         self.subsets = [] if features is None else _read_subsets(features, self.n_features)
         self.generalize = bool(generalize)
-        n_slices = self.X.shape[2] if has_slices else 1
+        n_slices = math.prod(self._slice_shape)
         self.shape = n_slices, n_slices if generalize else 1, len(self.subsets) or 1
-        present = {"slice": has_slices, "test slice": generalize, "subset": self.subsets}
-        self.axes = tuple(name for name, exists in present.items() if exists)
+        # The length of each axis that the result has, by its name.
+        own = {f"slice {at}" if at > 1 else "slice": n for at, n in enumerate(self._slice_shape, 1)}
+        tests = {f"test {name}": n for name, n in own.items() if generalize}
+        self.axes = own | tests | ({"subset": len(self.subsets)} if self.subsets else {})
         self._refuse_non_finite()
 
-    def blocks(self, budget: int, n_workers: int) -> Iterator[tuple[tuple[slice, ...], Block]]:
-        """Each block with its place. There are enough for the workers, which hold one each."""
+    def blocks(
+        self, budget: int, n_workers: int, model_bytes: int
+    ) -> Iterator[tuple[tuple[slice, ...], Block]]:
+        """Each block with its place. There are enough for the workers, which hold one each.
+
+        A model gives `model_bytes` for each test slice, which have a budget of the same size.
+        """
         n_slices, n_tests, n_subsets = self.shape
         if sparse.issparse(self.X) and self.subsets:
             by_feature = self.X.tocsc()
@@ -60,9 +68,13 @@ class Views:
         may_be_double = self.X.dtype.itemsize > (4 if self.X.dtype.kind == "f" else 2)
         slice_bytes = self.n_rows * self.n_features * (8 if may_be_double else 4)
         most = max(1, budget // slice_bytes // (1 + self.generalize) // n_workers)
-        own_parts = _parts(n_slices, min(most, -(-n_slices // n_workers)))
-        subset_parts = _parts(n_subsets, -(-n_subsets * len(own_parts) // n_workers))
-        for tests in _parts(n_tests, most * n_workers):
+        n_models = max(1, budget // (model_bytes + 1) // n_workers)
+        of_tests = min(n_tests, most * n_workers, n_models)
+        of_slices = min(most, -(-n_slices // n_workers), max(1, n_models // of_tests // n_subsets))
+        own_parts = _parts(n_slices, of_slices)
+        of_subsets = min(-(-n_subsets * len(own_parts) // n_workers), n_models // of_tests)
+        subset_parts = _parts(n_subsets, of_subsets)
+        for tests in _parts(n_tests, of_tests):
             test_slices = self._slices(tests) if self.generalize else []
             for own, subsets in product(own_parts, subset_parts):
                 block = Block(self._slices(own), test_slices, self.subsets[subsets])
@@ -71,7 +83,8 @@ class Views:
     def _slices(self, part: slice) -> list[Matrix]:
         if self.X.ndim == 2:
             return [self.X]
-        stack = np.ascontiguousarray(np.moveaxis(self.X[:, :, part], 2, 0))
+        places = np.unravel_index(np.arange(self.shape[0])[part], self._slice_shape)
+        stack = np.ascontiguousarray(np.moveaxis(self.X, (0, 1), (-2, -1))[places])
         return [as_matrix(matrix) for matrix in stack]
 
     def _refuse_non_finite(self) -> None:
@@ -85,12 +98,14 @@ class Views:
         if self.subsets and suspect.any():
             suspect[np.setdiff1d(np.arange(self.n_features), np.concatenate(self.subsets))] = False
         for feature, place in np.argwhere(suspect):
-            column = X[:, feature, place] if X.ndim == 3 else X[:, [feature]]
+            at = [int(one) for one in np.unravel_index(place, self._slice_shape)]
+            column = X[(slice(None), feature, *at)] if at else X[:, [feature]]
+            where = f", slice {at[0] if len(at) == 1 else tuple(at)}" if at else ""
             values = np.ravel(column.toarray() if sparse.issparse(column) else column)
             if (rows := np.flatnonzero(~np.isfinite(values))).size:
                 raise ValueError(
                     f"X contains {'NaN' if np.isnan(values[rows[0]]) else 'infinity'} in row "
-                    f"{rows[0]}, feature {feature}{f', slice {place}' if X.ndim == 3 else ''}. "
+                    f"{rows[0]}, feature {feature}{where}. "
                     "Drop or impute such values first."
                 )
 
@@ -100,7 +115,7 @@ def _parts(count: int, step: int) -> list[slice]:
 
 
 def _read(X: Any) -> Any:
-    """A matrix as the core reads it, or three dimensions in any type and layout."""
+    """A matrix as the core reads it, or more dimensions in any type and layout."""
     if hasattr(type(X), "get_data"):
         raise TypeError(f"X is a {type(X).__name__}. Pass its array, X.get_data().")
     X = from_tensor(X, "X")
@@ -109,7 +124,7 @@ def _read(X: Any) -> Any:
     shape = getattr(X, "shape", ())
     if len(shape) <= 2:
         return as_matrix(X)
-    if len(shape) > 3 or 0 in shape or sparse.issparse(X):
+    if 0 in shape or sparse.issparse(X):
         raise ValueError(
             f"X has shape {tuple(shape)}. Pass rows by features, or a dense array of rows by "
             "features by slices with at least one of each."

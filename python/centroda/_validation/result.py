@@ -1,14 +1,14 @@
-"""What cross_validate_many returns, and its p-values."""
+"""What cross_validate_many returns."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-# Equal means of different splits' scores may differ by rounding, and must still count as ties.
-_TIE = 1e-12
+from centroda._validation.p_values import best_of, clusters_of, p_values_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,10 +27,27 @@ class ManyScores:
         The same share, with the best score of any model in each permutation. If no model can tell
         the classes apart, the chance that any of these is at most 0.05 is at most 0.05.
     axes : tuple of str
-        The names of the models' axes, from "slice", "test slice", "subset" and "column". A single
-        model has one axis of length 1, named "model".
+        The names of the models' axes, from "slice", "test slice", "subset" and "column". Further
+        axes of slices are "slice 2", "test slice 2" and so on. A single model has one axis of
+        length 1, named "model".
     scoring : str
         The name of the scorer, or "score" for a callable.
+    clusters : array of shape models, or None
+        With slices and permutations. Neighbouring slices whose p-values are at most `cluster_level`
+        form a cluster. This is its number, from 0, or -1 for a slice that is in none.
+    cluster_p_values : array of shape models, or None
+        The share of the permutations that have a cluster as heavy as this slice's, or 1 outside
+        the clusters. A cluster's mass sums its slices' standardised scores. A small value shows
+        that there is an effect, but not where in the cluster it starts or ends.
+    probabilities : array of shape `(*models, n_rows, n_classes)`, or None
+        From the split that tested each row. It is the mean if several did, and NaN if none did.
+    coefficients, patterns : array of shape `(*models, n_splits, n_outputs, n_features)`, or None
+        Each fit's `coef_`, and the covariance of each feature with each output's scores on the
+        training rows. They have no axes of test slices, and a subset's features are in its own
+        order. They are NaN for a split whose training rows lack a class. In all three arrays, NaN
+        also pads a column of fewer classes or a subset of fewer features.
+    classes : array of shape (n_classes,), or a list of them for the columns of y
+        The sorted labels.
     """
 
     scores: NDArray[np.float64]
@@ -39,6 +56,12 @@ class ManyScores:
     corrected_p_values: NDArray[np.float64] | None
     axes: tuple[str, ...]
     scoring: str
+    clusters: NDArray[np.int32] | None = None
+    cluster_p_values: NDArray[np.float64] | None = None
+    probabilities: NDArray[np.float64] | None = None
+    coefficients: NDArray[np.float64] | None = None
+    patterns: NDArray[np.float64] | None = None
+    classes: Any = None
 
     @property
     def mean_scores(self) -> NDArray[np.float64]:
@@ -47,47 +70,44 @@ class ManyScores:
 
     def __repr__(self) -> str:
         counts = list(zip(self.scores.shape, (*self.axes, "split"), strict=True))
-        text = " x ".join(f"{count} {name}{'s' * (count > 1)}" for count, name in counts)
+        nouns = ((count, name.rstrip(" 0123456789")) for count, name in counts)
+        text = " x ".join(f"{count} {noun}{'s' * (count > 1)}" for count, noun in nouns)
         if self.permutation_scores is not None:
             text += f", with {self.permutation_scores.shape[-1]} permutations"
         return f"<{self.scoring} of {text}>"
 
 
 def summarize(
-    scores: NDArray[np.float64], null: NDArray[np.float64], axes: tuple[str, ...], scoring: str
+    scores: NDArray[np.float64],
+    null: NDArray[np.float64],
+    axes: dict[str, int],
+    scoring: str,
+    cluster_level: float,
+    kept: dict[str, Any],
 ) -> ManyScores:
-    """From arrays that have all four axes of models, of which the result keeps `axes`."""
-    lengths = dict(zip(("slice", "test slice", "subset", "column"), scores.shape, strict=False))
-    models = tuple(lengths[name] for name in axes) or (1,)
-    scores, axes = scores.reshape(*models, -1), axes or ("model",)
+    """From arrays that have all four axes of models, which become `axes`."""
+    models = tuple(axes.values())
+    scores = scores.reshape(*models, -1)
     if null.size == 0:
-        return ManyScores(scores, None, None, None, axes, scoring)
-    observed = scores.mean(axis=-1).ravel()
-    null = null.reshape(len(observed), -1)
-    p_values, corrected = (_p_values(observed, rivals) for rivals in (null, best_of(null)))
-    return ManyScores(
-        scores,
-        null.reshape(*models, -1),
-        p_values.reshape(models),
-        np.maximum(p_values, corrected).reshape(models),  # they may leave out different NaNs
-        axes,
-        scoring,
+        return ManyScores(scores, None, None, None, tuple(axes), scoring, **kept)
+    observed, null = scores.mean(axis=-1), null.reshape(*models, -1)
+    p_values, corrected = (
+        p_values_of(observed.ravel(), rivals).reshape(models)
+        for rivals in (null.reshape(observed.size, -1), best_of(null))
     )
+    corrected = np.maximum(p_values, corrected)  # they may leave out different NaNs
+    clusters: tuple[Any, Any] = None, None
+    if n_slice_axes := sum("slice" in name for name in axes):
+        clusters = clusters_of(observed, null, n_slice_axes, cluster_level)
+    return ManyScores(scores, null, p_values, corrected, tuple(axes), scoring, *clusters, **kept)
 
 
-def best_of(null: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The best score of any model in each permutation."""
-    return np.fmax.reduce(null.reshape(-1, null.shape[-1]), axis=0)
-
-
-def _p_values(observed: NDArray[np.float64], rivals: NDArray[np.float64]) -> NDArray[np.float64]:
-    """`rivals` has a row for each model, or one for all. Those that are NaN do not count."""
-    rivals = np.broadcast_to(rivals, (len(observed), rivals.shape[-1]))
-    bars = observed - _TIE * np.abs(np.nan_to_num(observed))
-    p_values = np.empty(len(observed))
-    step = max(1, 2**18 // rivals.shape[1])
-    for first in range(0, len(observed), step):
-        part = slice(first, first + step)
-        reached = np.count_nonzero(rivals[part] >= bars[part, None], axis=1)
-        p_values[part] = (1 + reached) / (1 + np.count_nonzero(~np.isnan(rivals[part]), axis=1))
-    return np.where(np.isnan(observed), np.nan, p_values)
+def in_axes(outputs: dict[str, NDArray[Any]], axes: dict[str, int]) -> dict[str, Any]:
+    """What was kept, from arrays that have all four axes of models."""
+    trained = [length for name, length in axes.items() if "test" not in name]
+    return {
+        name: array.reshape(
+            *(axes.values() if name == "probabilities" else trained), *array.shape[4:]
+        )
+        for name, array in outputs.items()
+    }

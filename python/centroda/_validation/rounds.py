@@ -1,4 +1,4 @@
-"""The labels, their permutations and their splits, in chunks that fit the memory."""
+"""The labels, real and shuffled, and their splits, in chunks that fit the memory."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.model_selection import StratifiedKFold, check_cv
 
-from centroda import _parameters as parameters
 from centroda import _warnings
 from centroda._labels import as_labels, encode_labels
 from centroda._linear.fit_many import read_columns
 from centroda._linear.splits import read_groups, rows_named
 from centroda._validation.blocks import Indices, Views
+from centroda._validation.shuffles import Shuffles
 
 Split = tuple[Indices, Indices]
 
@@ -53,7 +53,7 @@ class Schedule:
         cv: Any,
         groups: Any,
         n_permutations: int,
-        random_state: Any,
+        shuffles: Shuffles,
     ) -> None:
         if y is None:
             raise ValueError("cross_validate_many needs the labels y, but y is None.")
@@ -63,28 +63,34 @@ class Schedule:
         self.has_columns, self.n_columns = len(y.shape) == 2, len(self._names)
         self.n_permutations = n_permutations
         self._groups = read_groups(groups, views.n_rows)
-        self._members = None if groups is None else _members(self._groups)
-        self._random = random_state
-        if not isinstance(random_state, np.random.RandomState | np.random.Generator):
-            self._random = np.random.RandomState(parameters.seed(random_state))
+        self._shuffles = shuffles
 
-        for place in reversed(range(self.n_columns)):  # all are checked before any is fitted
-            _, labels = self._column(place)
-            self._warn_if_unshuffled(place, labels)
+        # All are checked before any is fitted.
+        self.columns = [self._column(place)[0] for place in range(self.n_columns)]
+        if n_permutations:
+            self._warn_of_idle_shuffles(self._column(place)[1] for place in range(self.n_columns))
+        labels = self._column(0)[1]
         self._cv = check_cv(cv, labels, classifier=True)
         self.n_splits = self._cv.get_n_splits(views.X, labels, self._groups)
         if self.n_splits == 0:
             raise ValueError("cv has no splits. A generator of splits can be used only once.")
 
-    def chunks(self, budget: int) -> Iterator[tuple[slice, slice | None, Rounds]]:
-        """Rounds, after the columns and the permutations that they cover; None for real labels."""
-        n_rows, n_scores = self._views.n_rows, int(np.prod(self._views.shape))
+    def chunks(
+        self, budget: int, n_scorers: int, kept_bytes: int
+    ) -> Iterator[tuple[slice, slice | None, Rounds]]:
+        """Rounds, after the columns and the permutations that they cover; None for real labels.
+
+        A model of a real column keeps `kept_bytes`.
+        """
+        n_rows, n_scores = self._views.n_rows, n_scorers * int(np.prod(self._views.shape))
         round_bytes = 2 * (8 * n_rows + _BYTES_OF_A_SPLIT + _BYTES_OF_A_SCORE * n_scores)
         room = max(1, min(budget, _MOST_CHUNK_BYTES) // (self.n_splits * round_bytes))
         step = max(1, room // self.n_columns)
-        yield from self._chunks_of([np.arange(n_rows)], None, room)
+        yield from self._chunks_of(
+            [np.arange(n_rows)], None, min(room, max(1, budget // (kept_bytes + 1)))
+        )
         for first in range(0, self.n_permutations, step):
-            orders = [self._shuffled() for _ in range(min(step, self.n_permutations - first))]
+            orders = [self._shuffles.draw() for _ in range(min(step, self.n_permutations - first))]
             yield from self._chunks_of(orders, slice(first, first + step), room)
 
     def _chunks_of(
@@ -112,30 +118,14 @@ class Schedule:
             name = self._names[place]
             raise ValueError(f"Column {name!r} of y cannot be fitted: {error}") from None
 
-    def _shuffled(self) -> NDArray[np.intp]:
-        """The draws are those of scikit-learn's permutation_test_score."""
-        if self._members is None:
-            return self._random.permutation(self._views.n_rows)
-        order = np.empty(self._views.n_rows, np.intp)
-        for rows in self._members:
-            order[rows] = self._random.permutation(rows)
-        return order
-
-    def _warn_if_unshuffled(self, place: int, labels: Indices) -> None:
-        if not (self.n_permutations and self._members):
-            return
-        if all((labels[rows] == labels[rows[0]]).all() for rows in self._members):
-            which = f" in column {self._names[place]!r}" if self.has_columns else ""
-            _warnings.warn(
-                f"Each group has one label{which}, so permuting within groups changes nothing and "
-                "the p-values say nothing. Average each group's rows, and pass no groups."
-            )
-
-
-def _members(groups: Any) -> list[NDArray[np.intp]]:
-    """The rows of each group, in the order of the groups' names."""
-    places = np.unique(groups, return_inverse=True)[1]
-    return np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places))[:-1])
+    def _warn_of_idle_shuffles(self, real: Iterator[Indices]) -> None:
+        faults = [
+            (name, self._shuffles.fault(own)) for name, own in zip(self._names, real, strict=True)
+        ]
+        if faults := [(name, fault) for name, fault in faults if fault]:
+            name, fault = faults[0]
+            more = f" and {len(faults) - 1:,} more" * (len(faults) > 1)
+            _warnings.warn(fault.format(f" in column {name!r}{more}" * self.has_columns))
 
 
 class _Splitter:

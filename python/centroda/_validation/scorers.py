@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import product
 from typing import Any
 
@@ -9,37 +10,46 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.metrics import check_scoring
+from sklearn.utils.validation import has_fit_parameter
 
-from centroda import _core
+from centroda import _core, _warnings
 from centroda._execution import Execution
 from centroda._linear.cda import CDAClassifier
 from centroda._linear.logistic import LogisticCDAClassifier
+from centroda._linear.splits import group_numbers
 from centroda._linear.targets import read_coding, read_priors
 from centroda._validation.blocks import Block
+from centroda._validation.kept import OF_MODELS, Kept
 from centroda._validation.rounds import Column, Rounds
-
-_CORE_METRICS = ("accuracy", "balanced_accuracy", "roc_auc", "neg_log_loss")
 
 
 class Scorer:
-    def __init__(self, estimator: Any, scoring: Any) -> None:
-        if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
-            raise ValueError(
-                f"scoring={scoring!r} must be the name of one scorer, a callable or None. "
-                "For several scores, make a call for each."
-            )
+    def __init__(self, estimator: Any, scoring: Any, groups: Any) -> None:
         clone(estimator)._options()
-        check_scoring(estimator, scoring)
-        self.estimator, self._scoring = estimator, scoring
-        self.name = "score" if callable(scoring) else scoring or "accuracy"
+        self.estimator = estimator
+        self.is_several = isinstance(scoring, Mapping | list | tuple | set)
+        self.scorers = _by_name(scoring) if self.is_several else {None: scoring}
+        for one in self.scorers.values():
+            if not (one is None or isinstance(one, str) or callable(one)):
+                raise ValueError(
+                    f"scoring={scoring!r} must be the name of a scorer, a callable or None, or a "
+                    "list of names, or a dict of scorers by name."
+                )
+            check_scoring(estimator, one)
+        self._given = [
+            "score" if callable(one) else one or "accuracy" for one in self.scorers.values()
+        ]
+        self.names: list[Any] = list(self.scorers) if self.is_several else self._given
+        reads_groups = estimator._searches() and has_fit_parameter(estimator, "groups")
+        self._groups = groups if reads_groups else None
         # A subclass may fit or predict in its own way.
         is_plain = type(estimator) is CDAClassifier or (
             type(estimator) is LogisticCDAClassifier and not estimator._searches()
         )
-        self._in_core = is_plain and self.name in _CORE_METRICS
+        self._in_core = is_plain and all(map(_core.has_scorer, self._given))
 
     def read_column(self, classes: NDArray[Any]) -> Column:
-        if self.name == "roc_auc" and len(classes) > 2:
+        if "roc_auc" in self._given and len(classes) > 2:
             raise ValueError(
                 f"scoring='roc_auc' needs two classes, but there are {len(classes)}. "
                 "Pass 'balanced_accuracy' or 'roc_auc_ovr'."
@@ -51,42 +61,107 @@ class Scorer:
         return Column(classes, coding, () if priors is None else priors.tolist())
 
     def score(
-        self, block: Block, rounds: Rounds, settings: Execution
-    ) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
-        """The scores, with the axes of the block and then those of `rounds.split_of`.
-
-        Also the fits' flags, which have no axis of test slices.
-        """
-        n_slices, n_tests, n_subsets = block.shape
-        fits = (n_slices, n_subsets, *rounds.split_of.shape)
-        if self._in_core:
-            # Only the clone's own generator is drawn from, so that every fit has the same seed.
-            options = clone(self.estimator)._options() | {"scoring": self.name}
-            scores, flags = _core.cross_validate(*block, rounds, options, settings)
-        else:
-            scores = self._score_estimators(block, rounds, settings)
-            flags = np.zeros(fits, np.uint8)  # the estimators have warned
-        return np.moveaxis(scores.reshape(*fits, n_tests), -1, 1), flags.reshape(fits)
+        self, block: Block, rounds: Rounds, kept: Kept, settings: Execution
+    ) -> dict[str, Any]:
+        """The core's StudyResults, which centroda/detail/cross_validation.hpp explains."""
+        if not self._in_core:
+            return self._score_estimators(block, rounds, kept, settings)
+        # Only the clone's own generator is drawn from, so that every fit has the same seed.
+        options = clone(self.estimator)._options()
+        groups = group_numbers(self._groups, rounds.labels.shape[1])
+        return _core.cross_validate(block, rounds, options, self._given, kept, groups, settings)
 
     def _score_estimators(
-        self, block: Block, rounds: Rounds, settings: Execution
-    ) -> NDArray[np.float64]:
-        scorer = check_scoring(self.estimator, self._scoring)
+        self, block: Block, rounds: Rounds, kept: Kept, settings: Execution
+    ) -> dict[str, Any]:
+        scorers = [check_scoring(self.estimator, one) for one in self.scorers.values()]
         template = clone(self.estimator).set_params(verbose=0, n_jobs=settings.n_threads or None)
-        n_slices, n_tests, n_subsets = block.shape
-        scores = np.empty((n_slices * n_subsets * rounds.split_of.size, n_tests))
+        results = _blank_results(block, rounds, kept, len(scorers))
         split_of = rounds.split_of.reshape(len(rounds.labels), -1)
+        ends = np.cumsum([len(rounds.splits[split][1]) for split in split_of.flat])
         subsets: list[Any] = [*block.subsets] or [None]
-        fits = product(block.slices, subsets, np.ndindex(split_of.shape))
-        for fit, (X, subset, (labeling, split)) in enumerate(fits):
-            y = rounds.columns[labeling % len(rounds.columns)].classes[rounds.labels[labeling]]
-            training, test = rounds.splits[split_of[labeling, split]]
-            model = clone(template).fit(_part(X, training, subset), y[training])
-            for place, other in enumerate(block.test_slices or [X]):
-                scores[fit, place] = scorer(model, _part(other, test, subset), y[test])
+        fits = product(
+            enumerate(product(block.slices, subsets)), enumerate(np.ndindex(split_of.shape))
+        )
+        for fit, ((view, (X, subset)), (place, (labeling, split))) in enumerate(fits):
+            classes = rounds.columns[labeling % len(rounds.columns)].classes
+            y, (training, test) = (
+                classes[rounds.labels[labeling]],
+                rounds.splits[split_of[labeling, split]],
+            )
+            try:
+                model = self._fitted(template, rows := _part(X, training, subset), y, training)
+                if len(model.classes_) == len(classes):
+                    _keep_lines(results, fit, model, rows, kept)
+                for other, tested in enumerate(block.test_slices or [X]):
+                    rows = _part(tested, test, subset)
+                    if "probabilities" in kept.names:
+                        own = results["probabilities"][
+                            view, other, ends[place] - len(test) : ends[place]
+                        ]
+                        own[:, : len(classes)] = 0
+                        own[:, np.searchsorted(classes, model.classes_)] = model.predict_proba(rows)
+                    for at, scorer in enumerate(scorers):
+                        results["scores"][fit, other, at] = _score(
+                            scorer, model, rows, y[test], results
+                        )
+            except ValueError as error:
+                results["flags"][fit] = _warnings.FAILED
+                results["failure"] = results["failure"] or str(error)
             if settings.progress is not None:
-                settings.progress((fit + 1) / len(scores))
-        return scores
+                settings.progress((fit + 1) / len(results["flags"]))
+        return results
+
+    def _fitted(self, template: Any, X: Any, y: NDArray[Any], rows: NDArray[Any]) -> Any:
+        """One group cannot be split, and leaks into no other."""
+        if self._groups is None or len(np.unique(groups := np.asarray(self._groups)[rows])) < 2:
+            return clone(template).fit(X, y[rows])
+        return clone(template).fit(X, y[rows], groups=groups)
+
+
+def _by_name(scoring: Any) -> dict[Any, Any]:
+    if isinstance(scoring, Mapping):
+        scorers = dict(scoring)
+    else:
+        scorers = {one if isinstance(one, str) else None: one for one in scoring}
+    if not scorers or not all(isinstance(name, str) for name in scorers):
+        raise ValueError(
+            f"scoring={scoring!r} must hold one or more scorers, each with a name. Pass callables "
+            "in a dict by name."
+        )
+    return scorers
+
+
+def _score(scorer: Any, model: Any, X: Any, y: NDArray[Any], results: dict[str, Any]) -> float:
+    """NaN if these rows leave it undefined, which spares the other scorers."""
+    try:
+        return float(scorer(model, X, y))
+    except ValueError as error:
+        results.setdefault("refusal", str(error))
+        return np.nan
+
+
+def _blank_results(block: Block, rounds: Rounds, kept: Kept, n_scorers: int) -> dict[str, Any]:
+    """The flags are only for failures, since the estimators warn of the rest."""
+    n_slices, n_tests, n_subsets = block.shape
+    n_fits = n_slices * n_subsets * rounds.split_of.size
+    n_tested = sum(len(rounds.splits[split][1]) for split in rounds.split_of.flat)
+    shapes = dict.fromkeys(OF_MODELS, (n_fits, kept.n_outputs, kept.n_features)) | {
+        "scores": (n_fits, n_tests, n_scorers),
+        "probabilities": (n_slices * n_subsets, n_tests, n_tested, kept.n_classes),
+    }
+    arrays = {name: np.full(shapes[name], np.nan) for name in ("scores", *kept.names)}
+    return arrays | {"flags": np.zeros(n_fits, np.uint8), "failure": ""}
+
+
+def _keep_lines(results: dict[str, Any], fit: int, model: Any, X: Any, kept: Kept) -> None:
+    coef = np.asarray(model.coef_, np.float64)
+    own = fit, slice(len(coef)), slice(coef.shape[1])
+    if "coefficients" in kept.names:
+        results["coefficients"][own] = coef
+    if "patterns" in kept.names:
+        scores = X @ coef.T
+        results["patterns"][own] = (X.T @ (scores - scores.mean(axis=0))).T / (X.shape[0] - 1)
 
 
 def _part(X: Any, rows: NDArray[Any], subset: NDArray[Any] | None) -> Any:

@@ -6,7 +6,8 @@ import centroda
 from centroda.dask._estimator import DistributedMixin
 
 
-class CDAClassifier(DistributedMixin, centroda.CDAClassifier):
+# Its `fit` takes no groups, since the workers deal their own folds.
+class CDAClassifier(DistributedMixin, centroda.CDAClassifier):  # type: ignore[misc]
     """`centroda.CDAClassifier` for Dask arrays and data frames, on the current distributed client.
 
     The rows stay on the workers, which run the core's passes over their own blocks, dense or CSR.

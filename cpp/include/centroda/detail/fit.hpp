@@ -26,7 +26,14 @@ struct Indices {
 };
 
 // What a caller should be warned of, as bits.
-enum FitFlag : std::uint8_t { kOutliers = 1, kUnfinished = 2, kSameCentroid = 4, kStalled = 8 };
+enum FitFlag : std::uint8_t {
+  kOutliers = 1,
+  kUnfinished = 2,
+  kSameCentroid = 4,
+  kStalled = 8,
+  kLacksClasses = 16,  // of a group, which then never predicts them
+  kFailed = 32,        // of a split, which then has no score
+};
 
 // What CDA reports covers logistic regression too, whose models have no code and no calibration.
 struct LinearFit : CdaFit {
@@ -53,6 +60,11 @@ struct Task {
   // Replaces the held-out log-loss as the score of a split's model. NaN is no score.
   std::function<double(int task, int split, int step, LinearFit)> scorer = {};
   std::vector<double> priors = {};  // CDA's, or empty for those that its options say
+  // A number from 0 for each row. The folds that CDA deals for itself keep these whole.
+  const std::int32_t* groups = nullptr;
+  // Rows by outputs, which are added to the scores of a model that has an L2 penalty, by C, and no
+  // intercept. The rows may then lack classes. All tasks have them, or none.
+  const double* offsets = nullptr;
 };
 
 struct FitRequest {
@@ -67,6 +79,10 @@ struct FitRequest {
   std::vector<double> Cs = {};  // in place of the alphas
   bool finds_path = false;      // in place of both: down from the penalty that zeroes the model
   bool gives_deviations = false;
+
+  FitRequest without_tasks() const {
+    return {options, {}, alphas, is_table, is_kernel, calibrates, Cs, finds_path, gives_deviations};
+  }
 };
 
 // The fits by task, and within a task by alpha. A table's first has the whole model and the scales.

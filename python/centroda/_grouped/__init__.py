@@ -1,0 +1,1 @@
+"""A model for each group of rows."""
