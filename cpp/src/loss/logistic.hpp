@@ -19,6 +19,11 @@ class LogisticLoss final : public MarginLoss<Real> {
                             Real step, Real shift, Real* r) const override {
     return simd::vector_kernels<Real>().logistic(q, p, weights, n, sign, step, shift, r);
   }
+
+  std::optional<simd::MarginSums> resume_rows(const Real* r, const Real* p, const Real* weights,
+                                              Index n, Real factor) const override {
+    return simd::vector_kernels<Real>().logistic_derivatives(r, p, weights, n, factor);
+  }
 };
 
 }  // namespace centroda::detail

@@ -36,6 +36,9 @@ struct RowVectors {
 struct Trial {
   double step = 0, drift = 0, shift = 0;
   BySide<double> factors{};  // on each side's weights, so that all of them sum to 1
+  // The totals of the last move, if this trial is where that ended and only derivatives are asked
+  // for. A loss may then find them from r. No move may follow it.
+  BySide<double> resumes{};
 };
 
 // An output's part of the loss at a trial. Rows add up, wherever they are, and so do the first

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 
 #include "loss/loss.hpp"
 #include "simd/kernels.hpp"
@@ -18,14 +19,26 @@ class MarginLoss : public Loss<Real> {
   // For n rows of one sign. It also writes each row's weight times r.
   virtual simd::MarginSums sum_rows(const Real* q, const Real* p, const Real* weights, Index n,
                                     Real sign, Real step, Real shift, Real* r) const = 0;
+  // The derivatives where sum_rows wrote r · factor, for a loss that can tell them from that.
+  virtual std::optional<simd::MarginSums> resume_rows(const Real* /*r*/, const Real* /*p*/,
+                                                      const Real* /*weights*/, Index /*n*/,
+                                                      Real /*factor*/) const {
+    return {};
+  }
 
   void evaluate(const Run<Real>& run, const Trial* trial, LossSums* sums) const final {
     const RowVectors<Real>& own = *run.outputs;
     const double sign = run.side == 0 ? -1 : 1, factor = trial->factors[run.side];
-    const simd::MarginSums part = sum_rows(
-        own.q + run.begin, own.p + run.begin, own.weights ? own.weights + run.begin : nullptr,
-        run.end - run.begin, static_cast<Real>(sign), static_cast<Real>(trial->step),
-        offset_of(*trial), own.r + run.begin);
+    const Index n = run.end - run.begin;
+    Real* r = own.r + run.begin;
+    const Real *p = own.p + run.begin, *weights = own.weights ? own.weights + run.begin : nullptr;
+    std::optional<simd::MarginSums> known;
+    if (const double total = trial->resumes[run.side]; total > 0)
+      known = resume_rows(r, p, weights, n, static_cast<Real>(sign * total));
+    const simd::MarginSums part =
+        known ? *known
+              : sum_rows(own.q + run.begin, p, weights, n, static_cast<Real>(sign),
+                         static_cast<Real>(trial->step), offset_of(*trial), r);
     *sums = {factor * part.loss,      -factor * sign * part.rp, factor * part.hpp,
              -factor * sign * part.r, factor * part.h,          factor * part.hp};
     sums->residuals[run.side] = part.r;

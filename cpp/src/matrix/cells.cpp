@@ -12,7 +12,12 @@ Cells& Cells::read(Index row) {
     values_.resize(x_.n_features);
     with_any_values(x_, [&, out = values_.data(), step = x_.feature_step()](auto* values) {
       values += row * x_.row_step();
-      for (Index j = 0; j < x_.n_features; ++j) out[j] = value_of(values[j * step]);
+      const Index width = x_.n_features;
+      if (step == 1) {  // which the compiler vectorises
+        for (Index j = 0; j < width; ++j) out[j] = value_of(values[j]);
+      } else {
+        for (Index j = 0; j < width; ++j) out[j] = value_of(values[j * step]);
+      }
     });
     return *this;
   }

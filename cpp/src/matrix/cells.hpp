@@ -14,6 +14,7 @@ class Cells {
 
   Cells& read(Index row);
   Index size() const { return static_cast<Index>(values_.size()); }
+  const std::vector<double>& values() const { return values_; }
 
   // Calls body(feature, value) once for each feature that the row stores, in rising order.
   template <class Body>

@@ -15,17 +15,18 @@ namespace centroda::detail {
 namespace {
 
 // A cheap test that spares most features their medians. In a stretched one, a quarter of the values
-// at least are near the one before, without being equal to it.
-bool may_be_stretched(const std::vector<double>& values, double unit) {
-  const auto n = static_cast<Index>(values.size());
-  const double close = 2 * unit / threshold::kGap;
-  Index near = 0, equal = 0;
-  for (Index i = 1; i < n; ++i) {
-    const double gap = std::abs(values[i] - values[i - 1]);
-    equal += gap <= 0;
-    near += gap < close;
+// at least are near the one before, without being equal to it. Counts and flags may have no two
+// such values, so a feature that has a 0 is never spared. The values are rows by `width` features.
+std::vector<char> may_be_stretched(const double* values, Index n_rows, const double* units,
+                                   Index width) {
+  std::vector<simd::GapCounts> counts(width);
+  simd::kernels().count_gaps(values, n_rows, width, units, 2 / threshold::kGap, counts.data());
+  std::vector<char> verdicts(width);
+  for (Index j = 0; j < width; ++j) {
+    const auto [near, equal, zeros] = counts[j];
+    verdicts[j] = zeros > 0 || (near > equal && 4 * (near - equal) >= n_rows - 1 - equal);
   }
-  return near > equal && 4 * (near - equal) >= n - 1 - equal;
+  return verdicts;
 }
 
 constexpr Index kLeastValues = threshold::kLeastForMedian / 2;
@@ -34,8 +35,7 @@ constexpr Index kLeastValues = threshold::kLeastForMedian / 2;
 void add_if_stretched(Index feature, std::vector<double>& column, Index n, double unit,
                       std::vector<Bulk>& stretched) {
   const auto n_rows = static_cast<Index>(column.size());
-  // Counts and flags may have no two stored values that are near without being equal.
-  if (n < kLeastValues || (n == n_rows && !may_be_stretched(column, unit))) return;
+  if (n < kLeastValues) return;
   const double centre = 2 * n < n_rows ? 0 : median_of(column);
   Index n_apart = 0, n_near = 0;
   for (const double value : column) {
@@ -68,24 +68,21 @@ RowSample take_rows(const MatrixView& x, const double* weights, Index count, Ind
   RowSample sample;
   sample.values.reserve(std::min(count, x.n_rows) *
                         (stored_values(x) / std::max<Index>(1, x.n_rows)));
+  sample.ends.reserve(std::min(count, x.n_rows));
   Cells cells(x);
   // Sample number k is row ⌊k total / count⌋.
   Index next = ceil_div(first * count, total);
   for (Index row = 0, place = first; row < x.n_rows; ++row) {
     if (weight_of(weights, row) == 0 || (place++ + 1) * count <= next * total) continue;
     ++next;
-    const Index begin = sample.begin(sample.n_rows());
-    sample.values.resize(begin + cells.read(row).size());
     if (x.layout == Layout::csr) {
-      Index end = begin;
-      cells.for_each([&](Index j, double value) {
+      cells.read(row).for_each([&](Index j, double value) {
         if (value == 0) return;
         sample.features.push_back(static_cast<std::int32_t>(j));
-        sample.values[end++] = value;
+        sample.values.push_back(value);
       });
-      sample.values.resize(end);
     } else {
-      cells.for_each([out = &sample.values[begin]](Index j, double value) { out[j] = value; });
+      append(sample.values, cells.read(row).values());
     }
     sample.ends.push_back(static_cast<Index>(sample.values.size()));
   }
@@ -112,7 +109,10 @@ std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<doub
   std::vector<Bulk> stretched;
   std::vector<double> column;
   if (sample.is_dense()) {
+    const std::vector<char> suspects =
+        may_be_stretched(sample.values.data(), n_rows, units.data(), n_features);
     for (Index j = 0; j < n_features; ++j) {
+      if (!suspects[j]) continue;
       column.resize(n_rows);
       Index n = 0;
       for (Index i = 0; i < n_rows; ++i) n += (column[i] = sample.values[i * n_features + j]) != 0;
@@ -132,6 +132,8 @@ std::vector<Bulk> find_stretched(const RowSample& sample, const std::vector<doub
     if (ends[j] - begin < kLeastValues) continue;
     column.assign(by_feature.begin() + begin, by_feature.begin() + ends[j]);
     column.resize(n_rows);
+    if (ends[j] - begin == n_rows && !may_be_stretched(column.data(), n_rows, &units[j], 1)[0])
+      continue;
     add_if_stretched(j, column, ends[j] - begin, units[j], stretched);
   }
   return stretched;

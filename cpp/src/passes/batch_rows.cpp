@@ -157,7 +157,9 @@ void BatchRows<Real>::allocate_vectors(const BatchPlan& plan, Workers& workers) 
     });
     own.side_weights = round_for_exact_sums(weights, own.n_negative, own.n);
     std::copy_n(weights, own.n, own.r);
-    own.weights = weights;
+    // The rows of a mask or a split mostly have weights of 1, which a loss sums faster as none.
+    if (stats.loss == LossKind::none || (as_array(weights, own.n) != 1).any())
+      own.weights = weights;
   });
 }
 

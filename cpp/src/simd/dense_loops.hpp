@@ -225,6 +225,25 @@ void dense_deviations(const In* const* rows, int n_rows, const double* weights, 
   }
 }
 
+inline void count_gaps(const double* values, Index n_rows, Index width, const double* units,
+                       double share, GapCounts* counts) {
+  using Bits = Vec<std::int64_t>;
+  for_each_column(width, [&](Index j, auto load_at) __attribute__((always_inline)) {
+    const Vec<double> zero = {}, close = load_at(units + j) * share;
+    Vec<double> last = load_at(values + j);
+    Bits n_near = {}, n_equal = {}, n_zeros = -(Bits)(last == zero);  // true is -1
+    for (Index i = 1; i < n_rows; ++i) {
+      const Vec<double> value = load_at(values + i * width + j);
+      const auto gap = (Vec<double>)((Bits)(value - last) & INT64_MAX);
+      n_near -= (Bits)(gap < close), n_equal -= (Bits)(gap <= zero),
+          n_zeros -= (Bits)(value == zero);
+      last = value;
+    }
+    for (int lane = 0; lane < lesser<Index>(kWidth<double>, width - j); ++lane)
+      counts[j + lane] = {n_near[lane], n_equal[lane], n_zeros[lane]};
+  });
+}
+
 template <class In>
 void dense_lengths(const In* const* rows, int n_rows, const double* shift, const double* scale,
                    Index n_features, double* out) {

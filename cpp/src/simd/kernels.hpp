@@ -142,6 +142,9 @@ struct VectorKernels {
   // For the loss log(1 + exp(-m)). It also writes each row's weight times r.
   MarginSums (*logistic)(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
                          Real step, Real shift, Real* r);
+  // The same but for `loss` and `correct`, from what that wrote, which is now r · factor.
+  MarginSums (*logistic_derivatives)(const Real* r, const Real* p, const Real* weights, Index n,
+                                     Real factor);
   // out = a q + b p; out may be q.
   Range<Real> (*combine)(const Real* q, const Real* p, Real a, Real b, Index n, Real* out);
   // buckets = floor((values - low) * scale), at most `last`
@@ -185,6 +188,12 @@ struct VectorKernels {
                    Index n, Real* out);
 };
 
+// Of a column's values: those that are close to the one before, those equal to it, and those that
+// are 0.
+struct GapCounts {
+  Index close, equal, zeros;
+};
+
 struct Kernels {
   const char* name;
   MatrixKernels<float, float> float32;
@@ -197,6 +206,9 @@ struct Kernels {
   // out[i] = the performance score at tp[i] and tn[i]; n is a multiple of 8.
   void (*scores)(const double* tp, const double* tn, int n, double positives, double negatives,
                  double* out);
+  // For each column of one or more rows without gaps. Close is under share · units[j] away.
+  void (*count_gaps)(const double* values, Index n_rows, Index width, const double* units,
+                     double share, GapCounts* counts);
 };
 
 const Kernels& baseline_kernels();

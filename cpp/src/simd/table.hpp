@@ -22,6 +22,7 @@ constexpr MatrixKernels<In, Real> kMatrixKernels = {
 
 template <class Real>
 constexpr VectorKernels<Real> kVectorKernels = {logistic_sums,
+                                                logistic_derivatives,
                                                 combine_vectors,
                                                 bucket_values,
                                                 select_buckets,
@@ -47,7 +48,8 @@ constexpr Kernels make_table(const char* name) {
           kCompactKernels<Fused>,
           kVectorKernels<float>,
           kVectorKernels<double>,
-          performance_scores};
+          performance_scores,
+          count_gaps};
 }
 
 }  // namespace

@@ -47,11 +47,13 @@ CENTRODA_INLINE Vec<Real> exp_of_negative(Vec<Real> x) {
   x = x < kFloor ? broadcast(kFloor) : x;
   const Vec<Real> shifted = x * Real(1.4426950408889634) + kRounder, k = shifted - kRounder;
   const Vec<Real> r = x - k * kLogTwoHigh - k * kLogTwoLow;
-  Vec<Real> series = broadcast(static_cast<Real>(kInverseFactorial[kTerms]));
+  const auto term = [](int n) { return broadcast(static_cast<Real>(kInverseFactorial[n])); };
+  // Two terms at a time halve the chain of operations that wait for each other.
+  Vec<Real> series = multiply_add(term(kTerms), r, term(kTerms - 1));
   CENTRODA_UNROLL
-  for (int n = kTerms - 1; n >= 0; --n) {
-    series = multiply_add(series, r, broadcast(static_cast<Real>(kInverseFactorial[n])));
-  }
+  for (int n = kTerms - 2; n > 1; n -= 2)
+    series = multiply_add(series, r * r, multiply_add(term(n), r, term(n - 1)));
+  series = multiply_add(series, r * r, r) + Real{1};
   return (Vec<Real>)((Bits)series + ((Bits)shifted << kMantissaBits));
 }
 
@@ -116,41 +118,27 @@ void add_multiple(Real factor, const Real* values, Index n, Real* out) {
   for (; i < n; ++i) out[i] += factor * values[i];
 }
 
-template <class Real>
-MarginSums logistic_sums(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
-                         Real step, Real shift, Real* r) {
-  constexpr int W = kWidth<Real>, kSums = 8, kAtOnce = lesser(W, kSums);  // the last is padding
+// Adds up a loop over n rows. add(i, load_at, weights, sums, count) takes a vector of rows, and
+// then finish(sums) ends a block of them. Lanes past the end have a weight of 0.
+template <class Real, class Add, class Finish>
+CENTRODA_INLINE MarginSums sum_margins(const Real* weights, Index n, Add add, Finish finish) {
+  constexpr int W = kWidth<Real>, kSums = 8, kAtOnce = lesser(W, kSums);  // the last is spare
   constexpr Index kBlock = 64 * W;  // summed in Real; the blocks add up in double
-  const Vec<Real> zero = {}, one = broadcast(Real{1});
+  const Vec<Real> one = broadcast(Real{1});
   Real ones[W];
   store(ones, one);
   double totals[kSums] = {};
   for (Index begin = 0; begin < n; begin += kBlock) {
     const Index end = lesser(begin + kBlock, n);
     Vec<Real> sums[kSums] = {};
-    const auto add = [&](Index i, auto load_at) __attribute__((always_inline)) {
-      const Vec<Real> along = load_at(p + i), weight = load_at(weights ? weights + i : ones);
-      const Vec<Real> margin = (load_at(q + i) + along * step + shift) * sign;
-      const auto correct = margin > zero;
-      const Vec<Real> e = exp_of_negative<Real>(correct ? -margin : margin);
-      const Vec<Real> larger = one / (one + e), smaller = e * larger;
-      const Vec<Real> residual = weight * (correct ? smaller : larger);
-      const Vec<Real> curvature = weight * smaller * larger;
-      sums[0] += weight * (log_one_plus<Real>(e) - (correct ? zero : margin));
-      sums[1] += correct ? weight : zero;
-      sums[2] += residual;
-      sums[3] += residual * along;
-      sums[4] += curvature;
-      sums[5] += curvature * along;
-      sums[6] += curvature * along * along;
-      return residual;
-    };
+    const auto whole = [](const Real* at) { return load<Real>(at); };
     Index i = begin;
-    for (; i + W <= end; i += W) store(r + i, add(i, [](auto* at) { return load<Real>(at); }));
+    for (; i + W <= end; i += W) add(i, whole, weights ? whole(weights + i) : one, sums, W);
     if (const int rest = static_cast<int>(end - i)) {
-      const Vec<Real> last = add(i, [rest](auto* at) { return load_first<Real>(at, rest); });
-      store_first(r + i, last, rest);
+      const auto part = [rest](const Real* at) { return load_first<Real>(at, rest); };
+      add(i, part, part(weights ? weights + i : ones), sums, rest);
     }
+    finish(sums);
     CENTRODA_UNROLL
     for (int first = 0; first < kSums; first += kAtOnce) {
       const Vec<Real> each = sum_each<Real, kAtOnce>(sums + first);
@@ -159,6 +147,65 @@ MarginSums logistic_sums(const Real* q, const Real* p, const Real* weights, Inde
     }
   }
   return {totals[0], totals[1], totals[2], totals[3], totals[4], totals[5], totals[6]};
+}
+
+template <class Real>
+CENTRODA_INLINE void add_derivatives(Vec<Real> residual, Vec<Real> curvature, Vec<Real> along,
+                                     Vec<Real>* sums) {
+  sums[2] += residual;
+  sums[3] += residual * along;
+  sums[4] += curvature;
+  sums[5] += curvature * along;
+  sums[6] += curvature * along * along;
+}
+
+// Without weights, Σ log(1 + e) is the logarithm of a product, which a block takes once. The
+// product is at most 2^64, and is held less 1 so that small terms keep their digits.
+template <bool Weighted, class Real>
+CENTRODA_INLINE MarginSums sum_logistic(const Real* q, const Real* p, const Real* weights, Index n,
+                                        Real sign, Real step, Real shift, Real* r) {
+  const Vec<Real> zero = {}, one = broadcast(Real{1});
+  const auto add = [&](Index i, auto load_at, Vec<Real> weight, Vec<Real>* sums,
+                       int count) __attribute__((always_inline)) {
+    const Vec<Real> along = load_at(p + i), margin = (load_at(q + i) + along * step + shift) * sign;
+    const auto correct = margin > zero;
+    const Vec<Real> e = exp_of_negative<Real>(correct ? -margin : margin);
+    const Vec<Real> larger = one / (one + e), smaller = e * larger;
+    const Vec<Real> residual = weight * (correct ? smaller : larger);
+    sums[0] += weight * ((Weighted ? log_one_plus<Real>(e) : zero) - (correct ? zero : margin));
+    if (!Weighted) sums[7] = multiply_add(sums[7], one + weight * e, weight * e);
+    sums[1] += correct ? weight : zero;
+    add_derivatives<Real>(residual, weight * smaller * larger, along, sums);
+    count == kWidth<Real> ? store(r + i, residual) : store_first(r + i, residual, count);
+  };
+  const auto finish = [&](Vec<Real>* sums) __attribute__((always_inline)) {
+    if (Weighted) return;
+    const auto is_small = sums[7] < one;
+    sums[0] += is_small ? log_one_plus<Real>(is_small ? sums[7] : one)
+                        : log_of_positive<Real>(sums[7] + one);
+  };
+  return sum_margins(Weighted ? weights : nullptr, n, add, finish);
+}
+
+template <class Real>
+MarginSums logistic_sums(const Real* q, const Real* p, const Real* weights, Index n, Real sign,
+                         Real step, Real shift, Real* r) {
+  if (weights == nullptr) return sum_logistic<false>(q, p, weights, n, sign, step, shift, r);
+  return sum_logistic<true>(q, p, weights, n, sign, step, shift, r);
+}
+
+// A row's curvature is its residual times the probability of its own side.
+template <class Real>
+MarginSums logistic_derivatives(const Real* r, const Real* p, const Real* weights, Index n,
+                                Real factor) {
+  const Vec<Real> zero = {}, one = broadcast(Real{1});
+  const auto add = [&](Index i, auto load_at, Vec<Real> weight, Vec<Real>* sums,
+                       int /*count*/) __attribute__((always_inline)) {
+    const Vec<Real> residual = load_at(r + i) * factor;
+    const Vec<Real> own = one - (weights ? residual / (weight > zero ? weight : one) : residual);
+    add_derivatives<Real>(residual, own > zero ? residual * own : zero, load_at(p + i), sums);
+  };
+  return sum_margins(weights, n, add, [](Vec<Real>* /*sums*/) {});
 }
 
 template <class Real>

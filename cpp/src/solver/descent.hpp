@@ -36,11 +36,13 @@ class Descent : public DescentState {
   Trial trial(int k) const {
     if (point_.size() == 0) return {1, biases_at_zero_[k], 0, factors_};
     const double drift = inner_.n_biases > 0 ? line_[inner_.n_weights() + k] : 0;
-    return {search_.trial().step, drift, search_.trial().shift, factors_};
+    return {search_.trial().step, drift, search_.trial().shift, factors_,
+            resumes_ ? totals_of(sums_[0]) : BySide<double>{}};
   }
 
   // Takes the loss at that trial, and returns whether there is another.
   bool take(const LossSums* sums) {
+    if (std::exchange(resumes_, false)) return resume(*sums);
     sums_.assign(sums, sums + n_outputs_);
     for (int k = 0; k < n_outputs_ && !stats_.has_biases; ++k)
       sums_[k].bias_slope = sums_[k].cross = 0;
@@ -157,6 +159,7 @@ class Descent : public DescentState {
     const double step =
         n_outputs_ > 1 && !newton_.is_fresh() && (lbfgs_.newest() || has_hessian()) ? 1 : 0;
     search_ = LineSearch({step, 0}, objectives_.back(), slope, kEpsilon);
+    resumes_ = n_outputs_ == 1 && !has_hessian();
   }
 
   // Moves to where the line search ended, and stops if that is the end.
@@ -193,6 +196,16 @@ class Descent : public DescentState {
     for (int k = 0; k < n_outputs_; ++k) directions[first_ + k] = block(line_, k);
   }
 
+  // A line's first trial is where the last one ended, so the loss there is known. If the search
+  // would stay there, the trial is made in full.
+  bool resume(LossSums sums) {
+    sums.value = sums_[0].value;
+    if (!stats_.has_biases) sums.bias_slope = sums.cross = 0;
+    LineSearch tried = search_;
+    if (tried.take(sums, penalty_.along(products_, 0))) search_ = tried;
+    return true;
+  }
+
   void update_curvatures() {
     curvatures_.resize(n_outputs_);
     for (int k = 0; k < n_outputs_; ++k) curvatures_[k] = sums_[k].bias_curvature;
@@ -210,6 +223,7 @@ class Descent : public DescentState {
   const RuleContext& context_;
   double shift_ = 0;          // of a single bias
   bool tries_start_ = false;  // the trial is the warm start itself
+  bool resumes_ = false;      // the trial is as Trial::resumes says
   bool is_stuck_ = false;     // the last step was 0
 
   NewtonSteps newton_;

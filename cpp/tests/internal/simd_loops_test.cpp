@@ -147,6 +147,14 @@ void check_logistic(const Kernels& table, int n, Real sign, bool weighted) {
     sums.hpp += curvature * p[i] * p[i];
     worst = std::max(worst, std::abs(r[i] - residual) / (residual + 1e-9));
   }
+  for (Real& value : r) value /= -4;
+  const MarginSums again = vector_kernels<Real>(table).logistic_derivatives(
+      r.data(), p.data(), weighted ? weights.data() : nullptr, n, -4);
+  CHECK(again.r == near<Real>(sums.r, 0));
+  CHECK(again.rp == near<Real>(sums.rp, 6 * sums.r));
+  CHECK(again.h == near<Real>(sums.h, sums.r));
+  CHECK(again.hp == near<Real>(sums.hp, 6 * sums.r));
+  CHECK(again.hpp == near<Real>(sums.hpp, 36 * sums.r));
   CHECK(worst == near<Real>(0, 1));
   CHECK(found.correct == sums.correct);
   CHECK(found.loss == near<Real>(sums.loss, 0));
@@ -319,6 +327,37 @@ TEST_CASE_TEMPLATE("logistic sums match the library's exp and log", Real, float,
   for_each_table_and_length([](const Kernels& table, int n) {
     check_logistic<Real>(table, n, 1, false);
     check_logistic<Real>(table, 13 * n, -1, true);
+  });
+}
+
+TEST_CASE_TEMPLATE("the logistic loss keeps its digits, however small or even", Real, float,
+                   double) {
+  for_each_table_and_length([](const Kernels& table, int n) {
+    std::vector<Real> zeros(40 * n), r(zeros);
+    for (const Real margin : {0, 3, 30}) {
+      const MarginSums sums = vector_kernels<Real>(table).logistic(
+          zeros.data(), zeros.data(), nullptr, 40 * n, 1, 0, margin, r.data());
+      CHECK(sums.loss == near<Real>(40 * n * std::log1p(std::exp(-double{margin})), 0));
+    }
+  });
+}
+
+TEST_CASE("gaps are counted down each column") {
+  for_each_table_and_length([](const Kernels& table, int width) {
+    constexpr int kRows = 9;
+    const auto values = whole_numbers<double>(kRows * width, -3, 3);
+    const auto units = whole_numbers<double>(width, 1, 6, 1);
+    std::vector<GapCounts> counts(width);
+    table.count_gaps(values.data(), kRows, width, units.data(), 0.5, counts.data());
+    for (int j = 0; j < width; ++j) {
+      for (int i = 0; i < kRows; ++i) {
+        counts[j].zeros -= values[i * width + j] == 0;
+        if (i == 0) continue;
+        const double gap = std::abs(values[i * width + j] - values[(i - 1) * width + j]);
+        counts[j].close -= gap < units[j] / 2, counts[j].equal -= gap == 0;
+      }
+      CHECK((counts[j].close == 0 && counts[j].equal == 0 && counts[j].zeros == 0));
+    }
   });
 }
 
