@@ -67,6 +67,34 @@ def over_time(n_permutations: int, threads: int, record: bool) -> None:
         peer("`permutation_test_score(LogisticRegression())`", 100, *ways)
 
 
+def outputs(record: bool) -> None:
+    """Four classes, without permutations."""
+    labels = np.arange(N_ROWS) % 4
+    X = np.random.default_rng(0).standard_normal((N_ROWS, 64, 100))
+    X[:, :16] += 0.6 * (np.arange(16) % 4 == labels[:, None])[:, :, None]
+    models = {"logistic": LogisticCDAClassifier(), "margin": CDAClassifier("margin")}
+    table = Table(
+        "kept-outputs", "one fit of 4 classes, and over the first row", *models, record=record
+    )
+    firsts: list[float] = []
+    for name, arguments in {
+        "accuracy": {},
+        "`roc_auc_ovr`": {"scoring": "roc_auc_ovr"},
+        "`roc_auc_ovo`": {"scoring": "roc_auc_ovo"},
+        "accuracy, with all three outputs kept": {
+            "keep": ["probabilities", "coefficients", "patterns"]
+        },
+    }.items():
+        calls = (
+            partial(cross_validate_many, one, X, labels, **arguments) for one in models.values()
+        )
+        each = [best_seconds(call) / X.shape[2] / N_FOLDS for call in calls]
+        firsts = firsts or each
+        table.row(
+            name, *(f"{duration(a)}, {times(a / b)}" for a, b in zip(each, firsts, strict=True))
+        )
+
+
 def searchlight(threads: int, record: bool) -> None:
     """Spheres of up to 33 voxels in a box of 20,000. Accuracy is the mean of the sample."""
     from nilearn.decoding.searchlight import search_light
@@ -103,6 +131,7 @@ def main() -> None:
     args = parser.parse_args()
     start(args)
     over_time(args.permutations, args.threads, args.record)
+    outputs(args.record)
     searchlight(args.threads, args.record)
 
 

@@ -35,6 +35,7 @@ class Suite:
     TEXT = ("newsgroups20",)
     MOLECULES = CELLS = ()
     load_unknown = staticmethod(public.clinc150_unknown)
+    make_shops = staticmethod(synthetic.shops)
     load_tall: Callable[..., tuple] | None = None
     make_many_classes: Callable[..., tuple] | None = None
 
@@ -46,7 +47,7 @@ class Suite:
         if not file.is_file():
             raise SystemExit(f"{file} does not exist. --data takes a folder that holds suite.py.")
         given: dict[str, Any] = runpy.run_path(str(file))
-        makers = ("load_unknown", "load_tall", "make_many_classes")
+        makers = ("load_unknown", "load_tall", "make_many_classes", "make_shops")
         vars(self).update((k, v) for k, v in given.items() if k.isupper() or k in makers)
         for name in (*given["NAMES"], *given.get("EMBEDDINGS", ())):
             self.loaders[name] = partial(given["load"], name)

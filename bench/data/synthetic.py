@@ -28,6 +28,17 @@ def words(n_rows: int = 12_500, n_words: int = 30_000, n_classes: int = 10) -> t
     return split(TfidfTransformer(sublinear_tf=True).fit_transform(counts), y, n_rows * 4 // 5)
 
 
+def shops(n_shops: int = 5000, n_features: int = 12) -> tuple:
+    """A last column names each row's shop. Most shops are small, and each has its own slopes."""
+    random = np.random.default_rng(0)
+    shares = random.gamma(0.8, size=n_shops)
+    shop = random.choice(n_shops, 320 * n_shops, p=shares / shares.sum())
+    X = random.normal(size=(len(shop), n_features))
+    slopes = random.normal(random.normal(0, 0.4, n_features), 0.3, (n_shops, n_features))
+    y = ((X * slopes[shop]).sum(axis=1) > random.logistic(size=len(X))).astype(int)
+    return split(np.c_[X, shop], y, len(X) * 4 // 5)
+
+
 def tiny() -> tuple:
     return split(*make_classification(1200, 20, random_state=0), 200)
 

@@ -130,7 +130,7 @@ def test_a_split_that_cannot_be_fitted_gives_nan_and_one_warning(estimator, n_co
     assert_same(result.scores[2, -1], expected)
     assert np.isnan(result.patterns[:, :, 1]).all()
     assert np.isfinite(result.probabilities[:, :, 9:20]).all()
-    with pytest.raises(ValueError, match="No split could be fitted.*one class"):
+    with pytest.raises(ValueError, match=r"No split could be fitted.*one class"):
         cross_validate_many(estimator, X, y, cv=splits[1:2], scoring=scoring, n_permutations=5)
 
 

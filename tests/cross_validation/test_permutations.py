@@ -23,7 +23,7 @@ def subjects(seed, n_slices=8, effect=0.0):
 
 @pytest.mark.parametrize("permute", ["rows", "rows within groups", "groups"])
 def test_each_kind_of_p_value_keeps_its_error_rate(permute):
-    """On 200 data sets without an effect, at a level of 0.1, which 39 permutations reach exactly."""
+    """On 200 data sets without an effect, at a level that 39 permutations reach exactly."""
     errors = np.zeros(3)
     for seed in range(200):
         X, y, groups = subjects(seed)

@@ -291,9 +291,12 @@ def test_groups_are_spread_over_a_dask_cluster():
     distributed = pytest.importorskip("distributed")
     X, groups, y = shops()
     cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with distributed.Client(processes=False, **cluster) as client:
-        with parallel_config(backend="dask"), distributed.get_task_stream(client) as stream:
-            remote = fit(X, groups, y, pooling=1)
+    with (
+        distributed.Client(processes=False, **cluster) as client,
+        parallel_config(backend="dask"),
+        distributed.get_task_stream(client) as stream,
+    ):
+        remote = fit(X, groups, y, pooling=1)
     assert any("_fit_piece" in str(task["key"]) for task in stream.data)
     assert_array_equal(remote.coef_, fit(X, groups, y, pooling=1).coef_)
 
