@@ -2,7 +2,7 @@
 Decoding over time
 ==================
 
-Find when EEG reveals a person's intent, with a permutation test over all time points at once.
+Find when and where EEG reveals a person's intent, with a permutation test over all time points.
 
 The data is set Ia of the second BCI Competition (Birbaumer, Hinterberger and others, University of
 Tübingen), in which a person moved a cursor up or down by slow cortical potentials. It needs
@@ -38,15 +38,41 @@ seconds = 2 + (np.arange(X.shape[2]) + 0.5) / 8
 # ---------------------------
 # The call fits 28 time points on 5 folds, for the real labels and for 99 shuffles: 14,000 models.
 # A corrected p-value compares a time point with the best of all time points under each shuffle, so
-# it allows for having looked at them all.
+# it allows for having looked at them all. A cluster's p-value does the same for a run of
+# neighbouring time points, and so also finds an effect that is weak but lasts.
 
 model, folds = LogisticCDAClassifier(), StratifiedKFold(5, shuffle=True, random_state=0)
-result = cross_validate_many(model, X, y, cv=folds, scoring="roc_auc", n_permutations=99)
+result = cross_validate_many(
+    model, X, y, cv=folds, scoring="roc_auc", n_permutations=99, keep=["probabilities", "patterns"]
+)
 print(result)
 print(f"{(result.corrected_p_values < 0.05).sum()} time points have a corrected p under 0.05.")
 
 figure, ax = plt.subplots(figsize=(7.5, 3.8), layout="constrained")
 plot_slices(result, times=seconds, ax=ax).set_xlabel("seconds into the trial")
+plt.show()
+
+# %%
+# More than scores
+# ----------------
+# The same call has kept each trial's probabilities, from the fold that did not train on it, and
+# each model's *pattern*: how each channel varies with the model's score. A coefficient may only
+# cancel another channel's noise, so it is the pattern that shows where the signal is. Here all six
+# channels carry it alike.
+
+figure, (left, right) = plt.subplots(1, 2, figsize=(7.5, 3.4), layout="constrained")
+for label in result.classes:
+    left.plot(seconds, result.probabilities[:, y == label, 1].mean(axis=1), label=label)
+left.set(xlabel="seconds into the trial", ylabel=f"mean probability of {result.classes[1]}")
+left.legend(title="true class", frameon=False)
+
+patterns = result.patterns.mean(axis=1)[:, 0]  # over the folds, for the one output
+reach = np.abs(patterns).max()
+mesh = right.pcolormesh(
+    seconds, np.arange(1, 7), patterns.T, cmap="RdBu_r", vmin=-reach, vmax=reach
+)
+right.set(xlabel="seconds into the trial", ylabel="channel")
+figure.colorbar(mesh, label="pattern")
 plt.show()
 
 # %%
