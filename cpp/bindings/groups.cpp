@@ -44,15 +44,12 @@ py::dict fit_groups(const py::handle& x, const py::handle& given, const py::hand
   return result;
 }
 
-py::array scales_within_groups(const py::handle& x, const py::handle& given,
-                               const py::handle& of_rows, int count, const py::handle& settings) {
+py::array pooling_scales(const py::handle& x, const py::handle& given, const py::handle& settings) {
   const Matrix matrix(x);
   const detail::FitRequest request = to_request(given, matrix.view().n_rows);
-  const detail::Groups groups = to_groups(of_rows, count, matrix.view());
   return to_array(without_gil(settings, [&](auto& execution) {
-    return detail::scales_within_groups(matrix.view(), request.tasks.at(0).target,
-                                        std::get<LogisticOptions>(request.options), groups,
-                                        execution);
+    return detail::pooling_scales(matrix.view(), request.tasks.at(0).target,
+                                  std::get<LogisticOptions>(request.options), execution);
   }));
 }
 
@@ -137,7 +134,7 @@ auto by_group(Function function) {
 
 void bind_groups(py::module_& module) {
   module.def("fit_groups", &fit_groups);
-  module.def("scales_within_groups", &scales_within_groups);
+  module.def("pooling_scales", &pooling_scales);
   module.def("predict_by_group",
              by_group<std::int32_t>([](auto&... all) { return predict(all...); }));
   module.def("predict_proba_by_group",

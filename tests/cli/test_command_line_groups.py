@@ -71,6 +71,17 @@ def test_a_model_from_python_finds_its_keys_in_a_file(run, name):
     assert "have 2" in run.error("predict", "model", "other.csv", "--by", "store")
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+@pytest.mark.parametrize("names", [("data.csv", "data.parquet"), ("data.parquet", "data.csv")])
+def test_dates_are_the_same_keys_in_csv_and_parquet(run, names, zone):
+    frame = FRAME.assign(shop=pd.to_datetime(GROUPS, unit="D").tz_localize(zone), kind=LABELS)
+    frame.to_csv("data.csv", index=False)
+    frame.to_parquet("data.parquet")
+    run("fit", names[0], *FIT[2:])
+    assert run("evaluate", "model", names[0]) == run("evaluate", "model", names[1])
+    assert not run.messages
+
+
 def test_groups_go_with_weights_categories_and_several_labels(run):
     weights, colours = np.arange(len(Y)) % 3, np.array(["red", "blue"])[(Y + GROUPS) % 2]
     FRAME.assign(kind=LABELS, big=Y > 0, w=weights, colour=colours).to_csv("data.csv", index=False)

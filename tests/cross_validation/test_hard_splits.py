@@ -134,6 +134,17 @@ def test_a_split_that_cannot_be_fitted_gives_nan_and_one_warning(estimator, n_co
         cross_validate_many(estimator, X, y, cv=splits[1:2], scoring=scoring, n_permutations=5)
 
 
+def test_the_log_loss_of_one_subject_does_not_depend_on_the_other_scorers():
+    X, y, groups = subjects(0, 3, 2)
+    arguments = {"cv": ms.LeaveOneGroupOut(), "groups": groups}
+    alone = cross_validate_many(CDAClassifier(), X, y, scoring="neg_log_loss", **arguments)
+    both = cross_validate_many(
+        CDAClassifier(), X, y, scoring=["neg_log_loss", "f1_micro"], **arguments
+    )
+    assert np.isfinite(alone.scores).all()
+    assert_same(both["neg_log_loss"].scores, alone.scores)
+
+
 def test_a_fault_in_one_fit_spares_those_that_share_its_passes():
     X, y = data(60, 4, n_classes=3)
     splits = [(np.r_[:40], np.r_[40:60]), (np.flatnonzero(y > 0), np.r_[:9])]
@@ -152,6 +163,7 @@ def test_permutations_that_cannot_be_fitted_are_left_out():
     assert len(caught) == 1
     null = result.permutation_scores[0]
     assert 5 < np.isnan(null).sum() < 25
+    assert f"{np.isnan(null).sum()} of 30" in str(caught[0].message)
     assert_allclose(
         result.p_values, (1 + np.sum(null >= result.mean_scores)) / (1 + np.isfinite(null).sum())
     )

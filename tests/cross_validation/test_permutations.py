@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage, stats
-from sklearn.model_selection import GroupKFold, KFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold
 
 from centroda import LogisticCDAClassifier, cross_validate_many
 
@@ -70,6 +70,9 @@ def test_whole_groups_are_shuffled():
     assert (by_subject.sum(axis=(1, 2)) == 24).all()
     assert len(np.unique(seen, axis=0)) > 95
     assert cross_validate_many(MODEL, X, y, cv=GroupKFold(4), **arguments).p_values <= 0.02
+    by_number = cross_validate_many(MODEL, X, y, cv=4, **arguments)
+    expected = cross_validate_many(MODEL, X, y, cv=StratifiedGroupKFold(4), **arguments)
+    assert_array_equal(by_number.permutation_scores, expected.permutation_scores)
     y[4] = 1
     with pytest.raises(ValueError, match="one label for each group, but the group of row 4"):
         cross_validate_many(MODEL, X, y, **arguments)

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, TimeSeriesSplit
 
 from centroda import CDAClassifier, GroupedClassifier, LogisticCDAClassifier
 from grouped_cases import shops, without_classes
@@ -73,9 +73,7 @@ def centred_optimum(X, groups, y, weights, pooled, strength, group):
         return mean * (mean**2 > variance) * pooled.fit_intercept
 
     origins = np.array([origin_of(groups == one) for one in np.unique(groups)])
-    within = np.average((X - origins[groups]) ** 2, 0, weights)
-    variance = moments(slice(None))[1]
-    scales = np.sqrt(variance / variance.sum() / within)
+    scales = 1 / np.sqrt(moments(slice(None))[1].sum())
     own = groups == group
     rows = np.c_[(X[own] - origins[group]) * scales, np.full(own.sum(), pooled.fit_intercept)]
     base = X[own] @ pooled.coef_.T + pooled.intercept_
@@ -153,6 +151,50 @@ def test_the_default_is_as_good_as_the_better_extreme(kind):
         warnings.simplefilter("ignore")
         default, *others = held_out_losses(X, groups, y)
     assert default < min(others) + 0.01
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-7, 0.003])
+def test_a_feature_that_hardly_varies_within_groups_may_drift(jitter):
+    X, groups, y = shops(60, rows=(40, 80))
+    random = np.random.default_rng(1)
+    age = random.uniform(20, 80, 60)[groups] * (1 + jitter * random.normal(size=len(y)))
+    model = fit(np.c_[X, age], groups, y)
+    now, later = (model.predict_proba(np.c_[X, age + years, groups]) for years in (0, 1))
+    assert np.abs(later - now).max() < 0.02
+
+
+@pytest.mark.parametrize("weight", [30, 1e6])
+def test_the_default_pools_as_much_under_large_weights(weight):
+    X, groups, y = shops(60, rows=(10, 40), spread=0.4)
+    plain, heavy = fit(X, groups, y), fit(X, groups, y, weights=np.full(len(y), weight))
+    assert heavy.pooling_ == pytest.approx(weight * plain.pooling_)
+    assert_allclose(heavy.coef_, plain.coef_, atol=0.02)
+
+
+@pytest.mark.filterwarnings("ignore:In the pooled model")
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_the_default_copes_where_the_pooled_search_finds_nothing(l1_ratio):
+    X, groups, _ = shops(20, rows=(80, 81))
+    X, groups = np.r_[X, X], np.r_[groups, groups + 20]
+    y = X[:, 0] * np.where(groups < 20, 3, -3) > np.tile(
+        np.random.default_rng(0).logistic(size=1600), 2
+    ) * np.where(groups < 20, 1, -1)
+    model = fit(X, groups, y, LogisticCDAClassifier(alpha="auto", l1_ratio=l1_ratio))
+    assert model.cv_scores_[-1] > -0.5
+    assert model.score(np.c_[X, groups], y) > 0.8
+
+
+@pytest.mark.parametrize(
+    "cv", [KFold(5), TimeSeriesSplit(5), GroupKFold(3)], ids=lambda cv: type(cv).__name__
+)
+@pytest.mark.parametrize(("alpha", "pooling"), [(1, "auto"), ([1, 2], 0)])
+def test_splits_that_hold_out_whole_groups_are_refused(cv, alpha, pooling):
+    X, groups, y = shops(60)
+    estimator, order = LogisticCDAClassifier(alpha=alpha, cv=cv), np.argsort(groups)
+    with pytest.raises(ValueError, match="cv=None"):
+        fit(X[order], groups[order], y[order], estimator, pooling=pooling)
+    if not isinstance(cv, GroupKFold):
+        assert fit(X, groups, y, estimator, pooling=pooling).pooling_ < 10
 
 
 def test_a_group_that_lacks_classes_borrows_them():

@@ -36,6 +36,7 @@ KEYS = {
     "text": NAMES,
     "whole": np.array([-3, 0, 2**40, 5, 1, 9]),
     "fractions": np.array([0.1, 0.25, 1, 2, 30, -1.5], np.float32),
+    "durations": DAYS.astype("datetime64[ms]") - DAYS[1],
     "days": DAYS.astype("datetime64[ms]") + np.arange(6) * 500 * (np.arange(6) > 3),
 }
 
@@ -69,6 +70,7 @@ def test_keys_are_the_same_in_any_table_and_in_a_file(trained_on, kind, tmp_path
         pd.Series(DAYS[GROUPS].tolist()),
         pl.Series(NAMES[GROUPS], dtype=pl.Categorical),
         pl.Series(NAMES[GROUPS], dtype=pl.Enum([*NAMES, "unused"])),
+        pd.to_timedelta(GROUPS, "h"),
         pl.Series(DAYS[GROUPS]),
         pl.Series(GROUPS, dtype=pl.UInt8),
     ],
@@ -138,6 +140,25 @@ def test_keys_of_another_kind_are_refused():
             model.predict(pd.DataFrame(table(keys)))
     with pytest.raises(TypeError, match="mix int, str"):
         grouped().fit(pd.DataFrame(table([1, "1"] + [2] * (len(Y) - 2))), Y)
+
+
+@pytest.mark.parametrize("dropped", [2, 5])
+def test_a_value_of_an_arrow_dictionary_that_no_row_has_is_no_group(dropped):
+    rows = pa.table(table(pa.DictionaryArray.from_arrays(GROUPS, [*"abcdef"])))
+    model = grouped().fit(rows.filter(dropped != GROUPS), Y[dropped != GROUPS])
+    assert model.groups_ == [key for key in "abcdef" if key != "abcdef"[dropped]]
+    assert model.predict(rows).shape == Y.shape
+
+
+def test_a_batch_without_any_known_key_is_warned_of(recwarn):
+    model = grouped().fit(pd.DataFrame(table(np.array([*"abcdef"])[GROUPS])), Y)
+    model.predict(pd.DataFrame(table("new")))
+    assert not recwarn
+    for keys in (np.array([*"ABCDEF"])[GROUPS], None):
+        with pytest.warns(
+            UserWarning, match="No row of X has one of the groups' keys, such as 'a'"
+        ):
+            model.predict(pd.DataFrame(table(keys)))
 
 
 def test_a_day_is_found_however_it_is_written():

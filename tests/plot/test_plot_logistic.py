@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
 
-from centroda import LogisticCDAClassifier, fit_path
+from centroda import GroupedClassifier, LogisticCDAClassifier, fit_path
 from centroda.plot import plot_path, plot_projections, plot_rotations, plot_scores, plot_weights
 
 figure = pytest.importorskip("matplotlib.figure")
@@ -102,3 +102,12 @@ def test_a_path_needs_models_that_share_an_axis(model, ax):
         plot_path(model, ax=ax)
     with pytest.raises(ValueError, match="finite C"):
         plot_path([model, LogisticCDAClassifier(C=1).fit(X, y)], ax=ax)
+
+
+def test_a_groups_model_says_that_it_has_no_iterations_to_draw():
+    X, y = np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) % 2
+    grouped = GroupedClassifier(LogisticCDAClassifier(), 0, pooling=1)
+    model = grouped.fit(np.c_[np.arange(40) // 20, X], y)[1]
+    for draw in (plot_scores, lambda own: plot_rotations(own, X, y)):
+        with pytest.raises(ValueError, match="a group's model"):
+            draw(model)

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "fit/own_rows.hpp"
-#include "groups/members.hpp"
 #include "matrix/cells.hpp"
 #include "matrix/typed.hpp"
 #include "prepare/survey.hpp"
@@ -16,18 +15,15 @@
 namespace centroda::detail {
 namespace {
 
-// The means become the origin. A mean can exceed the deviation only where most values are not 0.
-Spreads spreads_about_origin(const MatrixView& x, const double* weights, bool has_intercept,
-                             const Execution& execution) {
+// A mean can exceed the deviation only where most values are not 0.
+std::vector<double> origin_of(const MatrixView& x, const double* weights,
+                              const Execution& execution) {
   Workers workers(execution, static_cast<double>(stored_values(x)));
-  Spreads spreads(std::move(measure_moments(x, {weights}, workers)[0]), x.scalar);
-  for (std::size_t j = 0; j < spreads.mean.size(); ++j) {
-    const double square = spreads.mean[j] * spreads.mean[j];
-    if (has_intercept && square > spreads.variance[j]) continue;
-    spreads.variance[j] += square;
-    spreads.mean[j] = 0;
+  Moments moments = std::move(measure_moments(x, {weights}, workers)[0]);
+  for (std::size_t j = 0; j < moments.mean.size(); ++j) {
+    if (moments.mean[j] * moments.mean[j] <= moments.variance[j]) moments.mean[j] = 0;
   }
-  return spreads;
+  return std::move(moments.mean);
 }
 
 // The rows as (x - origin) * scales, and then `last`.
@@ -105,8 +101,8 @@ LinearFit fit_centred(const MatrixView& x, const Target& target, const LogisticO
                       const Pooling& pooling, const Execution& execution) {
   Execution quiet = execution;
   if (execution.progress) quiet.progress = [&](double) { return execution.progress(0); };
-  const std::vector<double> origin =
-      spreads_about_origin(x, target.weights, options.fit_intercept, quiet).mean;
+  const std::vector<double> origin = options.fit_intercept ? origin_of(x, target.weights, quiet)
+                                                           : std::vector<double>(x.n_features);
   const std::vector<double> offsets = decision_function(pooling.model, x, quiet);
 
   LogisticOptions of_difference;
@@ -126,44 +122,14 @@ LinearFit fit_centred(const MatrixView& x, const Target& target, const LogisticO
   });
 }
 
-std::vector<double> scales_within_groups(const MatrixView& x, const Target& target,
-                                         const LogisticOptions& options, Groups groups,
-                                         const Execution& execution) {
-  const Members members(x, groups);
-  const Scaling whole = normalised(
-      *survey(x, target, {options.standardize, false, threshold::kMostStretch}, execution).scaling);
-
-  // Each stripe of groups has its own sum, so the total does not depend on the threads.
-  const Index budget = execution.memory_budget;
-  const Index n_stripes =
-      std::min<Index>(64, Budget(budget).count(Use::spectra, 16 * x.n_features));
-  std::vector<Moments> stripes(n_stripes);
-  std::vector<Cost> costs(n_stripes);
-  for (Index group = 0; group < groups.count; ++group)
-    costs[group % n_stripes].is_small &= cost_on_rows(x, members[group], 1, 1, budget).is_small;
-  const auto add_stripe = [&](Index stripe, int /*worker*/, const Execution& own_execution) {
-    for (Index group = stripe; group < groups.count; group += n_stripes) {
-      const Indices rows = members[group];
-      if (rows.size == 0) continue;
-      OwnRows own(x, rows);
-      const double* weights = own.gather(target.weights);
-      stripes[stripe].merge(
-          {weights ? as_array(weights, rows.size).sum() : static_cast<double>(rows.size),
-           std::vector<double>(x.n_features),
-           spreads_about_origin(own.x(), weights, options.fit_intercept, own_execution).variance});
-    }
-  };
-  run_side_by_side(n_stripes, [&](Index stripe) { return costs[stripe]; }, execution, add_stripe);
-  Moments within;
-  for (const Moments& stripe : stripes) {
-    if (stripe.weight > 0) within.merge(stripe);
-  }
-  std::vector<double> scales(x.n_features);
-  for (std::size_t j = 0; j < within.variance.size(); ++j) {
-    if (within.variance[j] > 0)
-      scales[j] = whole.scale[j] * std::sqrt(whole.variance[j] / within.variance[j]);
-  }
-  return scales;
+// A feature that hardly varies within the groups must not be inflated to the size of the others.
+// Its noise would get a steep slope, which the least drift in it then multiplies.
+std::vector<double> pooling_scales(const MatrixView& x, const Target& target,
+                                   const LogisticOptions& options, const Execution& execution) {
+  const Scaling scaling =
+      *survey(x, target, {options.standardize, false, threshold::kMostStretch}, execution).scaling;
+  return normalised(options.fit_intercept ? scaling : about_origin(scaling, options.standardize))
+      .scale;
 }
 
 }  // namespace centroda::detail

@@ -107,7 +107,8 @@ def _add_data(command: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME",
         help="a column, named as for --label, that says each row's group; every group has a model "
-        "of its own; may be repeated; a model remembers these names",
+        "of its own; may be repeated; a model remembers these names; with "
+        "--estimator logistic, small groups borrow from the rest",
     )
     group = command.add_argument_group("reading DATA")
     group.add_argument("--format", choices=FORMATS, help="by default, from the file's extension")

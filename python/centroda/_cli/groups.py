@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from argparse import Namespace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from centroda import GroupedClassifier
 from centroda._cli.request import listing
 from centroda._cli.spelling import places_among
-from centroda._grouped.keys import Keys, Places, find_groups, moved, texts_of
+from centroda._grouped.keys import Keys, Places, find_groups, in_utc, moved
 from centroda._model_file import Contents
 
 
@@ -45,10 +46,9 @@ def key_columns(arguments: Namespace, contents: Contents) -> list[str]:
 def places_of_rows(model: GroupedClassifier, columns: list[NDArray[Any]]) -> Places:
     """Files have lost the keys' types, so they are matched as text, or else as 1.0 is to 1."""
     found, of_rows = find_groups(columns)
-    known, spelt = model._keys.texts().T, []
-    for texts, stored, own in zip(known, model._keys.columns, found.columns, strict=True):
+    known, spelt = _spelt_alike(model._keys.texts().T), []
+    for texts, written in zip(known, _spelt_alike(found.texts().T), strict=True):
         distinct = np.unique(texts)
-        written = texts_of(own.astype(stored.dtype) if stored.dtype.kind == "M" else own)
         matches = places_among(written.tolist(), distinct.tolist())
         spelt.append(np.where(matches < 0, written, distinct[matches]))
     places = Keys(list(known)).places_of(Keys(spelt), model._by_names)
@@ -60,6 +60,18 @@ def places_of_rows(model: GroupedClassifier, columns: list[NDArray[Any]]) -> Pla
             stacklevel=1,
         )
     return moved(of_rows, places)
+
+
+def _spelt_alike(texts: NDArray[np.object_]) -> NDArray[np.object_]:
+    """One moment has many spellings, as 2024-03-01 and 2024-03-01 00:00:00+00:00 are."""
+
+    def spelt(text: str) -> str:
+        try:
+            return in_utc(datetime.fromisoformat(text)).isoformat() if "-" in text else text
+        except ValueError:
+            return text
+
+    return np.vectorize(spelt, [object])(texts)
 
 
 def answer(model: Any, method: str, X: Any, places: Places | None, start: int) -> NDArray[Any]:

@@ -10,25 +10,27 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from centroda import _core, _warnings
 from centroda import _parameters as parameters
 from centroda._execution import Execution, execution, quiet_execution
 from centroda._grouped import keys
-from centroda._grouped.fitting import GroupFits, fit_groups
+from centroda._grouped.fitting import GroupFits, fit_separately, splits_within_groups
 from centroda._grouped.keys import Keys, Places
 from centroda._grouped.models import alone
-from centroda._grouped.pooling import STRENGTHS, Pooling
+from centroda._grouped.pooling import Pooling
 from centroda._inputs import Matrix, read_matrix, read_weights, real_type, unchanged_on_failure
 from centroda._labels import read_labels
 from centroda._linear.cda import CDAClassifier
 from centroda._linear.logistic import LogisticCDAClassifier
-from centroda._linear.splits import make_splits
-from centroda._linear.targets import Request, Target, count_outputs
+from centroda._linear.targets import Target, count_outputs
 from centroda._scoring import AccuracyMixin
 
 _MOST_BYTES = 8 * 2**30  # as for any one model
+# One new group is ordinary. So many rows without any known one are more likely a mistake.
+_MANY_ROWS = 100
 
 
 class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
@@ -50,8 +52,9 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
     pooling : "auto" or float, default="auto"
         How strongly each group's logistic regression is drawn towards the pooled one, so that small
         groups borrow from the rest. It is on the scale of `alpha`, and replaces the estimator's
-        penalty for the groups. 0 gives separate fits. "auto" chooses it on held-out rows, which the
-        estimator's `cv` picks. CDA's groups are always separate.
+        penalty for the groups, which keep to the features that a sparse pooled model uses. 0 gives
+        separate fits. "auto" chooses it on held-out rows, which the estimator's `cv` picks. CDA's
+        groups are always separate.
 
     Attributes
     ----------
@@ -211,14 +214,17 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
 
     @property
     def groups_(self) -> list[Any]:
+        check_is_fitted(self)
         return self._keys.listed
 
     @property
     def coef_(self) -> NDArray[Any]:
+        check_is_fitted(self)
         return self._models.coef
 
     @property
     def intercept_(self) -> NDArray[np.float64]:
+        check_is_fitted(self)
         return self._models.intercept
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -238,6 +244,11 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
                 "before it, in a pipeline."
             )
         is_cda = isinstance(self.estimator, CDAClassifier)
+        if not is_cda and _needs_groups(self.estimator.cv):
+            raise ValueError(
+                f"cv={self.estimator.cv!r} holds out whole groups, but a group's model must be "
+                "tested on rows of its own. Pass cv=None, or a TimeSeriesSplit."
+            )
         if isinstance(self.pooling, str) and self.pooling == "auto":
             return 0.0 if is_cda else None
         strength = parameters.number(
@@ -298,19 +309,18 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
         if strength != 0:
             pooling = Pooling(pooled, X, target, places, settings.part(0, 0))
         if strength is None:
-            self.poolings_, self.cv_scores_ = (
-                STRENGTHS.copy(),
-                pooling.search(settings.part(0, 0.5)),
-            )
-            strength, settings = float(STRENGTHS[self.cv_scores_.argmax()]), settings.part(0.5, 1)
+            self.poolings_ = pooling.strengths
+            self.cv_scores_ = pooling.search(settings.part(0, 0.5))
+            strength = float(self.poolings_[self.cv_scores_.argmax()])
+            settings = settings.part(0.5, 1)
         self.pooling_ = strength
         if strength > 0:
             return pooling.fit(strength, settings)
-        request = Request(pooled._options(), [target])
         if isinstance(pooled, LogisticCDAClassifier) and pooled._searches():
-            splits = make_splits(pooled.cv, X, target, None, pooled.random_state)
-            request = Request(request.options, [target._replace(splits=splits)], pooled._alphas())
-        return fit_groups(X, request, places, None, settings, pooled.n_jobs)
+            target = target._replace(
+                splits=splits_within_groups(pooled, X, target, places, "alpha")
+            )
+        return fit_separately(pooled, X, target, places, settings)
 
     def _warn(self, of_pooled: list[_warnings.Notice], flags: NDArray[np.uint8]) -> None:
         notices = [(f"In the pooled model: {text}", category) for text, category in of_pooled]
@@ -338,7 +348,13 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
         features, columns = keys.split_columns(X, places)
         matrix = read_matrix(self.pooled_, features, reset=False, narrow=True)
         found, of_rows = keys.find_groups(columns)
-        return matrix, keys.moved(of_rows, self._keys.places_of(found, self._by_names))
+        known = self._keys.places_of(found, self._by_names)
+        if len(found) != 1 and len(of_rows) >= _MANY_ROWS and not (known >= 0).any():
+            _warnings.warn(
+                f"No row of X has one of the groups' keys, such as {self.groups_[0]!r}, so all get "
+                f"the pooled model. Check that {self._by_names} is written as it was in fit."
+            )
+        return matrix, keys.moved(of_rows, known)
 
     def _predict(self, X: Matrix, places: Places) -> NDArray[Any]:
         return self.classes_[self._route(_core.predict_by_group, X, places, 1)[:, 0]]
@@ -355,6 +371,10 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
             only_new = is_new.astype(np.int32) - 1
             results[is_new] = alone(self.pooled_).apply(function, X, only_new, *rest)[is_new]
         return results
+
+
+def _needs_groups(cv: Any) -> bool:
+    return hasattr(cv, "split") and bool(get_routing_for_object(cv).consumes("split", ["groups"]))
 
 
 def _check_size(n_groups: int, target: Target, X: Matrix) -> None:

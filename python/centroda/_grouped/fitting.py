@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,11 @@ from centroda._execution import Execution, spread
 from centroda._grouped.keys import Places
 from centroda._grouped.models import GroupModels, stacked
 from centroda._inputs import Matrix
-from centroda._linear.targets import Request, Split
+from centroda._linear.splits import make_splits, read_cv
+from centroda._linear.targets import Request, Split, Target
+
+# Splits that hold out whole groups can judge only the few that their edges cut.
+_LEAST_JUDGED = 0.25
 
 
 class Centre(NamedTuple):
@@ -31,6 +36,33 @@ class GroupFits(NamedTuple):
     models: GroupModels
     flags: NDArray[np.uint8]
     outlier_rows: NDArray[np.int64]
+
+
+def splits_within_groups(
+    pooled: Any, X: Matrix, target: Target, places: Places, searched: str
+) -> list[Split]:
+    """Those of the estimator's `cv`. A group's model is judged only where it has training rows."""
+    splits = make_splits(pooled.cv, X, target, None, pooled.random_state, searched)
+    if isinstance(read_cv(pooled.cv), Integral):
+        return splits
+    n_tested = n_judged = 0
+    for split in splits:
+        trained, tested = (np.bincount(places + 1, counts)[1:] for counts in split)
+        n_tested, n_judged = n_tested + tested.sum(), n_judged + tested[trained > 0].sum()
+    if n_judged < _LEAST_JUDGED * n_tested:
+        raise ValueError(
+            f"The estimator's cv mostly tests groups that it does not train on, so {searched} "
+            "cannot be chosen. Sort the rows by time and not by group, or pass cv=None."
+        )
+    return splits
+
+
+def fit_separately(
+    pooled: Any, X: Matrix, target: Target, places: Places, settings: Execution
+) -> GroupFits:
+    """With the arguments of the pooled model. A search for alpha needs the target's splits."""
+    request = Request(pooled._options(), [target], pooled._alphas() if target.splits else ())
+    return fit_groups(X, request, places, None, settings, pooled.n_jobs)
 
 
 def fit_groups(

@@ -38,7 +38,7 @@ class Keys:
 
     def place_of(self, key: Any) -> int:
         """-1 if it is none of them."""
-        parts = key if isinstance(key, tuple) else (key,)
+        parts = key if isinstance(key, tuple | list) else (key,)
         if len(parts) != len(self.columns) or not all(isinstance(p, Hashable) for p in parts):
             return -1
         plain = Keys([_plain(np.array([part], object)) for part in parts])
@@ -56,10 +56,10 @@ class Keys:
 
     def texts(self) -> NDArray[np.object_]:
         """Groups by columns, as C++ and the command line read them."""
-        return np.column_stack([texts_of(column) for column in self.columns])
+        return np.column_stack([_texts_of(column) for column in self.columns])
 
 
-def texts_of(column: NDArray[Any]) -> NDArray[np.object_]:
+def _texts_of(column: NDArray[Any]) -> NDArray[np.object_]:
     if column.dtype.kind == "M":
         texts = np.char.rstrip(np.char.rstrip(np.datetime_as_string(column), "0"), ".")
         return np.char.replace(texts, "T00:00:00", "").astype(object)
@@ -185,7 +185,8 @@ def _distinct_values(column: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         places = column.replace_strict(values, np.arange(len(values)), default=-1)
         return np.asarray(values), np.asarray(places, np.intp)
     if hasattr(column, "dictionary_encode"):  # Arrow
-        encoded = column.dictionary_encode()
+        # A dictionary that it has already may hold values that no row does.
+        encoded = column.cast(getattr(column.type, "value_type", column.type)).dictionary_encode()
         encoded = encoded.combine_chunks() if hasattr(encoded, "chunks") else encoded
         return np.asarray(encoded.dictionary), np.asarray(encoded.indices.cast("i4").fill_null(-1))
     if np.ma.is_masked(column):
@@ -211,15 +212,17 @@ def _plain(values: NDArray[Any]) -> NDArray[Any]:
         kinds = set(map(type, values))
         if kinds <= {str}:
             return values
-        if all(issubclass(kind, Real | np.bool_) for kind in kinds):
+        if all(issubclass(kind, Real | np.bool_) for kind in kinds):  # or NumPy's durations
             values = np.array(values.tolist())
         elif all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
-            values = np.array([_in_utc(moment) for moment in values], "datetime64[us]")
+            values = np.array([in_utc(moment) for moment in values], "datetime64[us]")
+        elif all(issubclass(kind, datetime.timedelta) for kind in kinds):
+            values = values.astype("timedelta64[us]")
         elif any(issubclass(kind, Real) for kind in kinds):
             names = ", ".join(sorted(kind.__name__ for kind in kinds))
             raise TypeError(f"The groups' keys mix {names}. Make them all text or all numbers.")
-    if values.dtype.kind == "M":
-        return values.astype("datetime64[us]")
+    if values.dtype.kind in "Mm":
+        return values.astype(f"{values.dtype.kind}8[us]")
     if values.dtype.kind == "f" and ((values == values.round()) & (abs(values) < 2.0**63)).all():
         return values.astype(np.int64)
     if values.dtype.kind == "f":
@@ -233,11 +236,11 @@ def _plain(values: NDArray[Any]) -> NDArray[Any]:
     return np.array([str(value) for value in values], object)
 
 
-def _in_utc(moment: Any) -> Any:
+def in_utc(moment: Any) -> Any:
     if getattr(moment, "tzinfo", None) is None:
         return moment
     return moment.astimezone(datetime.timezone.utc).replace(tzinfo=None)
 
 
 def _kind(column: NDArray[Any]) -> str:
-    return {"O": "text", "M": "dates"}.get(column.dtype.kind, "numbers")
+    return {"O": "text", "M": "dates", "m": "durations"}.get(column.dtype.kind, "numbers")

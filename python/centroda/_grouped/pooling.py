@@ -10,17 +10,23 @@ from sklearn.base import clone
 
 from centroda import _core, _warnings
 from centroda._execution import Execution
-from centroda._grouped.fitting import Centre, GroupFits, fit_groups
+from centroda._grouped.fitting import (
+    Centre,
+    GroupFits,
+    fit_groups,
+    fit_separately,
+    splits_within_groups,
+)
 from centroda._grouped.keys import Places, moved, renumbered
 from centroda._inputs import Matrix
-from centroda._linear.splits import make_splits
 from centroda._linear.targets import Request, Split, Target
 from centroda._parameters import seed
 
 # At strength s, a group's log odds are expected to deviate from the pooled ones by about √(2 / s):
 # from 0.04, which is no difference, down to the default alpha of a separate fit. The steps are
-# finest where groups are most often found. 0 is for groups that have nothing in common.
-STRENGTHS = np.array([1000, 100, 10, 3, 1, 0.3, 0.1, 0.03, 0])
+# finest where groups are most often found. 0 is for groups that have nothing in common. They are
+# for weights of 1, and grow with the mean weight, as the loss does.
+_STRENGTHS = np.array([1000, 100, 10, 3, 1, 0.3, 0.1, 0.03, 0])
 
 # The strengths are compared on the same rows, so this many settle a difference in log-loss of about
 # 0.001. They come from at least this many groups, which differ more than rows do.
@@ -36,13 +42,12 @@ class Pooling:
         self._pooled, self._X, self._target, self._places = pooled, X, target, places
         self._weights: Any = np.ones(X.shape[0]) if target.weights is None else target.weights
         self._factors = _class_factors(pooled, target)[target.labels]
+        self.strengths = _STRENGTHS * np.mean(self._weights * self._factors, where=places >= 0)
 
         is_usual = np.ones(X.shape[0], bool)
         is_usual[pooled.outlier_rows_] = False
         usual = target if is_usual.all() else target._replace(weights=self._weights * is_usual)
-        groups, own = renumbered(places, is_usual)
-        request = Request(pooled._options(), [usual])
-        self._scales = _core.scales_within_groups(X, request, own, len(groups), settings)
+        self._scales = _core.pooling_scales(X, Request(pooled._options(), [usual]), settings)
         if pooled.l1_ratio > 0 and np.inf != pooled.C:  # the groups stay as sparse as it is
             self._scales *= pooled.coef_.any(axis=0)
         # Where most of a group's rows are far from all the rest, that is what the group is like.
@@ -54,16 +59,17 @@ class Pooling:
         return fits._replace(outlier_rows=np.flatnonzero(~self._is_kept))
 
     def search(self, settings: Execution) -> NDArray[np.float64]:
-        """Minus the log-loss of each of `STRENGTHS`, on rows that neither model was trained on."""
+        """Minus the log-loss of each of `strengths`, on rows that neither model was trained on."""
         pooled, places = self._pooled, self._places
-        splits = make_splits(pooled.cv, self._X, self._target, None, pooled.random_state, "pooling")
+        splits = splits_within_groups(pooled, self._X, self._target, places, "pooling")
+        inner = splits if pooled._searches() else []
         is_sampled = self._sample_groups(splits[0])[places] & (places >= 0)
         n_tested = np.cumsum([0] + [np.count_nonzero(own.test[is_sampled]) for own in splits])
         splits = splits[: np.searchsorted(n_tested, _ENOUGH_TEST_ROWS)]
-        sums = np.zeros(len(STRENGTHS) + 1)
+        sums = np.zeros(len(_STRENGTHS) + 1)
         with _warnings.collected():  # the final fits will show the same faults
             for split, (_, part) in zip(splits, settings.in_steps(len(splits)), strict=True):
-                sums += self._score(split, is_sampled, part)
+                sums += self._score(split, inner, is_sampled, part)
         return sums[:-1] / (sums[-1] or 1)
 
     def _sample_groups(self, split: Split) -> NDArray[np.bool_]:
@@ -72,8 +78,13 @@ class Pooling:
         count = int(np.searchsorted(np.cumsum(sizes[order]), _ENOUGH_TEST_ROWS)) + 1
         return np.argsort(order) < max(count, _ENOUGH_GROUPS)
 
-    def _score(self, split: Split, is_sampled: Any, settings: Execution) -> NDArray[np.float64]:
-        """Σ weight · log probability for each strength, and then Σ weight."""
+    def _score(
+        self, split: Split, inner: list[Split], is_sampled: Any, settings: Execution
+    ) -> NDArray[np.float64]:
+        """Σ weight · log probability for each strength, and then Σ weight.
+
+        Separate fits search for their alpha on their training rows of the `inner` splits.
+        """
         X, labels, weights = self._X, self._target.labels, self._weights * split.training
         groups, places = renumbered(self._places, is_sampled & self._is_kept & (weights > 0))
         known = np.full(self._places.max() + 1, -1)
@@ -81,7 +92,7 @@ class Pooling:
         rows = np.flatnonzero((split.test > 0) & (moved(self._places, known) >= 0))
         test_places = moved(self._places[rows], known)
         test_weights = (self._weights * self._factors * split.test)[rows]
-        sums = np.append(np.zeros(len(STRENGTHS)), test_weights.sum())
+        sums = np.append(np.zeros(len(_STRENGTHS)), test_weights.sum())
         if not len(rows):
             return sums
 
@@ -91,8 +102,12 @@ class Pooling:
         pooled._train([pooled], X, [target], pooled._options(), settings.part(0, 0.1))
         n_classes = len(pooled.classes_)
         step = max(1, settings.set_aside()[0] // (8 * (X.size // X.shape[0] + n_classes)))
-        for at, part in settings.part(0.1, 1).in_steps(len(STRENGTHS)):
-            models = self._fit(pooled, weights, places, STRENGTHS[at][0], part).models
+        for at, part in settings.part(0.1, 1).in_steps(len(_STRENGTHS)):
+            if strength := self.strengths[at][0]:
+                models = self._fit(pooled, weights, places, strength, part).models
+            else:
+                searching = target._replace(splits=inner)
+                models = fit_separately(self._pooled, X, searching, places, part).models
             for some, quiet in settings._replace(progress=None).in_steps(len(rows), step):
                 all_classes = models.apply(
                     _core.predict_proba_by_group,
@@ -109,13 +124,9 @@ class Pooling:
     def _fit(
         self, pooled: Any, weights: Any, places: Places, strength: float, settings: Execution
     ) -> GroupFits:
-        target, centre = self._target._replace(weights=weights), None
-        if strength > 0:
-            target = target._replace(weights=weights * self._factors, class_weights=())
-            centre = Centre(pooled.coef_, pooled.intercept_, self._scales, strength)
-            places = np.where(self._is_kept, places, np.int32(-1))
-        if np.all(target.weights == 1):
-            target = target._replace(weights=None)
+        target = self._target._replace(weights=weights * self._factors, class_weights=())
+        centre = Centre(pooled.coef_, pooled.intercept_, self._scales, strength)
+        places = np.where(self._is_kept, places, np.int32(-1))
         request = Request(pooled._options(), [target])
         return fit_groups(self._X, request, places, centre, settings, pooled.n_jobs)
 

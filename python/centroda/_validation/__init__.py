@@ -54,7 +54,8 @@ def cross_validate_many(
     y : array of shape (n_rows,), or array, data frame or sparse matrix of shape (n_rows, n_columns)
         Class labels.
     cv : int, splitter or iterable of splits, default=5
-        As in scikit-learn: a number gives stratified folds, without shuffling.
+        As in scikit-learn: a number gives stratified folds, without shuffling. With
+        `permute="groups"` they also keep the groups whole.
     groups : array of shape (n_rows,), optional
         For `cv`, for the estimator's own search for `alpha`, and for `permute`.
     scoring : str, callable, list of str or dict of scorers, optional

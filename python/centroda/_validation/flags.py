@@ -36,12 +36,15 @@ def warn_of_undefined_scores(
     scores: NDArray[np.float64], null: NDArray[np.float64], flags: NDArray[np.uint8], causes: Any
 ) -> None:
     """`causes` has the first message of a fit that failed, and of a scorer that refused."""
-    left_out = "The p-values leave out the permutations whose score is NaN."
-    has_gaps = np.isnan(null.sum())
+    n_gaps = np.count_nonzero(np.isnan(null.reshape(-1, max(1, null.shape[-1])).sum(axis=0)))
+    left_out = (
+        f"The p-values leave out the permutations whose score is NaN, which are up to "
+        f"{n_gaps:,} of {null.shape[-1]:,}."
+    )
     if count := np.count_nonzero(flags & FAILED):
         which = f"{count:,} of {flags.size:,} fits failed, and their scores are NaN."
         warn(f"{which} {causes['failure']}", FitFailedWarning)
-    elif has_gaps and "failure" in causes:
+    elif n_gaps and "failure" in causes:
         warn(f"{left_out} {causes['failure']}", FitFailedWarning)
     cause = causes.get(
         "refusal",
@@ -49,5 +52,5 @@ def warn_of_undefined_scores(
     )
     if count := np.count_nonzero(np.isnan(scores) & (flags & FAILED == 0)):
         warn(f"{count:,} of {scores.size:,} scores are NaN. {cause}", UndefinedMetricWarning)
-    elif has_gaps and "failure" not in causes:
+    elif n_gaps and "failure" not in causes:
         warn(f"{left_out} {cause}", UndefinedMetricWarning)

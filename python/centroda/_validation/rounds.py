@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.model_selection import StratifiedKFold, check_cv
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 
 from centroda import _warnings
 from centroda._labels import as_labels, encode_labels
@@ -70,6 +70,8 @@ class Schedule:
         if n_permutations:
             self._warn_of_idle_shuffles(self._column(place)[1] for place in range(self.n_columns))
         labels = self._column(0)[1]
+        if shuffles.are_of_groups and (cv is None or isinstance(cv, Integral)):
+            cv = StratifiedGroupKFold(5 if cv is None else cv)
         self._cv = check_cv(cv, labels, classifier=True)
         self.n_splits = self._cv.get_n_splits(views.X, labels, self._groups)
         if self.n_splits == 0:

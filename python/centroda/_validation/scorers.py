@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import check_scoring
+from sklearn.metrics import check_scoring, log_loss
 from sklearn.utils.validation import has_fit_parameter
 
 from centroda import _core, _warnings
@@ -74,42 +74,38 @@ class Scorer:
     def _score_estimators(
         self, block: Block, rounds: Rounds, kept: Kept, settings: Execution
     ) -> dict[str, Any]:
-        scorers = [check_scoring(self.estimator, one) for one in self.scorers.values()]
         template = clone(self.estimator).set_params(verbose=0, n_jobs=settings.n_threads or None)
+        scorers = [
+            _neg_log_loss if one == "neg_log_loss" else check_scoring(template, one)
+            for one in self.scorers.values()
+        ]
         results = _blank_results(block, rounds, kept, len(scorers))
         split_of = rounds.split_of.reshape(len(rounds.labels), -1)
         ends = np.cumsum([len(rounds.splits[split][1]) for split in split_of.flat])
         subsets: list[Any] = [*block.subsets] or [None]
-        fits = product(
-            enumerate(product(block.slices, subsets)), enumerate(np.ndindex(split_of.shape))
-        )
-        for fit, ((view, (X, subset)), (place, (labeling, split))) in enumerate(fits):
+        fits = product(block.slices, subsets, np.ndindex(split_of.shape))
+        for fit, (X, subset, (labeling, split)) in enumerate(fits):
+            view, place = divmod(fit, split_of.size)
             classes = rounds.columns[labeling % len(rounds.columns)].classes
-            y, (training, test) = (
-                classes[rounds.labels[labeling]],
-                rounds.splits[split_of[labeling, split]],
-            )
+            y = classes[rounds.labels[labeling]]
+            training, test = rounds.splits[split_of[labeling, split]]
+            if settings.progress is not None:
+                settings.progress(fit / len(results["flags"]))
             try:
                 model = self._fitted(template, rows := _part(X, training, subset), y, training)
-                if len(model.classes_) == len(classes):
-                    _keep_lines(results, fit, model, rows, kept)
-                for other, tested in enumerate(block.test_slices or [X]):
-                    rows = _part(tested, test, subset)
-                    if "probabilities" in kept.names:
-                        own = results["probabilities"][
-                            view, other, ends[place] - len(test) : ends[place]
-                        ]
-                        own[:, : len(classes)] = 0
-                        own[:, np.searchsorted(classes, model.classes_)] = model.predict_proba(rows)
-                    for at, scorer in enumerate(scorers):
-                        results["scores"][fit, other, at] = _score(
-                            scorer, model, rows, y[test], results
-                        )
             except ValueError as error:
                 results["flags"][fit] = _warnings.FAILED
                 results["failure"] = results["failure"] or str(error)
-            if settings.progress is not None:
-                settings.progress((fit + 1) / len(results["flags"]))
+                continue
+            if len(model.classes_) == len(classes):
+                _keep_lines(results, fit, model, rows, kept)
+            for other, tested in enumerate(block.test_slices or [X]):
+                rows = _part(tested, test, subset)
+                scores = [_score(scorer, model, rows, y[test], results) for scorer in scorers]
+                results["scores"][fit, other] = scores
+                if "probabilities" in kept.names:
+                    at = view, other, slice(ends[place] - len(test), ends[place])
+                    results["probabilities"][at][:, : len(classes)] = _of_all(model, rows, classes)
         return results
 
     def _fitted(self, template: Any, X: Any, y: NDArray[Any], rows: NDArray[Any]) -> Any:
@@ -130,6 +126,20 @@ def _by_name(scoring: Any) -> dict[Any, Any]:
             "in a dict by name."
         )
     return scorers
+
+
+def _of_all(model: Any, X: Any, classes: NDArray[Any]) -> NDArray[np.float64]:
+    """The probabilities, with 0 for a class that it was not trained on."""
+    probabilities = np.zeros((X.shape[0], len(classes)))
+    probabilities[:, np.searchsorted(classes, model.classes_)] = model.predict_proba(X)
+    return probabilities
+
+
+def _neg_log_loss(model: Any, X: Any, y: NDArray[Any]) -> float:
+    """As in the core, the rows may lack classes. scikit-learn's scorer refuses those."""
+    classes = np.union1d(model.classes_, y)
+    labels = np.arange(len(classes))
+    return -log_loss(np.searchsorted(classes, y), _of_all(model, X, classes), labels=labels)
 
 
 def _score(scorer: Any, model: Any, X: Any, y: NDArray[Any], results: dict[str, Any]) -> float:
@@ -155,6 +165,8 @@ def _blank_results(block: Block, rounds: Rounds, kept: Kept, n_scorers: int) -> 
 
 
 def _keep_lines(results: dict[str, Any], fit: int, model: Any, X: Any, kept: Kept) -> None:
+    if not kept.names & {*OF_MODELS}:
+        return
     coef = np.asarray(model.coef_, np.float64)
     own = fit, slice(len(coef)), slice(coef.shape[1])
     if "coefficients" in kept.names:

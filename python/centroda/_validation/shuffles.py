@@ -21,8 +21,8 @@ _FEW_ORDERS = 40
 
 class Shuffles:
     def __init__(self, permute: Any, groups: Any, n_rows: int, random_state: Any) -> None:
-        self._are_of_groups = parameters.choice("permute", permute, ("rows", "groups")) == "groups"
-        if self._are_of_groups and groups is None:
+        self.are_of_groups = parameters.choice("permute", permute, ("rows", "groups")) == "groups"
+        if self.are_of_groups and groups is None:
             raise ValueError("permute='groups' needs groups, with the group of each row.")
         numbers = group_numbers(groups, n_rows)
         self._places = np.zeros(n_rows, np.int32) if numbers is None else numbers
@@ -35,7 +35,7 @@ class Shuffles:
 
     def draw(self) -> NDArray[np.intp]:
         """The row whose label each row takes. Rows are drawn as permutation_test_score does."""
-        if self._are_of_groups:
+        if self.are_of_groups:
             return self._random.permutation(self._last_rows)[self._places]
         order = np.empty(len(self._places), np.intp)
         for rows in self._members:
@@ -45,7 +45,7 @@ class Shuffles:
     def fault(self, labels: NDArray[np.int32]) -> str | None:
         """Why the shuffles can hardly change these labels, if that is so."""
         blocks = self._places  # within which the labels move
-        if self._are_of_groups:
+        if self.are_of_groups:
             if (mixed := np.flatnonzero(labels != labels[self._last_rows][blocks])).size:
                 raise ValueError(
                     f"permute='groups' needs one label for each group, but the group of row "
@@ -71,6 +71,6 @@ class Shuffles:
             return (
                 f"The labels{{}} can be shuffled in only {np.exp(log_orders):.0f} ways, so no "
                 f"p-value can be small. The test needs more "
-                + ("groups." if self._are_of_groups else "rows.")
+                + ("groups." if self.are_of_groups else "rows.")
             )
         return None

@@ -29,6 +29,15 @@ def check_cda(model: Any) -> None:
     check_is_fitted(model)
 
 
+def check_record(model: Any) -> None:
+    check_cda(model)
+    if not hasattr(model, "n_iter_"):
+        raise ValueError(
+            "This plot needs the record of the model's iterations, which a group's model and one "
+            "that C++ saved do not hold. Fit the estimator to its rows."
+        )
+
+
 def is_multi_label(model: Any) -> bool:
     return bool(getattr(model, "multi_label_", False))
 

@@ -18,7 +18,7 @@ from centroda._linear.cda import CDAClassifier
 from centroda._linear.logistic import LogisticCDAClassifier
 from centroda.plot._axes import SIDE_COLOURS, axes_or_new, legend_beside, name_axes
 from centroda.plot._problems import (
-    check_cda,
+    check_record,
     count_problems,
     is_multi_label,
     of_problem,
@@ -74,7 +74,7 @@ def plot_rotations(
     >>> plot_rotations(CDAClassifier().fit(X[:, :2], y), X[:, :2], y).get_xlabel()
     'feature 0'
     """
-    check_cda(model)
+    check_record(model)
     if is_multi_label(model):
         raise ValueError("plot_rotations draws two classes. Fit a model to one column of y.")
     if not isinstance(model, CDAClassifier | LogisticCDAClassifier) or model.n_features_in_ != 2:

@@ -8,7 +8,7 @@ import numpy as np
 
 from centroda._linear.logistic import LogisticCDAClassifier
 from centroda.plot._axes import axes_or_new, legend_beside
-from centroda.plot._problems import check_cda, has_logistic_pairs, problem_index, problem_name
+from centroda.plot._problems import check_record, has_logistic_pairs, problem_index, problem_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +45,7 @@ def plot_scores(model: Any, *, problem: Any = None, ax: Axes | None = None) -> A
     >>> plot_scores(CDAClassifier().fit(*load_iris(return_X_y=True))).get_xlabel()
     'rotation'
     """
-    check_cda(model)
+    check_record(model)
     is_logistic = isinstance(model, LogisticCDAClassifier)
     is_joint = has_logistic_pairs(model) and len(model.classes_) > 2
     n_problems = len(model.training_scores_ if is_logistic else model.history_)

@@ -41,11 +41,10 @@ CENTRODA_EXPORT GroupModels fit_groups(const MatrixView& x, const FitRequest& re
                                        Groups groups, const std::optional<Pooling>& pooling,
                                        const Execution& execution);
 
-// The scales under which a feature has, within the groups, the share of a total variance of 1 that
-// a fit to all rows gives it.
-CENTRODA_EXPORT std::vector<double> scales_within_groups(const MatrixView& x, const Target& target,
-                                                         const LogisticOptions& options,
-                                                         Groups groups, const Execution& execution);
+// Those of a fit to all rows, which give the features a total variance of 1.
+CENTRODA_EXPORT std::vector<double> pooling_scales(const MatrixView& x, const Target& target,
+                                                   const LogisticOptions& options,
+                                                   const Execution& execution);
 
 // Calls body(group, rows, a copy of them, execution) for all the rows that are in a group, some at
 // a time and on any thread. `n_outputs` says what a row costs.
