@@ -45,15 +45,16 @@ void add_rounds(const py::handle& rounds, Index n_rows, detail::Study& study) {
   }
 }
 
-const std::map<std::string, Scoring> kScorers{
-    {"accuracy", Scoring::accuracy},
-    {"balanced_accuracy", Scoring::balanced_accuracy},
-    {"roc_auc", Scoring::roc_auc},
-    {"neg_log_loss", Scoring::neg_log_loss},
-    {"roc_auc_ovr", Scoring::roc_auc_ovr},
-    {"roc_auc_ovo", Scoring::roc_auc_ovo},
-    {"roc_auc_ovr_weighted", Scoring::roc_auc_ovr_weighted},
-    {"roc_auc_ovo_weighted", Scoring::roc_auc_ovo_weighted}};
+std::map<std::string, Scoring> scorers_by_name() {
+  return {{"accuracy", Scoring::accuracy},
+          {"balanced_accuracy", Scoring::balanced_accuracy},
+          {"roc_auc", Scoring::roc_auc},
+          {"neg_log_loss", Scoring::neg_log_loss},
+          {"roc_auc_ovr", Scoring::roc_auc_ovr},
+          {"roc_auc_ovo", Scoring::roc_auc_ovo},
+          {"roc_auc_ovr_weighted", Scoring::roc_auc_ovr_weighted},
+          {"roc_auc_ovo_weighted", Scoring::roc_auc_ovo_weighted}};
+}
 
 // From a centroda._validation.kept.Kept.
 detail::Kept to_kept(const py::handle& kept) {
@@ -71,7 +72,7 @@ py::dict cross_validate(const py::handle& block, const py::handle& rounds,
   detail::Study study;
   detail::OptionReader in = to_options(options);
   study.options = take_linear(in);
-  for (const std::string& name : scorers) study.metrics.push_back(kScorers.at(name));
+  for (const std::string& name : scorers) study.metrics.push_back(scorers_by_name().at(name));
   study.kept = to_kept(kept);
   study.slices = to_views(block.attr("slices"));
   study.test_slices = to_views(block.attr("test_slices"));
@@ -93,7 +94,8 @@ py::dict cross_validate(const py::handle& block, const py::handle& rounds,
 
 void bind_cross_validation(py::module_& module) {
   module.def("cross_validate", &cross_validate);
-  module.def("has_scorer", [](const std::string& name) { return kScorers.count(name) > 0; });
+  module.def("has_scorer",
+             [](const std::string& name) { return scorers_by_name().count(name) > 0; });
 }
 
 }  // namespace centroda::bindings

@@ -17,6 +17,7 @@ from centroda import _core, _warnings
 from centroda import _parameters as parameters
 from centroda._execution import Execution, execution, quiet_execution
 from centroda._grouped import keys
+from centroda._grouped.columns import as_table, column_names, find_columns, split_columns
 from centroda._grouped.fitting import GroupFits, fit_separately, splits_within_groups
 from centroda._grouped.keys import Keys, Places
 from centroda._grouped.models import alone
@@ -77,7 +78,7 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
         The places of the rows that their group's model left out, rising.
     n_features_in_ : int
         The columns of X, with those of the key.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_columns,)
         Only if X had column names.
 
     See Also
@@ -121,12 +122,12 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
             The fitted model.
         """
         with unchanged_on_failure(self):
-            X = keys.as_table(X)
-            places, names = keys.find_columns(X, self.by), keys.column_names(X)
+            X = as_table(X)
+            places, names = find_columns(X, self.by), column_names(X)
             validate_data(self, X, skip_check_array=True)
             self._by_places = places
             self._by_names = [str(names[place] if names else place) for place in places]
-            self._fit_split(*keys.split_columns(X, places), y, sample_weight)
+            self._fit_split(*split_columns(X, places), y, sample_weight)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -335,9 +336,9 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
     def _read_rows(self, X: Any) -> tuple[Matrix, Places]:
         """A frame may have the key's columns anywhere."""
         check_is_fitted(self)
-        X = keys.as_table(X)
-        if hasattr(self, "feature_names_in_") and keys.column_names(X) is not None:
-            places = keys.find_columns(X, self._by_names)
+        X = as_table(X)
+        if hasattr(self, "feature_names_in_") and column_names(X) is not None:
+            places = find_columns(X, self._by_names)
         elif X.shape[1] == self.n_features_in_:
             places = self._by_places
         else:
@@ -345,7 +346,7 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
                 f"X has {X.shape[1]} features, but GroupedClassifier is expecting "
                 f"{self.n_features_in_} features as input, counting the key's columns."
             )
-        features, columns = keys.split_columns(X, places)
+        features, columns = split_columns(X, places)
         matrix = read_matrix(self.pooled_, features, reset=False, narrow=True)
         found, of_rows = keys.find_groups(columns)
         known = self._keys.places_of(found, self._by_names)
