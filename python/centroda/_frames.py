@@ -1,4 +1,4 @@
-"""Refuses the columns of pandas, Polars and Arrow tables that hold no numbers, by name."""
+"""The columns of pandas, Polars and Arrow tables. Those without numbers are refused by name."""
 
 from __future__ import annotations
 
@@ -28,6 +28,11 @@ def refuse_objects(X: Any) -> None:
             column = np.asarray(X.iloc[:, place] if hasattr(X, "iloc") else X[name])
         if column.dtype.kind in "OSU" and any(isinstance(item, _TEXT_AND_TIMES) for item in column):
             raise _refusal(name)
+
+
+def column_names(X: Any) -> list[Any] | None:
+    """None for what is no table."""
+    return list(_schema(X)[0]) if hasattr(X, "columns") else None
 
 
 def _refusal(name: Any) -> ValueError:

@@ -84,7 +84,8 @@ CENTRODA_EXPORT centroda_status centroda_fit_logistic(const centroda_matrix* x,
                                                       const centroda_options* options,
                                                       centroda_model** model);
 
-/** A model file of any one classifier, from Python, C++ or C. The bytes are copied. */
+/** A model file of any one classifier without groups, from Python, C++ or C. The bytes are copied.
+ */
 CENTRODA_EXPORT centroda_status centroda_load(const char* path, centroda_model** model);
 CENTRODA_EXPORT centroda_status centroda_load_bytes(const void* bytes, size_t n_bytes,
                                                     centroda_model** model);

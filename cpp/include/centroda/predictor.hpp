@@ -20,7 +20,8 @@ class RowModel;
 
 /// Checks and copies a model once. A call then runs on the caller's thread, writes to the caller's
 /// buffer and allocates nothing unless it throws. Any number of threads may call at once, and
-/// copies share the model. ModelFile::predictor gives one for any classifier that Python saves.
+/// copies share the model. ModelFile::predictor gives one for any classifier that Python saves,
+/// but for a GroupedClassifier, which has a GroupedPredictor.
 ///
 /// X is dense or CSR, of any scalar type. The arithmetic is in the precision of the model, so the
 /// results equal those of the model's own functions up to rounding.

@@ -37,15 +37,6 @@ const double* OwnRows::gather_weights(const double* all) {
   return weights && (as_array(weights, rows_.size) != 1).any() ? weights : nullptr;
 }
 
-Task OwnRows::narrow(const Task& task) {
-  Task own = task;
-  own.target.labels = gather(task.target.labels);
-  own.target.weights = gather_weights(task.target.weights);
-  own.groups = gather(task.groups);
-  for (RowCounts& split : own.splits) split = {gather(split.training), gather(split.test)};
-  return own;
-}
-
 std::vector<LinearFit> OwnRows::fit(const FitRequest& request, const Execution& execution) const {
   std::vector<LinearFit> fits = detail::fit(x_, request, beside_copy(execution, bytes_));
   for (LinearFit& one : fits) {
@@ -99,13 +90,18 @@ std::optional<std::vector<LinearFit>> fit_on_own_rows(const MatrixView& x,
   std::vector<std::vector<LinearFit>> by_task(tasks.size());
   const auto fit_share = [&](Index index, int /*worker*/, const Execution& own_execution) {
     const std::vector<std::size_t>& members = shares[index].tasks;
-    const std::vector<std::int32_t> kept =
-        rows_with_weight(tasks[members[0]].target.weights, x.n_rows);
+    const double* given = tasks[members[0]].target.weights;
+    const std::vector<std::int32_t> kept = rows_with_weight(given, x.n_rows);
     OwnRows own(x, {kept.data(), static_cast<Index>(kept.size())});
+    const double* weights = own.gather_weights(given);
     FitRequest narrow = request.without_tasks();
-    for (const std::size_t task : members) {
-      narrow.tasks.push_back(own.narrow(tasks[task]));
-      narrow.tasks.back().target.weights = narrow.tasks[0].target.weights;
+    for (const std::size_t member : members) {
+      Task& task = narrow.tasks.emplace_back(tasks[member]);
+      task.target.labels = own.gather(task.target.labels);
+      task.target.weights = weights;
+      task.groups = own.gather(task.groups);
+      for (RowCounts& split : task.splits)
+        split = {own.gather(split.training), own.gather(split.test)};
     }
     std::vector<LinearFit> fits = own.fit(narrow, own_execution);
     for (std::size_t k = 0; k < fits.size(); ++k)

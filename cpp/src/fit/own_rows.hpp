@@ -19,9 +19,7 @@ class OwnRows {
   const MatrixView& x() const { return x_; }
   Index bytes() const { return bytes_; }
 
-  // The task on these rows. It points into this object.
-  Task narrow(const Task& task);
-  // An entry for each of them, from one for each row of X.
+  // An entry for each of these rows, from one for each row of X. It lives as long as this object.
   template <class T>
   T* gather(const T* all) {
     if (all == nullptr) return nullptr;

@@ -16,9 +16,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from centroda import _core, _warnings
 from centroda import _parameters as parameters
 from centroda._execution import Execution, execution, quiet_execution
+from centroda._frames import column_names
 from centroda._grouped import keys
-from centroda._grouped.columns import as_table, column_names, find_columns, split_columns
-from centroda._grouped.fitting import GroupFits, fit_separately, splits_within_groups
+from centroda._grouped.columns import as_table, find_columns, split_columns
+from centroda._grouped.fitting import GroupFits, fit_groups, splits_within_groups
 from centroda._grouped.keys import Keys, Places
 from centroda._grouped.models import alone
 from centroda._grouped.pooling import Pooling
@@ -321,7 +322,7 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
             target = target._replace(
                 splits=splits_within_groups(pooled, X, target, places, "alpha")
             )
-        return fit_separately(pooled, X, target, places, settings)
+        return fit_groups(pooled, X, target, places, None, settings)
 
     def _warn(self, of_pooled: list[_warnings.Notice], flags: NDArray[np.uint8]) -> None:
         notices = [(f"In the pooled model: {text}", category) for text, category in of_pooled]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from centroda._frames import is_arrow
+from centroda._frames import column_names, is_arrow
 from centroda._inputs import in_memory
 
 
@@ -25,12 +25,6 @@ def as_table(X: Any) -> Any:
             "row has its features and its group's key."
         )
     return X
-
-
-def column_names(X: Any) -> list[Any] | None:
-    if not hasattr(X, "columns"):
-        return None
-    return list(X.column_names if is_arrow(X) else X.columns)
 
 
 def _listed(by: Any) -> list[Any]:

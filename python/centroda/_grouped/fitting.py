@@ -57,28 +57,24 @@ def splits_within_groups(
     return splits
 
 
-def fit_separately(
-    pooled: Any, X: Matrix, target: Target, places: Places, settings: Execution
-) -> GroupFits:
-    """With the arguments of the pooled model. A search for alpha needs the target's splits."""
-    request = Request(pooled._options(), [target], pooled._alphas() if target.splits else ())
-    return fit_groups(X, request, places, None, settings, pooled.n_jobs)
-
-
 def fit_groups(
+    pooled: Any,
     X: Matrix,
-    request: Request,
+    target: Target,
     places: Places,
     centre: Centre | None,
     settings: Execution,
-    n_jobs: int | None,
 ) -> GroupFits:
-    """Each group from 0 to the largest of `places` has a row. No centre gives separate fits."""
+    """With the pooled model's arguments. Each group from 0 to the largest of `places` has a row.
+
+    No centre gives separate fits, which search for alpha on the target's splits if it has any.
+    """
+    request = Request(pooled._options(), [target], pooled._alphas() if target.splits else ())
     count = int(places.max()) + 1
     if effective_n_jobs(None) == 1:
         flat = _core.fit_groups(X, request, places, count, centre, settings)
     else:
-        flat = _fit_in_pieces(X, request, places, centre, settings, n_jobs)
+        flat = _fit_in_pieces(X, request, places, centre, settings, pooled.n_jobs)
     return GroupFits(stacked(flat, count, X.shape[1]), flat["flags"], np.sort(flat["outliers"]))
 
 

@@ -10,13 +10,7 @@ from sklearn.base import clone
 
 from centroda import _core, _warnings
 from centroda._execution import Execution
-from centroda._grouped.fitting import (
-    Centre,
-    GroupFits,
-    fit_groups,
-    fit_separately,
-    splits_within_groups,
-)
+from centroda._grouped.fitting import Centre, GroupFits, fit_groups, splits_within_groups
 from centroda._grouped.keys import Places, moved, renumbered
 from centroda._inputs import Matrix
 from centroda._linear.targets import Request, Split, Target
@@ -89,8 +83,8 @@ class Pooling:
         groups, places = renumbered(self._places, is_sampled & self._is_kept & (weights > 0))
         known = np.full(self._places.max() + 1, -1)
         known[groups] = np.arange(len(groups))
-        rows = np.flatnonzero((split.test > 0) & (moved(self._places, known) >= 0))
-        test_places = moved(self._places[rows], known)
+        test_places = moved(self._places, known)
+        rows = np.flatnonzero((split.test > 0) & (test_places >= 0))
         test_weights = (self._weights * self._factors * split.test)[rows]
         sums = np.append(np.zeros(len(_STRENGTHS)), test_weights.sum())
         if not len(rows):
@@ -107,12 +101,12 @@ class Pooling:
                 models = self._fit(pooled, weights, places, strength, part).models
             else:
                 searching = target._replace(splits=inner)
-                models = fit_separately(self._pooled, X, searching, places, part).models
+                models = fit_groups(self._pooled, X, searching, places, None, part).models
             for some, quiet in settings._replace(progress=None).in_steps(len(rows), step):
                 all_classes = models.apply(
                     _core.predict_proba_by_group,
                     X[rows[some]],
-                    test_places[some],
+                    test_places[rows[some]],
                     pooled,
                     n_classes,
                     quiet,
@@ -127,8 +121,7 @@ class Pooling:
         target = self._target._replace(weights=weights * self._factors, class_weights=())
         centre = Centre(pooled.coef_, pooled.intercept_, self._scales, strength)
         places = np.where(self._is_kept, places, np.int32(-1))
-        request = Request(pooled._options(), [target])
-        return fit_groups(self._X, request, places, centre, settings, pooled.n_jobs)
+        return fit_groups(pooled, self._X, target, places, centre, settings)
 
 
 def _class_factors(pooled: Any, target: Target) -> NDArray[np.float64]:

@@ -71,10 +71,10 @@ class Views:
         n_models = max(1, budget // (model_bytes + 1) // n_workers)
         of_tests = min(n_tests, most * n_workers, n_models)
         of_slices = min(most, -(-n_slices // n_workers), max(1, n_models // of_tests // n_subsets))
-        own_parts = _parts(n_slices, of_slices)
+        own_parts = parts_of(n_slices, of_slices)
         of_subsets = min(-(-n_subsets * len(own_parts) // n_workers), n_models // of_tests)
-        subset_parts = _parts(n_subsets, of_subsets)
-        for tests in _parts(n_tests, of_tests):
+        subset_parts = parts_of(n_subsets, of_subsets)
+        for tests in parts_of(n_tests, of_tests):
             test_slices = self._slices(tests) if self.generalize else []
             for own, subsets in product(own_parts, subset_parts):
                 block = Block(self._slices(own), test_slices, self.subsets[subsets])
@@ -110,7 +110,7 @@ class Views:
                 )
 
 
-def _parts(count: int, step: int) -> list[slice]:
+def parts_of(count: int, step: int) -> list[slice]:
     return [slice(first, first + step) for first in range(0, count, step)]
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from centroda._validation.blocks import parts_of
+
 Scores = NDArray[np.float64]
 
 # Equal means of different splits' scores may differ by rounding, and must still count as ties.
@@ -78,5 +80,4 @@ def _summaries(observed: Scores, null: Scores, level: float) -> Scores:
 
 
 def _parts(n_models: int, n_permutations: int) -> list[slice]:
-    step = max(1, _SCORES_AT_ONCE // n_permutations)
-    return [slice(first, first + step) for first in range(0, n_models, step)]
+    return parts_of(n_models, max(1, _SCORES_AT_ONCE // n_permutations))

@@ -41,6 +41,10 @@ class Rounds(NamedTuple):
     splits: list[Split]  # all different
     split_of: Indices  # permutations by columns by splits
 
+    def test_sizes(self) -> list[int]:
+        """Of each round in turn."""
+        return [len(self.splits[split][1]) for split in self.split_of.flat]
+
 
 class Schedule:
     """The rounds of a call: those of the real labels, and then those of each permutation."""
@@ -65,10 +69,13 @@ class Schedule:
         self._groups = read_groups(groups, views.n_rows)
         self._shuffles = shuffles
 
-        # All are checked before any is fitted.
-        self.columns = [self._column(place)[0] for place in range(self.n_columns)]
-        if n_permutations:
-            self._warn_of_idle_shuffles(self._column(place)[1] for place in range(self.n_columns))
+        self.columns, faults = [], []
+        for place, name in enumerate(self._names):  # all are checked before any is fitted
+            column, labels = self._column(place)
+            self.columns.append(column)
+            if n_permutations and (fault := shuffles.fault(labels)):
+                faults.append((name, fault))
+        self._warn_of_idle_shuffles(faults)
         labels = self._column(0)[1]
         if shuffles.are_of_groups and (cv is None or isinstance(cv, Integral)):
             cv = StratifiedGroupKFold(5 if cv is None else cv)
@@ -120,11 +127,9 @@ class Schedule:
             name = self._names[place]
             raise ValueError(f"Column {name!r} of y cannot be fitted: {error}") from None
 
-    def _warn_of_idle_shuffles(self, real: Iterator[Indices]) -> None:
-        faults = [
-            (name, self._shuffles.fault(own)) for name, own in zip(self._names, real, strict=True)
-        ]
-        if faults := [(name, fault) for name, fault in faults if fault]:
+    def _warn_of_idle_shuffles(self, faults: list[tuple[Any, str]]) -> None:
+        """`faults` are by the columns' names."""
+        if faults:
             name, fault = faults[0]
             more = f" and {len(faults) - 1:,} more" * (len(faults) > 1)
             _warnings.warn(fault.format(f" in column {name!r}{more}" * self.has_columns))

@@ -81,7 +81,7 @@ class Scorer:
         ]
         results = _blank_results(block, rounds, kept, len(scorers))
         split_of = rounds.split_of.reshape(len(rounds.labels), -1)
-        ends = np.cumsum([len(rounds.splits[split][1]) for split in split_of.flat])
+        ends = np.cumsum(rounds.test_sizes())
         subsets: list[Any] = [*block.subsets] or [None]
         fits = product(block.slices, subsets, np.ndindex(split_of.shape))
         for fit, (X, subset, (labeling, split)) in enumerate(fits):
@@ -155,7 +155,7 @@ def _blank_results(block: Block, rounds: Rounds, kept: Kept, n_scorers: int) -> 
     """The flags are only for failures, since the estimators warn of the rest."""
     n_slices, n_tests, n_subsets = block.shape
     n_fits = n_slices * n_subsets * rounds.split_of.size
-    n_tested = sum(len(rounds.splits[split][1]) for split in rounds.split_of.flat)
+    n_tested = sum(rounds.test_sizes())
     shapes = dict.fromkeys(OF_MODELS, (n_fits, kept.n_outputs, kept.n_features)) | {
         "scores": (n_fits, n_tests, n_scorers),
         "probabilities": (n_slices * n_subsets, n_tests, n_tested, kept.n_classes),

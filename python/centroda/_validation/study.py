@@ -72,9 +72,7 @@ class Study:
         chunks = schedule.chunks(for_rounds, len(self._scorer.names), of_a_model)
         for columns, permutations, rounds in chunks:
             keep = self._keep if permutations is None else kept.Kept()
-            n_tested = (
-                sum(len(rounds.splits[k][1]) for k in rounds.split_of.flat) if keep.names else 0
-            )
+            n_tested = sum(rounds.test_sizes()) if keep.names else 0
             # Python copies what the core gives once more.
             model_bytes = 2 * keep.bytes_of_a_model(n_tested, rounds.split_of.size)
             for at, block in views.blocks(for_slices, effective_n_jobs(None), model_bytes):
