@@ -68,14 +68,11 @@ def centred_optimum(X, groups, y, weights, pooled, strength, group):
         mean = np.average(X[rows], 0, weights[rows])
         return mean, np.average((X[rows] - mean) ** 2, 0, weights[rows])
 
-    def origin_of(rows):
-        mean, variance = moments(rows)
-        return mean * (mean**2 > variance) * pooled.fit_intercept
-
-    origins = np.array([origin_of(groups == one) for one in np.unique(groups)])
-    scales = 1 / np.sqrt(moments(slice(None))[1].sum())
     own = groups == group
-    rows = np.c_[(X[own] - origins[group]) * scales, np.full(own.sum(), pooled.fit_intercept)]
+    mean, variance = moments(own)
+    origin = mean * (mean**2 > variance) * pooled.fit_intercept
+    scales = 1 / np.sqrt(moments(slice(None))[1].sum())
+    rows = np.c_[(X[own] - origin) * scales, np.full(own.sum(), pooled.fit_intercept)]
     base = X[own] @ pooled.coef_.T + pooled.intercept_
 
     def log_probabilities(flat):

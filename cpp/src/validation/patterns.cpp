@@ -11,10 +11,10 @@ std::vector<double> patterns_of(const MatrixView& coef, const MatrixView& x, con
                                 const Execution& execution) {
   Workers workers(execution, static_cast<double>(stored_values(x)));
   const Moments moments = std::move(measure_moments(x, {counts}, workers)[0]);
-  std::vector<double> patterns, line(x.n_features);
+  std::vector<double> patterns;
   Cells lines(coef);
   for (Index output = 0; output < coef.n_rows; ++output) {
-    lines.read(output).for_each([&](Index j, double value) { line[j] = value; });
+    const std::vector<double>& line = lines.read(output).values();
     for (const double sum : sum_along(x, counts, moments.mean, line, workers))
       patterns.push_back(sum / (moments.weight - 1));
   }

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -25,6 +24,7 @@ from centroda._grouped.models import alone
 from centroda._grouped.pooling import Pooling
 from centroda._inputs import Matrix, read_matrix, read_weights, real_type, unchanged_on_failure
 from centroda._labels import read_labels
+from centroda._linear.base import log_probabilities
 from centroda._linear.cda import CDAClassifier
 from centroda._linear.logistic import LogisticCDAClassifier
 from centroda._linear.targets import Target, count_outputs
@@ -174,8 +174,7 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
         ndarray of shape (n_rows, n_classes)
             It is finite even where a probability rounds to 0.
         """
-        scores = self.decision_function(X)
-        return log_expit(scores[:, None] * [-1, 1]) if scores.ndim == 1 else log_softmax(scores, 1)
+        return log_probabilities(self.decision_function(X))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Compute the `decision_function` of each row's group's model.

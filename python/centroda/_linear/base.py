@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_expit, log_softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -24,6 +25,13 @@ from centroda._survey import SurveyMixin
 
 Model = TypeVar("Model", bound="LinearClassifier")
 Result = dict[str, Any]  # of the core, for one target
+
+
+def log_probabilities(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From a score for each class, or from one for each row: the log odds of the second of two."""
+    if scores.size == len(scores):
+        return log_expit(scores.reshape(-1, 1) * [-1, 1])
+    return log_softmax(scores, axis=1)
 
 
 class LinearClassifier(SurveyMixin, AccuracyMixin, BaseEstimator):

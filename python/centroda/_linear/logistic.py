@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_expit, log_softmax
+from scipy.special import log_expit
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,7 +16,7 @@ from centroda import _core, _warnings
 from centroda import _parameters as parameters
 from centroda._execution import Execution, quiet_execution
 from centroda._inputs import Matrix
-from centroda._linear.base import LinearClassifier, Result
+from centroda._linear.base import LinearClassifier, Result, log_probabilities
 from centroda._linear.decoding import Odds, read_attribute
 from centroda._linear.export import as_sklearn
 from centroda._linear.label_tables import (
@@ -283,9 +283,7 @@ class LogisticCDAClassifier(LinearClassifier):
             It is finite even where a probability rounds to 0.
         """
         scores = self._decode(_core.decision_function, X)
-        if self.multi_label_:
-            return log_expit(scores)
-        return log_expit(scores * [-1, 1]) if scores.shape[1] == 1 else log_softmax(scores, axis=1)
+        return log_expit(scores) if self.multi_label_ else log_probabilities(scores)
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Measure the accuracy. A row of a multi-label model is right if all its labels are.

@@ -102,9 +102,14 @@ def summarize(
     return ManyScores(scores, null, p_values, corrected, tuple(axes), scoring, *clusters, **kept)
 
 
+def trained_axes(axes: dict[str, int]) -> dict[str, int]:
+    """Those along which the fits differ. One fit serves all its test slices."""
+    return {name: length for name, length in axes.items() if "test" not in name}
+
+
 def in_axes(outputs: dict[str, NDArray[Any]], axes: dict[str, int]) -> dict[str, Any]:
     """What was kept, from arrays that have all four axes of models."""
-    trained = [length for name, length in axes.items() if "test" not in name]
+    trained = trained_axes(axes).values()
     return {
         name: array.reshape(
             *(axes.values() if name == "probabilities" else trained), *array.shape[4:]

@@ -11,6 +11,7 @@ from joblib import effective_n_jobs
 from centroda._execution import Execution, spread
 from centroda._validation import flags, kept
 from centroda._validation.blocks import Views
+from centroda._validation.result import trained_axes
 from centroda._validation.rounds import Schedule
 from centroda._validation.scorers import Scorer
 
@@ -54,10 +55,8 @@ class Study:
                 means = scores.mean(axis=-1).swapaxes(-1, -2)
                 self.null[(slice(None), *at, columns, permutations)] = means
         flags.refuse_total_failure(self.scores, self._flags, self._causes)
-        trained = {name: n for name, n in self._named_axes.items() if "test" not in name}
-        flags.warn_of_fits(
-            self._flags, trained | {"split": self._schedule.n_splits}, scorer.estimator
-        )
+        of_fits = trained_axes(self._named_axes) | {"split": self._schedule.n_splits}
+        flags.warn_of_fits(self._flags, of_fits, scorer.estimator)
         flags.warn_of_undefined_scores(self.scores, self.null, self._flags, self._causes)
 
     def _pieces(self, settings: Execution) -> Iterator[tuple[Any, tuple[Any, ...], Execution]]:
