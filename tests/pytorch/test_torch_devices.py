@@ -1,6 +1,7 @@
 """Placement and precision. The meta device stands in for a GPU: it has no values to read."""
 
 import contextlib
+import copy
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,11 +11,23 @@ from sklearn.datasets import load_digits
 pytest.importorskip("torch", reason="needs the torch extra")
 
 import torch
+from sklearn.neighbors import KNeighborsClassifier
 from torch import nn
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from centroda.torch import EpisodeSampler, FeatureExtractor, LFDHead, ProtoHead, evaluate, train
+from centroda import CDAClassifier
+from centroda.torch import (
+    EpisodeSampler,
+    FeatureExtractor,
+    LFDHead,
+    ProtoHead,
+    TapNetHead,
+    _linalg,
+    evaluate,
+    network_from_cda,
+    train,
+)
 from centroda.torch._devices import moved
 from centroda.torch._seeding import seeded
 
@@ -190,3 +203,125 @@ def test_a_backbone_split_between_the_host_and_cuda_trains_in_place(cuda):
     for call in CALLS.values():
         call(LFDHead(learn_temperature=True), backbone)
     assert [layer.weight.device.type for layer in backbone] == ["cpu", "cuda"]
+
+
+HEADS = {
+    "proto": ProtoHead,
+    "lfd": lambda: LFDHead(standardize="auto", normalize="length", learn_temperature=True),
+    "lfd components": lambda: LFDHead(2, prototypes="local", shrinkage="auto"),
+    "tapnet": lambda: TapNetHead(8, 4),
+}
+
+
+@contextlib.contextmanager
+def default_device(device):
+    torch.set_default_device(device)
+    try:
+        yield
+    finally:
+        torch.set_default_device(None)
+
+
+class Noisy:
+    """A dataset that makes tensors, and random ones, without naming a device."""
+
+    def __len__(self):
+        return len(X)
+
+    def __getitem__(self, row):
+        return torch.tensor(X[row]) + 0.1 * torch.randn(64)
+
+
+def whole_run(head, backbone, dataset, checkpoint, num_workers=0):
+    """Train, resume, evaluate and extract, with samplers that are made here."""
+    head, backbone = copy.deepcopy((head, backbone))
+    how = {"backbone": backbone, "num_workers": num_workers}
+    for n_episodes in 1, 2:
+        sampler = EpisodeSampler(Y, 3, 3, 3, n_episodes=n_episodes)
+        history = train(
+            head, dataset, sampler, validation=(X, SAMPLER), checkpoint=checkpoint, **how
+        )
+    heads = {"head": head, "1-NN": KNeighborsClassifier(1)}
+    scores = evaluate(heads, X, sampler, backbone=backbone).per_episode
+    features = FeatureExtractor(**how).transform(X[:5])
+    return np.hstack([history.loss, *scores.values(), features.ravel()])
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "num_workers", "context"),
+    [
+        ("proto", Noisy(), 1, default_device),
+        ("lfd", Noisy(), 0, default_device),
+        ("lfd components", X, 0, default_device),
+        ("tapnet", torch.tensor(X), 0, torch.device),
+    ],
+)
+def test_the_default_device_changes_nothing_for_modules_on_the_host(
+    name, dataset, num_workers, context, tmp_path
+):
+    head, backbone = HEADS[name](), nn.Linear(64, 8)
+    expected = whole_run(head, backbone, dataset, tmp_path / "host.pt")
+    with context("meta"):
+        got = whole_run(head, backbone, dataset, tmp_path / "meta.pt", num_workers)
+    np.testing.assert_array_equal(got, expected)
+
+
+@pytest.mark.parametrize("name", HEADS)
+def test_new_modules_follow_the_default_device_and_labels_stay_on_the_host(name):
+    classifier = CDAClassifier().fit(X[Y < 3], Y[Y < 3])
+    with default_device("meta"):
+        head, network, rows = HEADS[name](), network_from_cda(classifier), torch.empty(6, 8)
+        sampler = EpisodeSampler(Y, 3, 2, [1, 2, 1])
+        for labels in sampler.support_labels, [4, 4, 5, 5, 9, 9], np.arange(6) % 3:
+            assert head(rows, labels, rows).shape == (6, 3)  # the classes had to be counted
+    assert sampler.query_labels.tolist() == [0, 1, 1, 2]
+    assert all(tensor.is_meta for tensor in [*head.parameters(), *network.state_dict().values()])
+
+
+@pytest.mark.parametrize("name", HEADS)
+@pytest.mark.parametrize("num_workers", [0, 1])
+def test_cuda_as_the_default_device_gives_the_results_of_the_host(
+    cuda, name, num_workers, tmp_path
+):
+    head, backbone = HEADS[name](), nn.Linear(64, 8)
+    expected = whole_run(head, backbone, Noisy(), tmp_path / "host.pt")
+    with default_device(cuda):
+        got = whole_run(head, backbone.to(cuda), Noisy(), tmp_path / "cuda.pt", num_workers)
+    np.testing.assert_allclose(got[:2], expected[:2], rtol=1e-2)  # the losses
+
+
+class WithoutFactorisations(TorchDispatchMode):
+    """Makes the meta device one that, like MPS, copies to the host but cannot factorise."""
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        kwargs = kwargs or {}
+        if any(isinstance(x, torch.Tensor) and x.is_meta for x in args):
+            if "linalg" in str(operation):
+                raise NotImplementedError(f"no kernel for {operation}")
+            if operation is aten._to_copy.default and kwargs.get("device") == torch.device("cpu"):
+                return torch.rand(args[0].shape)
+        return operation(*args, **kwargs)
+
+
+@pytest.mark.parametrize("name", ["lfd", "lfd components", "tapnet"])
+def test_a_head_trains_on_a_device_without_factorisations(name, monkeypatch):
+    head, rows = HEADS[name]().to("meta"), torch.empty(2, 6, 8, device="meta", requires_grad=True)
+    with WithoutFactorisations():
+        with pytest.raises(NotImplementedError, match="no kernel"):
+            head(rows, [0, 1, 2] * 2, rows)
+        monkeypatch.setattr(_linalg, "_DEVICES_WITHOUT_KERNELS", ("meta",))
+        logits = head(rows, [0, 1, 2] * 2, rows)
+        logits.sum().backward()
+    assert logits.is_meta
+    assert rows.grad.is_meta
+
+
+@pytest.mark.skipif(not torch.backends.mps.is_available(), reason="needs an MPS device")
+@pytest.mark.parametrize("name", HEADS)
+def test_mps_gives_the_logits_and_gradients_of_the_host(name):
+    head, rows, results = HEADS[name](), torch.randn(12, 8, requires_grad=True), []
+    for device in "cpu", "mps":
+        there = rows.to(device)
+        logits = head.to(device)(there[:9], [0, 1, 2] * 3, there[9:])
+        results.append([logits.cpu(), *torch.autograd.grad(logits.square().sum(), rows)])
+    assert_close(*results, rtol=1e-2, atol=1e-2)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ._devices import on_host
 from ._inputs import Inputs, as_tensor
 from ._seeding import seeded
 
@@ -20,6 +21,11 @@ _TOLERANCE = 1e-4  # as a share of a row's length
 
 def sketch(inputs: Inputs) -> Tensor:
     """Each row's length and one projection, (n_rows, 2). They are NaN for a row not compared."""
+    with on_host():
+        return _sketch(inputs)
+
+
+def _sketch(inputs: Inputs) -> Tensor:
     result = torch.full((len(inputs), 2), torch.nan, dtype=torch.float64)
     spaced = np.unique(np.linspace(0, len(inputs) - 1, _ROWS_LOADED).astype(int))
     array = inputs.array()

@@ -1,6 +1,8 @@
 """Where networks run, and moving tensors there."""
 
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -41,6 +43,17 @@ def moved(tensor: Tensor, device: torch.device, dtype: torch.dtype | None = None
     if device.type == "mps" and (dtype or tensor.dtype) == torch.float64:
         dtype = torch.float32
     return tensor.to(device, dtype, non_blocking=device.type == "cuda")
+
+
+def default_device() -> torch.device:
+    """Where a new tensor goes, under torch.set_default_device or ``with torch.device(...)``."""
+    return _with_index(None)
+
+
+def on_host() -> AbstractContextManager[Any]:
+    """Make new tensors on the host, also in code that is not ours, whatever the default device."""
+    # A device's context slows every call of PyTorch, so it is entered only where it is needed.
+    return nullcontext() if default_device().type == "cpu" else torch.device("cpu")
 
 
 def _with_index(device: Device) -> torch.device:

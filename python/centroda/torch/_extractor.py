@@ -12,7 +12,7 @@ from torch.utils.data import Subset
 
 from centroda import _parameters as parameters
 
-from ._devices import Device, place
+from ._devices import Device, on_host, place
 from ._forward import Output, PoolingChoice, checked_features, embed_all, evaluating, precision
 from ._images import ReadingImages, is_image_processor
 from ._inputs import Inputs
@@ -168,7 +168,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
                 "`output` and `pooling`."
             )
         encoder: Any = self.backbone
-        with evaluating(encoder), precision(device, self.autocast):
+        with evaluating(encoder), precision(device, self.autocast), on_host():
             features = encoder.encode(
                 texts,
                 batch_size=parameters.count("batch_size", self.batch_size),

@@ -1,5 +1,6 @@
 """Running any backbone on a batch, and finding the feature rows in what it returns."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -7,14 +8,14 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Subset
 from tqdm.auto import tqdm
 
 from centroda import _parameters as parameters
 
 from ._devices import Device as Device
 from ._devices import moved
-from ._inputs import collate, padding_token
+from ._inputs import collate, load_batches, padding_token
 from ._pooling import Pooling, trained_pooling
 
 Output = str | Callable[[Any], Tensor] | None
@@ -77,7 +78,7 @@ def embed_batch(
 
 def embed_all(
     backbone: nn.Module,
-    inputs: Dataset[Any],
+    inputs: Subset[Any],
     device: torch.device,
     *,
     output: Output = None,
@@ -88,15 +89,15 @@ def embed_all(
     verbose: bool,
 ) -> Tensor:
     """The features of every input, on the host, in float32 or wider."""
-    loader = DataLoader(
+    n_batches = math.ceil(len(inputs) / parameters.count("batch_size", batch_size))
+    loader = load_batches(
         inputs,
-        parameters.count("batch_size", batch_size),
+        batch_size=int(batch_size),
         collate_fn=partial(collate, padding=padding_token(backbone)),
         num_workers=num_workers,
-        generator=torch.Generator(),  # or the loader would draw from the caller's
     )
     with evaluating(backbone):
-        batches = tqdm(loader, "Embedding", unit="batch", disable=not verbose)
+        batches = tqdm(loader, "Embedding", n_batches, unit="batch", disable=not verbose)
         # A copy, since a view of one token would keep the whole batch's activations alive.
         features = torch.cat(
             [

@@ -11,7 +11,7 @@ from centroda import _core
 from centroda._linear.decoding import decoding_of
 from centroda._linear.logistic import LogisticCDAClassifier
 
-from ._forward import Device
+from ._devices import Device, default_device
 
 _MOST_WEIGHTS = 2**30
 
@@ -138,7 +138,8 @@ def _weights_and_biases(classifier: Any) -> tuple[np.ndarray, np.ndarray]:
 def _linear(
     weights: np.ndarray, biases: np.ndarray, device: Device, dtype: torch.dtype | None
 ) -> nn.Linear:
-    if dtype is None and device is not None and torch.device(device).type == "mps":
+    device = default_device() if device is None else torch.device(device)
+    if dtype is None and device.type == "mps":
         dtype = torch.float32  # it has no float64
     # On the meta device the layer draws no random start.
     layer = nn.Linear(weights.shape[1], weights.shape[0], device="meta")

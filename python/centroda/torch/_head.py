@@ -126,7 +126,8 @@ def _checked_labels(support_labels: Any, support: Tensor) -> Tensor:
         support_labels = np.array(support_labels)  # PyTorch would read a series by its index
         if support_labels.dtype.kind not in "biu":
             raise TypeError(f"support_labels has type {support_labels.dtype}. Pass integer labels.")
-    labels = support_labels if isinstance(support_labels, Tensor) else torch.tensor(support_labels)
+    is_tensor = isinstance(support_labels, Tensor)
+    labels = support_labels if is_tensor else torch.tensor(support_labels, device="cpu")
     if labels.is_floating_point():
         raise TypeError(f"support_labels has type {labels.dtype}. Pass integer labels.")
     if labels.shape not in (support.shape[:-1], support.shape[-2:-1]):

@@ -1,6 +1,6 @@
 """Any map-style dataset, seen as the inputs of a backbone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Number
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
-from torch.utils.data import Dataset, TensorDataset, default_collate
+from torch.utils.data import DataLoader, Dataset, TensorDataset, default_collate
+
+from ._devices import on_host
 
 _LABEL_KEYS = ("label", "labels")
 _TEXT_KEYS = {"input_ids", "attention_mask"}
@@ -69,6 +71,23 @@ def sole_input(item: Any) -> Any:
 def padding_token(backbone: Any) -> int:
     """Any token will do under the mask, but some networks find a text's end by this one."""
     return getattr(getattr(backbone, "config", None), "pad_token_id", None) or 0
+
+
+def load_batches(dataset: Dataset[Any], **options: Any) -> Iterator[Any]:
+    """The batches of a DataLoader with these options, made on the host.
+
+    A worker cannot use its parent's device, and the draws of an augmentation must not depend on
+    whether a worker makes them.
+    """
+    with on_host():
+        # Without a generator of its own, the loader would draw from the caller's.
+        batches = iter(DataLoader(dataset, generator=torch.Generator(), **options))
+    while True:
+        with on_host():
+            batch = next(batches, None)
+        if batch is None:
+            return
+        yield batch
 
 
 def collate(items: list[Any], padding: int = 0) -> Any:

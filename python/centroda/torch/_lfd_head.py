@@ -9,6 +9,7 @@ from centroda import _parameters as parameters
 
 from ._geometry import centre, mean_weights, normalized, positive_or_one
 from ._head import Head
+from ._linalg import eigh, qr, solve
 from ._scatter import Scatter
 
 _FEWEST_FEATURES_LEFT_UNSCALED = 30
@@ -126,9 +127,9 @@ class LFDHead(Head):
     ) -> tuple[Tensor, Tensor]:
         """⟨q, p⟩ and ⟨p, p'⟩ in the fitted metric, for the points p = Xᵀw of `weights`' columns."""
         if self.n_components is None:
-            # B⁻¹Xᵀ = Xᵀ(I + L_w G / ρ)⁻¹. Unlike solve, solve_ex does not wait for the device.
+            # B⁻¹Xᵀ = Xᵀ(I + L_w G / ρ)⁻¹.
             system = scatter.identity + scatter.within() @ scatter.gram
-            dual = torch.linalg.solve_ex(system, weights).result
+            dual = solve(system, weights)
             return query @ (dual.mT @ support).mT, weights.mT @ (scatter.gram @ dual)
         basis = _leading_directions(scatter, support, self.n_components)
         points = weights.mT @ (support @ basis)
@@ -160,12 +161,12 @@ def _leading_directions(scatter: Scatter, support: Tensor, n_components: int) ->
             f"n_components={n_components} is more than the {n_features} features of support. "
             f"Pass at most {n_features}, or None to keep them all."
         )
-    span, coordinates = torch.linalg.qr(support.mT)
-    spreads, axes = torch.linalg.eigh(coordinates @ scatter.within() @ coordinates.mT)
+    span, coordinates = qr(support.mT)
+    spreads, axes = eigh(coordinates @ scatter.within() @ coordinates.mT)
     # B^(−1/2) from S_w's spectrum, which rounding cannot make indefinite as it can Cholesky's B.
     whitening = axes * (1 + spreads.clamp_min(0)).rsqrt().unsqueeze(-2)
     whitened = whitening.mT @ coordinates
-    vectors = torch.linalg.eigh(whitened @ scatter.between() @ whitened.mT).eigenvectors
+    _, vectors = eigh(whitened @ scatter.between() @ whitened.mT)
     return span @ (whitening @ vectors[..., -n_components:])
 
 

@@ -43,7 +43,8 @@ class EpisodeSampler(Sampler[list[int]]):
     classes : ndarray of shape (n_classes,)
         The classes that are drawn from.
     support_labels, query_labels : Tensor of shape (n_support,) and (n_queries,)
-        The labels inside an episode, 0 to ``n_way - 1``. They are the same for every episode.
+        The labels inside an episode, 0 to ``n_way - 1``. They are the same for every episode,
+        and are on the host.
 
     Examples
     --------
@@ -71,8 +72,8 @@ class EpisodeSampler(Sampler[list[int]]):
         self.random_state = parameters.count("random_state", random_state, 0)
         self._shots = _count_for_each_way("n_shot", n_shot, n_way)
         self._queries = _count_for_each_way("n_query", n_query, n_way)
-        self.support_labels = torch.repeat_interleave(torch.tensor(self._shots))
-        self.query_labels = torch.repeat_interleave(torch.tensor(self._queries))
+        self.support_labels = torch.repeat_interleave(torch.from_numpy(self._shots))
+        self.query_labels = torch.repeat_interleave(torch.from_numpy(self._queries))
 
         names, codes, sizes = np.unique(
             _label_array(labels), return_inverse=True, return_counts=True

@@ -9,6 +9,7 @@ from centroda import _parameters as parameters
 
 from ._geometry import mean_weights, squared_distances, unit_rows
 from ._head import Head
+from ._linalg import solve
 
 
 class TapNetHead(Head):
@@ -99,5 +100,5 @@ def _project_out(errors: Tensor, *row_sets: Tensor) -> list[Tensor]:
     n_errors = errors.shape[-2]
     identity = torch.eye(n_errors, dtype=errors.dtype, device=errors.device)
     ridge = 4 * n_errors * torch.finfo(errors.dtype).eps
-    dual = torch.linalg.solve_ex(errors @ errors.mT + ridge * identity, errors).result
+    dual = solve(errors @ errors.mT + ridge * identity, errors)
     return [rows - (rows @ errors.mT) @ dual for rows in row_sets]

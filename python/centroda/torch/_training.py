@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 from tqdm.auto import tqdm
 
 from centroda import _parameters as parameters
@@ -24,7 +24,7 @@ from ._devices import Device, devices_of, moved, place
 from ._evaluation import evaluate
 from ._extractor import FeatureExtractor
 from ._forward import embed_batch
-from ._inputs import Inputs, collate, padding_token
+from ._inputs import Inputs, collate, load_batches, padding_token
 from ._sampler import EpisodeSampler
 from ._seeding import seeded
 
@@ -143,12 +143,8 @@ def train(
             run.resume(path)
 
     start = len(run.history.loss)
-    loader = DataLoader(
-        episodes,
-        batch_size=None,
-        sampler=range(start, len(sampler)),
-        num_workers=num_workers,
-        generator=torch.Generator(),  # or the loader would draw from the caller's
+    loader = load_batches(
+        episodes, batch_size=None, sampler=range(start, len(sampler)), num_workers=num_workers
     )
     run.modules.train()
     with tqdm(
