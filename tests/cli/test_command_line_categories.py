@@ -149,8 +149,6 @@ def test_filling_hides_no_mistake(run):
 
 def test_what_cannot_apply_an_encoding_refuses_the_model(run):
     run(*FIT, "--fill-missing")
-    with pytest.raises(ValueError, match="only the command line applies"):
-        centroda.load("model")
     assert "table.columns" in read_entries("model")  # by which C++ knows
     np.save("X.npy", X)
     assert "need CSV or Parquet" in run.error("predict", "model", "X.npy")

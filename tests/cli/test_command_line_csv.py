@@ -211,7 +211,7 @@ def test_a_header_that_could_be_data_is_never_taken_in_silence(run):
     run(*FIT)
     assert "is taken for the header" in run.messages
     run(*FIT, "--header")
-    assert "warning" not in run.messages
+    assert "header" not in run.messages
     assert_predicts_as_python(run, "data.csv", LABELS)
     assert not run.messages
     write("red,small,yes\nred,big,no\nblue,small,yes\n")

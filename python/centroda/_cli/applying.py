@@ -20,14 +20,16 @@ from tqdm.auto import tqdm
 
 from centroda import LFDA, _core
 from centroda._cli.arrays import SVMLIGHT_LABEL
-from centroda._cli.groups import answer, key_columns, places_of_rows
-from centroda._cli.request import Data, listing
+from centroda._cli.groups import answer, key_columns
 from centroda._cli.sources import format_of, read_data
-from centroda._cli.spelling import plain, value_of
-from centroda._cli.table_encoding import encode, takes_sparse, warn_of_new_values
+from centroda._grouped.written_keys import places_of_rows
 from centroda._inputs import as_matrix
-from centroda._model_file import Contents, of_features, read_contents
+from centroda._model_file import Contents, read_contents
 from centroda._model_file.classes import label_text
+from centroda._tables.encoding import encode, takes_sparse, warn_of_new_values
+from centroda._tables.pipelines import of_features
+from centroda._tables.request import Data, listing
+from centroda._tables.spelling import places_among, value_of, value_of_label
 
 _BLOCK_ROWS = 4096
 _PLAIN_WORDS = re.compile(r"(?!(true|false)$)[^\W\d_]([^\W\d]|[ -])*", re.IGNORECASE)
@@ -128,7 +130,10 @@ def _read_rows(arguments: Namespace, labels: list[str], contents: Contents) -> D
         raise ValueError(f"The models in {arguments.model} differ in features. Save each alone.")
     data, _ = read_data(arguments, [*labels, *key_columns(arguments, contents)], contents)
     keys = data.labels[len(labels) :]
-    groups = [places_of_rows(model, keys) if keys else None for model in contents.models]
+    groups = [
+        places_of_rows(model._keys, keys, model._by_names) if keys else None
+        for model in contents.models
+    ]
     data = data._replace(labels=data.labels[: len(labels)], groups=groups)
     X = data.X
     if contents.encoding is not None:
@@ -175,8 +180,10 @@ def _report(X: Any, name: str, model: Any, labels: NDArray[Any], groups: Any) ->
     present = sorted(set(truth))
     if unknown := [label for label in present if label not in known]:
         message = f"{name} holds {listing(unknown)}, but the model knows {listing(sorted(known))}."
+        is_spelling = not set(map(value_of, unknown)).isdisjoint(map(value_of, known))
+        message += " If they are the same classes, spell them alike." * is_spelling
         if unknown == present:
-            raise ValueError(f"{message} Name the right column with --label.")
+            raise ValueError(message + " Name the right column with --label." * (not is_spelling))
         warnings.warn(f"{message} Those rows count as errors.", stacklevel=1)
     predicted = [
         label_text(label)
@@ -200,13 +207,13 @@ def _report(X: Any, name: str, model: Any, labels: NDArray[Any], groups: Any) ->
 
 
 def _as_class_names(labels: NDArray[Any], classes: NDArray[Any]) -> list[str]:
-    """Labels as text. Unless both sides are text, 1 is the class 1.0 and TRUE the class True."""
-    names = {label_text(label): label_text(label) for label in classes}
-    texts = [label_text(label) for label in labels]
-    key = plain if all(isinstance(side[0], str | bytes) for side in (labels, classes)) else value_of
-    by_key = {key(name): name for name in names}
-    names |= {text: by_key.get(key(text), text) for text in set(texts) - names.keys()}
-    return [names[text] for text in texts]
+    """Labels as text, spelt as their classes are. 007 is 7 only if one side holds numbers."""
+    known, texts = ([label_text(label) for label in side] for side in (classes, labels))
+    are_text = all(isinstance(side[0], str | bytes) for side in (labels, classes))
+    distinct = list(set(texts))
+    places = places_among(distinct, known, value_of_label if are_text else value_of)
+    names = {text: known[k] for text, k in zip(distinct, places, strict=True) if k >= 0}
+    return [names.get(text, text) for text in texts]
 
 
 def _as_text(report: dict[str, Any]) -> str:

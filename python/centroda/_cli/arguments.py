@@ -99,7 +99,8 @@ def _add_data(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "data",
         metavar="DATA",
-        help="a CSV, Parquet, npy, npz or svmlight file, or - for standard input",
+        help="a CSV, Parquet, npy, npz or svmlight file, a folder of Parquet files, or - for "
+        "standard input",
     )
     command.add_argument(
         "--by",

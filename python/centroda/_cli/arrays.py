@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
-from centroda._cli.columns import Columns
-from centroda._cli.request import Data, Request, listing, not_found
 from centroda._cli.streams import is_compressed, read_text, seekable
+from centroda._tables.columns import Columns
+from centroda._tables.request import Data, Request, listing, not_found
 
 SVMLIGHT_LABEL = "label"
 

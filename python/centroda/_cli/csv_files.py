@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from centroda._cli.csv_layout import column_names, find_layout
-from centroda._cli.request import Request, Table
-from centroda._cli.spelling import is_number, plain
 from centroda._cli.streams import read_text
+from centroda._tables.request import Request, Table
+from centroda._tables.spelling import is_number, plain
 
 _QUOTED = '"(?:[^"]|"")*"'
 _LONGEST_ROW = 2**22  # bytes; a table of many columns may have 2**10 for each

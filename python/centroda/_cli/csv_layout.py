@@ -8,8 +8,8 @@ import re
 from statistics import median_low, mode
 from typing import NamedTuple
 
-from centroda._cli.request import Request, listing
-from centroda._cli.spelling import caseless, is_number, plain
+from centroda._tables.request import Request, listing
+from centroda._tables.spelling import caseless, is_number, plain
 
 _SEPARATORS = ",;\t|"
 _MOST_LINES, _LEAST_LINES, _ENOUGH_BYTES = 100, 8, 2**16

@@ -27,14 +27,16 @@ from centroda import (
     fit_many,
 )
 from centroda._cli.arrays import SVMLIGHT_LABEL
-from centroda._cli.groups import fit_grouped
-from centroda._cli.request import listing
 from centroda._cli.sources import format_of, label_file, read_data
-from centroda._cli.spelling import positions_by, value_of
-from centroda._cli.table_encoding import encode, learn_encoding, takes_sparse
+from centroda._grouped.written_keys import KeyedRows
 from centroda._labels import encode_labels
 from centroda._linear.base import LinearClassifier
-from centroda._model_file import Contents, of_features, write_contents
+from centroda._model_file import Contents, write_contents
+from centroda._model_file.classes import label_text
+from centroda._tables.encoding import encode, learn_encoding, takes_sparse
+from centroda._tables.pipelines import of_features, with_feature_names
+from centroda._tables.request import listing
+from centroda._tables.spelling import MISSING_MARKS, positions_by, value_of
 
 # Each says for itself whether it takes weights and sparse rows.
 ESTIMATORS = {
@@ -73,16 +75,15 @@ def fit(arguments: Namespace) -> None:
         if by:
             pooling, keys = dict(arguments.set).get("pooling", "auto"), data.labels[len(labels) :]
             blank = GroupedClassifier(_with_a_bar(estimator), by, pooling=pooling)
-            models = [fit_grouped(clone(blank), X, keys, y, weights) for y in named]
+            models = [clone(blank).fit(KeyedRows(X, keys), y, weights) for y in named]
         else:
             models = _train(estimator, X, named, weights)
-    for model, (classes, _) in zip(models, targets, strict=True):
+    for model, name, (classes, places) in zip(models, labels, targets, strict=True):
+        _warn_of_missing_marks(name, classes, places)
         inner = of_features(model).set_params(**estimator.get_params())
         if hasattr(model, "classes_"):
             model.classes_ = inner.classes_ = classes
-        if feature_names is not None:
-            inner.feature_names_in_ = np.array(feature_names, dtype=object)
-            model.feature_names_in_ = np.array([*feature_names, *by], dtype=object)
+    models = [with_feature_names(model, feature_names) for model in models]
 
     contents = Contents(models, [*names], len(models) > 1, data.first_index, encoding)
     write_contents(contents, arguments.output)
@@ -176,6 +177,8 @@ def _check_output(output: Path, inputs: list[str]) -> None:
         raise ValueError(f"-o {output} must name a file, in a folder that exists.")
     if any(output.resolve() == Path(path).resolve() for path in inputs):
         raise ValueError(f"-o {output} would overwrite the data. Choose another name.")
+    if any(Path(path).resolve() in output.resolve().parents for path in inputs):
+        raise ValueError(f"-o {output} would pass for a part of the data. Choose another folder.")
 
 
 def _weights(arguments: Namespace, values: NDArray[Any]) -> NDArray[np.float64]:
@@ -210,6 +213,17 @@ def _encoded(
     if classes.dtype == object:
         _warn_of_like_classes(name, classes)
     return classes, places
+
+
+def _warn_of_missing_marks(name: str, classes: NDArray[Any], places: NDArray[np.int32]) -> None:
+    texts = [label_text(label) for label in classes]
+    if marks := [place for place, text in enumerate(texts) if text in MISSING_MARKS]:
+        warnings.warn(
+            f"--label {name} holds {listing([texts[place] for place in marks])} in "
+            f"{np.isin(places, marks).sum()} row(s), which is learnt as a class. If it marks a "
+            "missing label, remove those rows.",
+            stacklevel=1,
+        )
 
 
 def _warn_of_like_classes(name: str, classes: NDArray[Any]) -> None:

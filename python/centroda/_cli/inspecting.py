@@ -11,10 +11,10 @@ from typing import Any
 from scipy import sparse
 
 from centroda import GroupedClassifier, LogisticCDAClassifier
-from centroda._cli.request import listing
 from centroda._model_file import read_contents
 from centroda._model_file.classes import label_text
 from centroda._model_file.table import TableEncoding
+from centroda._tables.request import listing
 
 
 def inspect(arguments: Namespace) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from centroda._cli import cells
-from centroda._cli.columns import Columns
-from centroda._cli.request import Request, Table, listing
-from centroda._cli.spelling import value_of
-from centroda._cli.tables import read_labels
+from centroda._tables import cells
+from centroda._tables.columns import Columns
+from centroda._tables.features import read_labels
+from centroda._tables.request import Request, Table, listing
+from centroda._tables.spelling import value_of
 
 
 def select_labels(

@@ -12,9 +12,17 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from centroda._cli import arrays
-from centroda._cli.request import STANDARD_INPUT, Data, Request, Table, check_width
-from centroda._cli.streams import require_arrow, uncompressed_name
-from centroda._model_file import Contents, of_features
+from centroda._cli.streams import uncompressed_name
+from centroda._model_file import Contents
+from centroda._tables.pipelines import of_features
+from centroda._tables.request import (
+    STANDARD_INPUT,
+    Data,
+    Request,
+    Table,
+    check_width,
+    require_arrow,
+)
 
 FORMATS = ("csv", "parquet", "npy", "npz", "svmlight")
 
@@ -25,7 +33,7 @@ _EXTENSIONS = {
     ".pq": "parquet",
 }
 _LABEL_TABLE = re.compile(
-    r"(.+?\.(?:csv|tsv|txt|parquet|pq)(?:\.(?:gz|bz2|xz|zst))?)(?::(.*))?", re.IGNORECASE
+    r"(.+?\.(?:csv|tsv|txt|parquet|pq)(?:\.(?:gz|bz2|xz|zst))?)/?(?::(.*))?", re.IGNORECASE
 )
 
 
@@ -53,6 +61,8 @@ def read_data(
     request = _request(arguments, [label for label in labels if not label_file(label)], contents)
     kind = format_of(arguments)
     with _reading(request):
+        if request.is_folder and kind != "parquet":
+            raise ValueError(f"It is a folder, and only Parquet is read from one, not {kind}.")
         if kind not in _TABLES and (request.categorical or request.fill_missing):
             raise ValueError(
                 "--categorical and --fill-missing, and the models trained with them, need CSV or "
@@ -79,6 +89,8 @@ def read_data(
 
 
 def _format_by_name(path: str) -> str:
+    if Request(path).is_folder:
+        return "parquet"
     suffix = uncompressed_name(path).suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path} is a workbook. Export its sheet as CSV.")
@@ -166,8 +178,6 @@ def _reading(request: Request) -> Iterator[None]:
     try:
         if request.path != STANDARD_INPUT and not Path(request.path).exists():
             raise ValueError("There is no such file.")
-        if request.path != STANDARD_INPUT and Path(request.path).is_dir():
-            raise ValueError("It is a folder. Give the name of a file.")
         yield
     except ValueError as error:
         raise ValueError(f"{request.source}: {error}") from None

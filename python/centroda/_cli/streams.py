@@ -11,11 +11,10 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from centroda._cli.request import STANDARD_INPUT, Request
+from centroda._tables.request import STANDARD_INPUT, Request, require_arrow
 
 _BLOCK = 2**16
 _UNPACK = "archive. Unpack it, or pipe the table to standard input as -."
@@ -47,13 +46,6 @@ _OTHER_FORMATS = {
     rb'\s*(\[\s*)?\{\s*"': f"It is a JSON {_EXPORT}",
     rb"(?i)(\xef\xbb\xbf)?(\s|%.*\n)*@relation\s": f"It is an ARFF {_EXPORT}",
 }
-
-
-def require_arrow(purpose: str) -> None:
-    if find_spec("pyarrow") is None:
-        raise ImportError(
-            f"Reading {purpose} needs PyArrow. Install the cli extra, or: pip install pyarrow"
-        )
 
 
 def _open_zstd(file: Any) -> Any:

@@ -6,13 +6,13 @@ import re
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from centroda._cli import cells
-from centroda._cli.columns import Columns
-from centroda._cli.request import Data, Request, Table, check_width
-from centroda._cli.unusable_cells import Refusal
+from centroda._tables import cells
+from centroda._tables.columns import Columns
+from centroda._tables.features import find_features, read_features, read_labels
+from centroda._tables.request import Data, Request, Table
+from centroda._tables.unusable_cells import Refusal
 
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum):?", re.IGNORECASE)
 
@@ -20,85 +20,16 @@ _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum):?", re.IGNORECASE)
 def select(table: Table, request: Request) -> Data:
     columns = Columns(table.names, len(table.columns))
     labels, kept = columns.find(request.labels), columns.find(request.kept)
-    features = _features(table, columns, labels, request)
-    categorical = _categorical(columns, features, request)
     table, rows = _without_empty_rows(table, labels, request)
+    features = find_features(table, request, rows)
     refusal = Refusal(request, rows)
     _check_unnamed(table, rows, [*labels, *kept], refusal, request)
     label_values = [read_labels(table.columns[k], columns.names[k], rows) for k in labels]
-
-    given = [table.columns[column] for column in features]
-    names = [columns.names[column] for column in features]
-    is_narrow = not categorical and all(column.type == pa.float32() for column in given)
-    X = np.empty((len(rows), len(given)), np.float32 if is_narrow else np.float64, "F")
-    numeric = {place: column for place, column in enumerate(given) if place not in categorical}
-    cells.fill_numbers(X, numeric, request.decimal_comma)
-    categories = {}
-    for place in sorted(categorical):
-        missing = cells.MISSING_CATEGORIES if request.fill_missing else ()
-        distinct, X[:, place] = cells.as_categories(given[place], missing)
-        categories[place] = distinct.tolist()
-        if distinct[0] == "" and not request.fill_missing:
-            refusal.add_missing(names[place], given[place], X[:, place] == 0)
-    for place in np.flatnonzero(~np.isfinite(X).all(axis=0)).tolist():
-        refusal.add_numbers(names[place], given[place], X[:, place])
-    refusal.raise_if_any()
-    _check_for_totals(table, X, rows)
-    return Data(
-        X,
-        label_values,
-        names if columns.has_header else None,
-        kept=[cells.as_written(table.columns[column]) for column in kept],
-        categories=categories,
+    data = read_features(features, request, refusal)
+    _check_for_totals(table, data.X, rows)
+    return data._replace(
+        labels=label_values, kept=[cells.as_written(table.columns[column]) for column in kept]
     )
-
-
-def read_labels(column: Any, name: str, rows: NDArray[np.intp]) -> NDArray[Any]:
-    """Numbers and booleans of Parquet keep their type, and all else is text."""
-    if cells.is_numeric(column):
-        values = column.to_numpy()
-        is_empty = ~np.isfinite(values.astype(np.float64))
-    else:
-        distinct, places = cells.as_categories(column)
-        values, is_empty = distinct[places], (distinct == "")[places]
-    if is_empty.any():
-        raise ValueError(
-            f"Row {rows[is_empty.argmax()]}, column {name!r} is empty. "
-            "Fill it in, or remove the row."
-        )
-    return values
-
-
-def _features(table: Table, columns: Columns, labels: list[int], request: Request) -> list[int]:
-    if request.feature_names is not None and columns.has_header:
-        return columns.find(request.feature_names)
-    others = {*labels, *(column for name in request.ignored for column in columns.find([name]))}
-    others |= {k for k, name in enumerate(columns.names) if not name or name in table.index_names}
-    features = [column for column in range(len(columns.names)) if column not in others]
-    for names in (request.spare, request.kept):
-        if len(features) != request.n_features:
-            spare = {column for name in names for column in columns.matching(name)}
-            features = [column for column in features if column not in spare]
-    if not features:
-        raise ValueError("It has no column left to be a feature.")
-    check_width(len(features), request)
-    return columns.find([columns.names[column] for column in features])  # no name stands twice
-
-
-def _categorical(columns: Columns, features: list[int], request: Request) -> set[int]:
-    """Places among the features."""
-    places = set()
-    for name in request.categorical:
-        if isinstance(name, int):
-            places.add(name)
-        elif (column := columns.find([name])[0]) in features:
-            places.add(features.index(column))
-        else:
-            raise ValueError(
-                f"--categorical {name} names a column that is no feature, but a label, a weight, "
-                "an index or ignored."
-            )
-    return places
 
 
 def _is_filled(column: Any) -> NDArray[np.bool_]:

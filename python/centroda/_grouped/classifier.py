@@ -17,11 +17,12 @@ from centroda import _parameters as parameters
 from centroda._execution import Execution, execution, quiet_execution
 from centroda._frames import column_names
 from centroda._grouped import keys
-from centroda._grouped.columns import as_table, find_columns, split_columns
+from centroda._grouped.columns import as_table, find_columns, listed, split_columns
 from centroda._grouped.fitting import GroupFits, fit_groups, splits_within_groups
 from centroda._grouped.keys import Keys, Places
 from centroda._grouped.models import alone
 from centroda._grouped.pooling import Pooling
+from centroda._grouped.written_keys import KeyedRows, places_of_rows
 from centroda._inputs import Matrix, read_matrix, read_weights, real_type, unchanged_on_failure
 from centroda._labels import read_labels
 from centroda._linear.base import log_probabilities
@@ -123,12 +124,8 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
             The fitted model.
         """
         with unchanged_on_failure(self):
-            X = as_table(X)
-            places, names = find_columns(X, self.by), column_names(X)
-            validate_data(self, X, skip_check_array=True)
-            self._by_places = places
-            self._by_names = [str(names[place] if names else place) for place in places]
-            self._fit_split(*split_columns(X, places), y, sample_weight)
+            features, columns = self._take_columns(X)
+            self._fit_split(features, columns, y, sample_weight)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -261,6 +258,21 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
             )
         return strength
 
+    def _take_columns(self, X: Any) -> tuple[Any, list[Any]]:
+        """Record the columns of the training rows, and part the features from the key."""
+        if isinstance(X, KeyedRows):  # an array of the same rows has the key's columns last
+            width = X.features.shape[1]
+            self.n_features_in_ = width + len(X.keys)
+            self._by_names = [str(name) for name in listed(self.by)]
+            self._by_places = [*range(width, self.n_features_in_)]
+            return X
+        X = as_table(X)
+        places, names = find_columns(X, self.by), column_names(X)
+        validate_data(self, X, skip_check_array=True)
+        self._by_places = places
+        self._by_names = [str(names[place] if names else place) for place in places]
+        return split_columns(X, places)
+
     def _fit_split(self, features: Any, columns: Sequence[Any], y: Any, sample_weight: Any) -> None:
         """With the key's columns apart from the features."""
         strength, pooled = self._strength(), clone(self.estimator)
@@ -336,6 +348,9 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
     def _read_rows(self, X: Any) -> tuple[Matrix, Places]:
         """A frame may have the key's columns anywhere."""
         check_is_fitted(self)
+        if isinstance(X, KeyedRows):
+            matrix = read_matrix(self.pooled_, X.features, reset=False, narrow=True)
+            return matrix, places_of_rows(self._keys, X.keys, self._by_names)
         X = as_table(X)
         if hasattr(self, "feature_names_in_") and column_names(X) is not None:
             places = find_columns(X, self._by_names)

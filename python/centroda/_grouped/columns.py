@@ -27,7 +27,7 @@ def as_table(X: Any) -> Any:
     return X
 
 
-def _listed(by: Any) -> list[Any]:
+def listed(by: Any) -> list[Any]:
     columns = [by] if isinstance(by, str) or not np.iterable(by) else list(by)
     if not columns or not all(isinstance(one, str | Integral) for one in columns):
         raise ValueError(f"by={by!r} must be a column's name or position, or a list of them.")
@@ -37,7 +37,7 @@ def _listed(by: Any) -> list[Any]:
 def find_columns(X: Any, by: Any) -> list[int]:
     """A number is a position, unless a frame has a column of that name."""
     names, width, places = column_names(X), X.shape[1], []
-    for one in _listed(by):
+    for one in listed(by):
         if names is not None and names.count(one) == 1:
             places.append(names.index(one))
         elif not isinstance(one, str) and -width <= one < width:

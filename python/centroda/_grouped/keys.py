@@ -162,10 +162,11 @@ def _plain(values: NDArray[Any]) -> NDArray[Any]:
     return np.array([str(value) for value in values], object)
 
 
-def in_utc(moment: Any) -> Any:
+def in_utc(moment: Any) -> np.datetime64:
+    """In NumPy's type, since a zone can carry a moment past 9999, where Python's ends."""
     if getattr(moment, "tzinfo", None) is None:
-        return moment
-    return moment.astimezone(datetime.timezone.utc).replace(tzinfo=None)
+        return np.datetime64(moment, "us")
+    return np.datetime64(moment.replace(tzinfo=None), "us") - np.timedelta64(moment.utcoffset())
 
 
 def _kind(column: NDArray[Any]) -> str:

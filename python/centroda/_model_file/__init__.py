@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from centroda._model_file.container import Entries, read_entries, write_entries
 from centroda._model_file.estimators import read_estimator, write_estimator
-from centroda._model_file.table import TableEncoding, read_encoding, write_encoding
+from centroda._model_file.table import read_encoding, write_encoding
 from centroda._model_file.values import Section
+from centroda._tables.encoding import TableEncoding
+from centroda._tables.pipelines import as_pipeline, of_features, parts_of
 
 
 class Contents(NamedTuple):
@@ -20,11 +22,6 @@ class Contents(NamedTuple):
     encoding: TableEncoding | None = None  # of the table that they were trained on
 
 
-def of_features(model: Any) -> Any:
-    """The estimator that knows a model's features. A grouped model's columns include its key."""
-    return getattr(model, "pooled_", model)
-
-
 def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to a model file, which Python, C++ and the command line read.
 
@@ -33,12 +30,13 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     estimator : a fitted estimator of centroda, or a list of them as `fit_many` returns
+        Also what `load` returns.
     path : str or path
 
     Raises
     ------
     TypeError
-        For what cannot be stored: a callable kernel, a pipeline, a subclass.
+        For what cannot be stored: a callable kernel, a pipeline of your own, a subclass.
 
     Examples
     --------
@@ -54,7 +52,10 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     models = list(estimator) if is_list else [estimator]
     if not models:
         raise ValueError("The list of estimators is empty, so there is nothing to save.")
-    write_contents(Contents(models, [None] * len(models), is_list), path)
+    models, label_names, encodings = map(list, zip(*map(parts_of, models), strict=True))
+    if any(other != encodings[0] for other in encodings):
+        raise ValueError("The models differ in how they encode a table. Save each alone.")
+    write_contents(Contents(models, label_names, is_list, encoding=encodings[0]), path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -66,22 +67,21 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    The fitted estimator that was saved, or the list of them.
+    The fitted estimator that was saved, or the list of them. A model that the command line trained
+    with `--categorical` or `--fill-missing` is a scikit-learn `Pipeline` that ends in the
+    estimator, and takes a pandas, Polars or Arrow frame with the columns of the training file.
 
     Raises
     ------
     ValueError
-        If the file is truncated, altered, of a newer format or no model file, or if the command
-        line trained it with `--categorical` or `--fill-missing`.
+        If the file is truncated, altered, of a newer format or no model file.
     """
     contents = read_contents(path)
+    models = contents.models
     if contents.encoding is not None:
-        raise ValueError(
-            f"Cannot load {os.fspath(path)}: Its model was trained with --categorical or "
-            "--fill-missing, which only the command line applies. Use `centroda predict`, or train "
-            "in Python behind scikit-learn's OneHotEncoder and SimpleImputer."
-        )
-    return contents.models if contents.is_list else contents.models[0]
+        pairs = zip(models, contents.label_names, strict=True)
+        models = [as_pipeline(model, label_name, contents.encoding) for model, label_name in pairs]
+    return models if contents.is_list else models[0]
 
 
 def write_contents(contents: Contents, path: str | os.PathLike[str]) -> None:

@@ -3,26 +3,11 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from centroda._model_file.values import Section
-
-
-class TableEncoding(NamedTuple):
-    """A column of numbers is one feature, and a categorical one a feature for each category."""
-
-    columns: list[str]
-    categories: dict[int, list[str]]  # by position in `columns`; "" is the category of missing
-    fill: list[float] | None  # for the missing numbers of each column; None refuses them
-
-    def feature_names(self) -> list[str]:
-        return [
-            feature
-            for column, name in enumerate(self.columns)
-            for feature in [f"{name}={one}" for one in self.categories.get(column, ())] or [name]
-        ]
+from centroda._tables.encoding import TableEncoding
 
 
 def write_encoding(section: Section, encoding: TableEncoding) -> None:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from centroda._cli import cells
-from centroda._cli.request import Request
-from centroda._cli.spelling import is_number
+from centroda._tables import cells
+from centroda._tables.request import Request
+from centroda._tables.spelling import is_number
 
 _MOST_COLUMNS_SHOWN = 200
 _FEW_CATEGORIES = 20

@@ -6,16 +6,23 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from centroda._grouped.keys import in_utc
+
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,9})?"
 NO_BREAK_SPACES = "\N{NO-BREAK SPACE}\N{FIGURE SPACE}\N{NARROW NO-BREAK SPACE}"
 PADDING = " \t\r\n\v\f\0\N{IDEOGRAPHIC SPACE}" + NO_BREAK_SPACES
+MISSING_MARKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>")
 
 _NUMBER = re.compile(NUMBER)
+_CODE = re.compile(r"[-+]?0[0-9]|.*\.[0-9]*[1-9][0-9]*$")  # 007 is not 7, and 1.10 is not 1.1
+_MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?")
 _AS_SPACES = dict.fromkeys(map(ord, NO_BREAK_SPACES), " ")
 
 
@@ -35,9 +42,17 @@ def is_number(text: str) -> bool:
 
 
 def value_of(text: str) -> Hashable:
-    """What 1, 1.0 and TRUE have in common. Other text is its own value."""
+    """What 1, 1.0 and TRUE have in common, or a date and its midnight. Other text is its own."""
     text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    if _MOMENT.fullmatch(text):
+        with suppress(ValueError):
+            return in_utc(datetime.fromisoformat(text.replace("Z", "+00:00")))
     return Decimal(text) if _NUMBER.fullmatch(text) else plain(text)
+
+
+def value_of_label(text: str) -> Hashable:
+    """As `value_of`, but leading zeros and the digits of a fraction may be part of a name."""
+    return plain(text) if _CODE.match(text) and is_number(text) else value_of(text)
 
 
 def positions_by(key: Callable[[str], Hashable], texts: Iterable[str]) -> dict[Hashable, list[int]]:
@@ -47,8 +62,10 @@ def positions_by(key: Callable[[str], Hashable], texts: Iterable[str]) -> dict[H
     return dict(positions)
 
 
-def places_among(texts: list[str], known: list[str]) -> NDArray[np.intp]:
+def places_among(
+    texts: list[str], known: list[str], value: Callable[[str], Hashable] = value_of
+) -> NDArray[np.intp]:
     """Each text's place among the known ones, or -1. If only 1 is known, it takes 1.0."""
-    exact, by_value = positions_by(str, known), positions_by(value_of, known)
-    found = (exact.get(text) or by_value.get(value_of(text), []) for text in texts)
-    return np.array([places[0] if len(places) == 1 else -1 for places in found])
+    exact, by_value = positions_by(str, known), positions_by(value, known)
+    found = (exact.get(text) or by_value.get(value(text), []) for text in texts)
+    return np.array([places[0] if len(places) == 1 else -1 for places in found], np.intp)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from centroda._cli.request import listing, not_found
-from centroda._cli.spelling import caseless, positions_by
+from centroda._tables.request import listing, not_found
+from centroda._tables.spelling import caseless, positions_by
 
 
 class Columns:

@@ -11,16 +11,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from centroda._cli.spelling import NUMBER, PADDING, plain
+from centroda._tables.spelling import MISSING_MARKS, NUMBER, PADDING, plain
 
-MISSING_CATEGORIES = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>")
-_MISSING_NUMBERS = sorted({"none", *(text.lower() for text in MISSING_CATEGORIES)})
+_MISSING_NUMBERS = sorted({"none", *(text.lower() for text in MISSING_MARKS)})
 _BATCH_CELLS = 2**18
 
 
 def is_numeric(column: Any) -> bool:
-    kind = column.type
+    return is_numeric_type(column.type)
+
+
+def is_numeric_type(kind: Any) -> bool:
     return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+
+
+def without_dictionary(column: Any) -> Any:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
 def as_text(column: Any) -> Any:
@@ -29,8 +35,18 @@ def as_text(column: Any) -> Any:
         if pa.types.is_integer(column.type):
             column = column.cast(pa.large_string())
         else:
-            column = pa.chunked_array([map(_text, column.to_pylist())], pa.large_string())
+            column = pa.chunked_array([map(_text, _values(column))], pa.large_string())
     return column.fill_null("") if column.null_count else column
+
+
+def _values(column: Any) -> list[Any]:
+    """Python's dates end with the year 9999. Later ones are given as Arrow writes them."""
+    try:
+        return column.to_pylist()
+    except (OverflowError, ValueError):
+        if (half := len(column) // 2) > 0:
+            return _values(column[:half]) + _values(column[half:])
+        return [pa.concat_arrays(column.chunks).to_string(skip_new_lines=True)[1:-1]]
 
 
 def _text(value: Any) -> str:

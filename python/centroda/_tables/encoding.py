@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from centroda._cli.request import Data, listing
-from centroda._cli.spelling import places_among
-from centroda._model_file.table import TableEncoding
+from centroda._tables.request import Data, listing
+from centroda._tables.spelling import places_among
+from centroda._warnings import warn
 
 _MOST_DENSE_CATEGORIES = 256
+
+
+class TableEncoding(NamedTuple):
+    """A column of numbers is one feature, and a categorical one a feature for each category."""
+
+    columns: list[str]
+    categories: dict[int, list[str]]  # by position in `columns`; "" is the category of missing
+    fill: list[float] | None  # for the missing numbers of each column; None refuses them
+
+    def feature_names(self) -> list[str]:
+        return [
+            feature
+            for column, name in enumerate(self.columns)
+            for feature in [f"{name}={one}" for one in self.categories.get(column, ())] or [name]
+        ]
 
 
 def takes_sparse(estimator: Any) -> bool:
@@ -67,11 +81,10 @@ def warn_of_new_values(data: Data, encoding: TableEncoding) -> None:
     for column, known in encoding.categories.items():
         texts = data.categories[column]
         if (new := np.flatnonzero(places_among(texts, known) < 0)).size:
-            warnings.warn(
+            warn(
                 f"In {np.isin(data.X[:, column], new).sum()} row(s), column "
                 f"{encoding.columns[column]!r} holds {listing([texts[k] for k in new])}, which "
-                "training did not see. They count as none of its categories.",
-                stacklevel=1,
+                "training did not see. They count as none of its categories."
             )
     if empty := [encoding.columns[k] for k in np.flatnonzero(np.isnan(data.X).all(axis=0))]:
-        warnings.warn(f"No row has a value for {listing(empty)}, so it is filled in.", stacklevel=1)
+        warn(f"No row has a value for {listing(empty)}, so it is filled in.")

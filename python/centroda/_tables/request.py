@@ -1,10 +1,11 @@
-"""What a command wants from a data file, and what it gets."""
+"""What is wanted from a data file or a frame, and what it gives."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,6 +39,10 @@ class Request(NamedTuple):
         return self.path != STANDARD_INPUT and Path(self.path).is_file()
 
     @property
+    def is_folder(self) -> bool:
+        return self.path != STANDARD_INPUT and Path(self.path).is_dir()
+
+    @property
     def source(self) -> str:
         return "standard input" if self.path == STANDARD_INPUT else self.path
 
@@ -59,6 +64,13 @@ class Table(NamedTuple):
     columns: list[Any]  # Arrow's chunked arrays
     names: list[str] | None
     index_names: Sequence[str] = ()  # the columns that pandas stored its index in
+
+
+def require_arrow(purpose: str) -> None:
+    if find_spec("pyarrow") is None:
+        raise ImportError(
+            f"Reading {purpose} needs PyArrow. Install the cli extra, or: pip install pyarrow"
+        )
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:

@@ -1,0 +1,1 @@
+"""Tables as features, for the command line and for the models that it trains."""
