@@ -1,5 +1,6 @@
 // Python holds the model as tuples of arrays, in the order of the C++ fields. No call changes them.
 
+#include "centroda/detail/inspection.hpp"
 #include "centroda/incremental_proto.hpp"
 #include "module.hpp"
 
@@ -39,12 +40,24 @@ py::tuple add(const py::tuple& before, const py::tuple& map_fields, const py::ha
   const auto* row_weights = optional_data_of<double>(weights, n_rows, "weights");
   const Lapack lapack = scipy_lapack();
   ClassStatistics statistics = statistics_of(before);
-  LfdaSummary summary;
   statistics = without_gil(settings, [&](const Execution& execution) {
     return add_rows(std::move(statistics), map, matrix.view(), classes, row_weights, lapack,
-                    execution, &summary);
+                    execution);
   });
-  return py::make_tuple(to_dict(summary), to_tuple(std::move(statistics), map.width()));
+  return to_tuple(std::move(statistics), map.width());
+}
+
+py::dict inspect(const py::handle& x, const py::handle& labels, const py::handle& weights,
+                 const py::handle& settings) {
+  const Matrix matrix(x);
+  const Index n_rows = matrix.view().n_rows;
+  const auto* classes = data_of<std::int32_t>(labels, n_rows, "labels");
+  const auto* row_weights = optional_data_of<double>(weights, n_rows, "weights");
+  return to_dict(without_gil(settings, [&](const Execution& execution) {
+    LfdaSummary summary;
+    detail::lfda::inspect_batch(matrix.view(), classes, row_weights, execution, summary);
+    return summary;
+  }));
 }
 
 py::tuple drop(const py::tuple& before, Index label) {
@@ -90,6 +103,7 @@ py::array score_mapped(const py::tuple& map_fields, const py::tuple& fields, con
 void bind_incremental(py::module_& module) {
   module.def("random_directions", &draw_directions);
   module.def("add_rows", &add);
+  module.def("inspect_batch", &inspect);
   module.def("drop_class", &drop);
   module.def("solve_prototypes", &solve);
   module.def("mapped_scores", &score_mapped);

@@ -110,8 +110,9 @@ def unchanged_on_failure(estimator: BaseEstimator) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        vars(estimator).clear()
-        vars(estimator).update(before)
+        vars(estimator).update(before)  # without clearing, since another thread may be predicting
+        for name in vars(estimator).keys() - before.keys():
+            del vars(estimator)[name]
         raise
 
 

@@ -31,11 +31,16 @@ class AccuracyMixin(ClassifierMixin):
 
 
 def are_right(predicted: NDArray[Any], labels: NDArray[Any]) -> NDArray[np.bool_]:
-    given = classes_of(labels)
-    is_text = [any(isinstance(label, str) for label in part[:1]) for part in (given, predicted)]
-    if is_text[0] != is_text[1]:
-        raise ValueError(
-            f"y holds labels such as {given.tolist()[0]!r}, but the model's are like "
-            f"{predicted[:1].tolist()[0]!r}. Pass y as text or as numbers, as it was in fit."
-        )
+    for given, own in zip(classes_of(labels)[:1], predicted, strict=False):
+        check_same_kind(given, own)
     return np.asarray(predicted == np.asarray(labels))
+
+
+def check_same_kind(given: Any, own: Any) -> None:
+    """Of a label in y and one of the model's."""
+    if isinstance(given, str) != isinstance(own, str):
+        given, own = (np.asarray(label).item() for label in (given, own))
+        raise ValueError(
+            f"y holds labels such as {given!r}, but the model's are like {own!r}. Pass y as text "
+            "or as numbers, as it was in fit."
+        )

@@ -64,6 +64,60 @@ def test_any_order_and_batches_end_at_the_model_of_fit(order, cuts, options):
     assert_same_model(model, clone(model).fit(X, labels))
 
 
+@pytest.mark.parametrize("names", [np.arange(300) * 7 % 300, np.arange(300).astype(str)])
+def test_many_classes_in_small_batches_end_at_the_model_of_fit(model, names):
+    X, y = blobs([4] * 300, 6)
+    random = np.random.default_rng(0)
+    weights = random.integers(1, 4, len(y))
+    for count, rows in enumerate(np.split(random.permutation(len(y)), 400)):
+        model.partial_fit(X[rows], names[y[rows]], sample_weight=weights[rows])
+        if count == 200:
+            model = pickle.loads(pickle.dumps(model))
+    whole = clone(model).fit(X, names[y], weights)
+    assert_array_equal(model.class_counts_, whole.class_counts_)
+    assert_same_model(model, whole)
+
+
+def test_labels_of_another_kind_are_refused_at_once_among_many_classes():
+    model = IncrementalProtoClassifier().fit(*blobs([2] * 50, 6)).partial_fit(X[:1], [50])
+    with pytest.raises(ValueError, match="are text"):
+        model.partial_fit(X[:1], ["a"])
+    assert model.classes_.tolist() == list(range(51))
+
+
+def test_classes_can_be_renamed():
+    model = IncrementalProtoClassifier().fit(X, y)
+    expected = model.predict(QUERIES) + 10
+    model.classes_ = model.classes_ + 10
+    assert_array_equal(model.predict(QUERIES), expected)
+
+
+@pytest.mark.parametrize("size", [1, 3, 7])
+@pytest.mark.parametrize(
+    ("fault", "message"), [("unit", "different units: feature 2"), ("outlier", "is -99999")]
+)
+def test_small_batches_are_inspected_together(size, fault, message):
+    X, y = blobs((140, 140, 140), 6)
+    order = np.random.default_rng(0).permutation(len(y))
+    if fault == "unit":
+        X[:, 2] = np.random.default_rng(1).normal(5e4, 2e4, len(y))
+    else:
+        X[order[100], 1] = -99999
+    model, buffer = IncrementalProtoClassifier(), np.empty((size, 6))
+    with pytest.warns(UserWarning, match=f"small batches.*{message}"):  # noqa: PT031
+        for rows in order.reshape(-1, size):
+            buffer[:] = X[rows]
+            model.partial_fit(buffer, y[rows])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sound_stream_of_single_rows_gets_no_warning():
+    model = IncrementalProtoClassifier()
+    for row, label in zip(*load_digits(return_X_y=True), strict=True):
+        model.partial_fit([row], [label])
+    assert model.class_counts_.sum() == 1797
+
+
 def test_weights_are_repeated_rows(model):
     weights = np.random.default_rng(0).integers(0, 4, len(y)) * (y != 1)
     repeated = clone(model).fit(X.repeat(weights, axis=0), y.repeat(weights))

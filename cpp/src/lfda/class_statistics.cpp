@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <map>
 
+#include "centroda/detail/inspection.hpp"
 #include "lfda/analysis.hpp"
 #include "lfda/feature_map.hpp"
-#include "lfda/training_rows.hpp"
 #include "matrix/moments.hpp"
 #include "runtime/errors.hpp"
 
@@ -43,20 +42,6 @@ void make_room(ClassStatistics& statistics, Index n_classes, Index width) {
   statistics.counts.resize(n_classes);
   statistics.means.resize(n_classes * width);
   statistics.scatter.resize(width * width);
-}
-
-// The survey wants labels with none left out, which those of a batch are not.
-void inspect_batch(const MatrixView& x, const std::int32_t* labels, const double* weights,
-                   const Execution& execution, LfdaSummary& summary) {
-  std::map<std::int32_t, std::int32_t> numbers;
-  std::vector<std::int32_t> renumbered(x.n_rows);
-  for (Index row = 0; row < x.n_rows; ++row) {
-    if (weight_of(weights, row) == 0) continue;
-    renumbered[row] = numbers.try_emplace(labels[row], numbers.size()).first->second;
-  }
-  if (numbers.empty()) return;
-  lfda::inspect_rows(x, {renumbered.data(), static_cast<int>(numbers.size()), weights}, false,
-                     execution, summary);
 }
 
 }  // namespace
@@ -105,7 +90,7 @@ ClassStatistics add_rows(ClassStatistics statistics, const FeatureMapView& map, 
   if (!std::isfinite(scatter.trace() + means.colwise().squaredNorm().dot(counts))) {
     detail::refuse_non_finite(x);
   }
-  if (summary != nullptr) inspect_batch(x, labels, weights, execution, *summary);
+  if (summary != nullptr) lfda::inspect_batch(x, labels, weights, execution, *summary);
   return statistics;
 }
 

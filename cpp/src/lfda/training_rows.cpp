@@ -1,9 +1,12 @@
 #include "lfda/training_rows.hpp"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "centroda/detail/inspection.hpp"
 #include "lfda/analysis.hpp"
+#include "matrix/moments.hpp"
 #include "matrix/typed.hpp"
 
 namespace centroda::detail::lfda {
@@ -43,6 +46,20 @@ Survey inspect_rows(const MatrixView& x, const Target& target, bool leave_out_ou
       x.n_rows >= kLeastRowsForUnits && (!found.wild_rows || found.wild_rows->left_out);
   summary.mixed_units = units_are_known ? find_mixed_units(found.scaling->scale) : std::nullopt;
   return found;
+}
+
+// The survey wants labels with none left out, which those of a batch are not.
+void inspect_batch(const MatrixView& x, const std::int32_t* labels, const double* weights,
+                   const Execution& execution, LfdaSummary& summary) {
+  std::map<std::int32_t, std::int32_t> numbers;
+  std::vector<std::int32_t> renumbered(x.n_rows);
+  for (Index row = 0; row < x.n_rows; ++row) {
+    if (weight_of(weights, row) == 0) continue;
+    renumbered[row] = numbers.try_emplace(labels[row], numbers.size()).first->second;
+  }
+  if (numbers.empty()) return;
+  inspect_rows(x, {renumbered.data(), static_cast<int>(numbers.size()), weights}, false, execution,
+               summary);
 }
 
 TrainingRows::TrainingRows(const MatrixView& x, const std::int32_t* labels,

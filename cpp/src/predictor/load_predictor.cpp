@@ -71,6 +71,16 @@ RowModelPointer read_classifier(const Section& in) {
                                       : ", which this version cannot predict with."));
 }
 
+Novelty read_novelty(const Section& in) {
+  if (!in.has("novelty.threshold")) return {in.numbers("threshold", {}).front()};
+  const std::vector<double> weights = in.numbers("novelty.weights", {2});
+  Novelty novelty{in.numbers("novelty.threshold", {}).front(), weights[0], weights[1]};
+  if (in.has("novelty.empty_score")) {
+    novelty.empty_score = in.numbers("novelty.empty_score", {}).front();
+  }
+  return novelty;
+}
+
 RowModelPointer read_open_set(const Section& in) {
   RowModelPointer classifier = read_classifier(in.inside("wrapped/"));
   const Index n_features = in.n_features(), n_classes = in.n_class_names();
@@ -80,10 +90,10 @@ RowModelPointer read_open_set(const Section& in) {
   Frame frame{in.numbers("centres.origin", {n_features}),
               in.numbers("centres.scales", {n_features})};
   const std::vector<double> centres = in.numbers("centres.points", {n_classes, n_features});
-  const double reach = -in.numbers("threshold", {}).front();
-  in.require(!std::isnan(reach), "Its threshold is NaN.");
+  const Novelty novelty = read_novelty(in);
+  in.require(!std::isnan(novelty.threshold), "Its threshold is NaN.");
   return prepare_open_set(std::move(classifier), std::move(frame),
-                          dense_view(centres.data(), n_classes, n_features), reach);
+                          dense_view(centres.data(), n_classes, n_features), novelty);
 }
 
 }  // namespace

@@ -19,17 +19,20 @@ std::unique_ptr<const LinearMap> nearness_to(const MatrixView& centres) {
 
 class OpenSetModel final : public RowModel {
  public:
-  OpenSetModel(RowModelPointer classifier, Frame frame, const MatrixView& centres, double reach)
+  OpenSetModel(RowModelPointer classifier, Frame frame, const MatrixView& centres,
+               const Novelty& novelty)
       : classifier_(std::move(classifier)),
         frame_(std::move(frame)),
         nearness_(nearness_to(centres)),
         n_centres_(centres.n_rows),
-        reach_(reach) {
+        novelty_(novelty) {
+    check_model_values(
+        {novelty.distance_weight, novelty.probability_weight, novelty.empty_score.value_or(0)});
     check_model_values(frame_.origin);
     check_model_values(frame_.scales);
     sizes_ = classifier_->sizes();
-    sizes_.room = std::max(sizes_.room, Scratch::room_for(sizes_.n_features) +
-                                            Scratch::room_for(n_centres_) + nearness_->room());
+    sizes_.room = Scratch::room_for(n_centres_) +
+                  std::max(sizes_.room, Scratch::room_for(sizes_.n_features) + nearness_->room());
   }
 
   void score(Row row, Scratch scratch, double* scores) const override {
@@ -38,7 +41,7 @@ class OpenSetModel final : public RowModel {
 
   void predict(Row row, Scratch scratch, std::int32_t* label) const override {
     classifier_->predict(row, scratch, label);
-    if (least_distance(row, scratch) > reach_) *label = Predictor::kUnknown;
+    if (score_of(row, scratch) < novelty_.threshold) *label = Predictor::kUnknown;
   }
 
   void predict_proba(Row row, Scratch scratch, double* probabilities) const override {
@@ -46,6 +49,20 @@ class OpenSetModel final : public RowModel {
   }
 
  private:
+  double score_of(Row row, Scratch scratch) const {
+    if (novelty_.empty_score) {
+      bool is_empty = true;
+      row.for_each_value([&](Index, double value) { is_empty = is_empty && value == 0; });
+      if (is_empty) return *novelty_.empty_score;
+    }
+    const double score = -novelty_.distance_weight * least_distance(row, scratch);
+    if (novelty_.probability_weight == 0) return score;
+    double* probabilities = scratch.take(n_centres_);
+    classifier_->predict_proba(row, scratch, probabilities);
+    const double top = *std::max_element(probabilities, probabilities + n_centres_);
+    return score + novelty_.probability_weight * std::log(top);
+  }
+
   double least_distance(Row row, Scratch scratch) const {
     double* x = scratch.take(sizes_.n_features);
     double* nearness = scratch.take(n_centres_);
@@ -60,14 +77,14 @@ class OpenSetModel final : public RowModel {
   Frame frame_;
   std::unique_ptr<const LinearMap> nearness_;
   Index n_centres_;
-  double reach_;
+  Novelty novelty_;
 };
 
 }  // namespace
 
 RowModelPointer prepare_open_set(RowModelPointer classifier, Frame frame, const MatrixView& centres,
-                                 double reach) {
-  return std::make_unique<OpenSetModel>(std::move(classifier), std::move(frame), centres, reach);
+                                 const Novelty& novelty) {
+  return std::make_unique<OpenSetModel>(std::move(classifier), std::move(frame), centres, novelty);
 }
 
 }  // namespace centroda::detail

@@ -3,6 +3,7 @@
 // Classifiers as a Predictor holds them. They take one row at a time, and allocate nothing.
 
 #include <memory>
+#include <optional>
 
 #include "centroda/predictor.hpp"
 #include "model/decoding.hpp"
@@ -38,9 +39,17 @@ RowModelPointer prepare(const CdaModelView& model);
 RowModelPointer prepare(const LogisticModelView& model);
 RowModelPointer prepare(const FeatureMapView& map, const LfdProtoView& prototypes);
 
-// The classifier, but for the label of a row that is over `reach` from all of the `centres`, which
-// are dense rows in the frame.
+// A row's score is probability_weight log(its top probability) - distance_weight (its distance to
+// the nearest centre). It is rejected if that is below the threshold.
+struct Novelty {
+  double threshold = 0;
+  double distance_weight = 1, probability_weight = 0;
+  std::optional<double> empty_score{};  // of a row of zeros, unless that is like any other
+};
+
+// The classifier, but for the label of a row that is rejected. The `centres` are dense rows in the
+// frame.
 RowModelPointer prepare_open_set(RowModelPointer classifier, Frame frame, const MatrixView& centres,
-                                 double reach);
+                                 const Novelty& novelty);
 
 }  // namespace centroda::detail

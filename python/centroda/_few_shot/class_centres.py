@@ -23,6 +23,16 @@ _BLOCK_VALUES = 2**20
 _MOST_STRETCH = 2.0
 
 
+class ClassMeans(NamedTuple):
+    totals: NDArray[np.float64]  # of the weights
+    means: NDArray[np.float64]
+
+    def plus(self, other: ClassMeans) -> ClassMeans:
+        totals = self.totals + other.totals
+        shares = np.divide(other.totals, totals, out=np.zeros_like(totals), where=totals > 0)
+        return ClassMeans(totals, self.means + shares[:, None] * (other.means - self.means))
+
+
 class ClassCentres(NamedTuple):
     """A point for each class, among the rows (x - origin) * scales."""
 
@@ -30,12 +40,18 @@ class ClassCentres(NamedTuple):
     scales: NDArray[np.float64]
     points: NDArray[np.float64]
 
-    def distances(self, X: Matrix, rows: NDArray[np.intp] | None = None) -> NDArray[np.float64]:
-        """From each of these rows, or all, to the nearest point."""
+    def nearest(self, X: Matrix) -> NDArray[np.float64]:
+        """The distance from each row to the nearest point."""
+        return np.concatenate([distances.min(axis=1) for _, distances in self.distances(X)])
+
+    def distances(
+        self, X: Matrix, rows: NDArray[np.intp] | None = None
+    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64]]]:
+        """Some of these rows, or of all, at a time, and their distances to every point."""
         rows = np.arange(X.shape[0]) if rows is None else rows
         points = self.points + self.origin * self.scales if sparse.issparse(X) else self.points
-        blocks = _blocks(X, rows, self.origin, self.scales, len(points))
-        return np.concatenate([euclidean_distances(part, points).min(axis=1) for _, part in blocks])
+        for part, block in _blocks(X, rows, self.origin, self.scales, len(points)):
+            yield part, euclidean_distances(block, points)
 
 
 def find_frame(
@@ -53,17 +69,39 @@ def find_frame(
 
 
 def find_centres(
-    X: Matrix, labels: NDArray[np.int32], weights: NDArray[np.float64], frame: Frame
+    X: Matrix,
+    labels: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    frame: Frame,
+    others: ClassMeans | None = None,
 ) -> ClassCentres:
     """The class means, each moved outwards to the typical distance of its rows from the origin.
 
     Averaging shortens a mean, so in many dimensions a bland row near the origin can be closer to
     it than the class's own rows are. Moving it makes the distance one of direction, as a cosine is,
     without letting through rows that are far out in the right direction.
+
+    If the rows are a sample, `others` are the rest. A class of no weight gets no point.
     """
+    origin, scales = frame
+    own, squares = measure_classes(X, labels, weights, frame)
+    present, means = own.totals > 0, own.means
+    if others is not None:
+        means = own.plus(others._replace(means=(others.means - origin) * scales)).means
+        squares += 2 * np.einsum("ij,ij->i", means, means - own.means)  # |m|² + mean |x - m|²
+    means, radii = means[present], np.sqrt(squares[present].clip(0))
+    lengths = np.maximum(np.linalg.norm(means, axis=1), radii / _MOST_STRETCH)
+    stretches = np.divide(radii, lengths, out=np.ones_like(radii), where=lengths > 0)
+    return ClassCentres(origin, scales, means * stretches[:, None])
+
+
+def measure_classes(
+    X: Matrix, labels: NDArray[np.int32], weights: NDArray[np.float64], frame: Frame
+) -> tuple[ClassMeans, NDArray[np.float64]]:
+    """In the frame, each class's mean and the mean squared length of its rows."""
     rows = np.flatnonzero(weights)
     origin, scales = frame
-    totals = np.bincount(labels[rows], weights[rows])
+    totals = np.bincount(labels, weights)
     means, squares = np.zeros((len(totals), X.shape[1])), np.zeros(len(totals))
     offset = origin * scales
     for part, block in _blocks(X, rows, origin, scales, 0):
@@ -78,10 +116,7 @@ def find_centres(
             means += members @ block
             lengths = np.einsum("ij,ij->i", block, block)
         squares += members @ lengths
-    means, radii = means[totals > 0], np.sqrt(squares[totals > 0].clip(0))
-    lengths = np.maximum(np.linalg.norm(means, axis=1), radii / _MOST_STRETCH)
-    stretches = np.divide(radii, lengths, out=np.ones_like(radii), where=lengths > 0)
-    return ClassCentres(origin, scales, means * stretches[:, None])
+    return ClassMeans(totals, means), squares
 
 
 def _blocks(

@@ -11,33 +11,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from centroda import _core
 from centroda._execution import Execution, quiet_execution
-from centroda._few_shot.fitting import (
-    read_normalize,
-    read_shrinkage,
-    warn_of_degenerate_data,
-    warn_of_mixed_units,
-)
+from centroda._few_shot.batches import place_to_drop, read_batch
+from centroda._few_shot.class_totals import NO_TOTALS, ClassTotals, FeatureMap, readable
+from centroda._few_shot.class_totals import ClassStatistics as ClassStatistics  # for older pickles
+from centroda._few_shot.fitting import read_normalize, read_shrinkage, warn_of_degenerate_data
 from centroda._few_shot.nearest_prototype import NearestPrototypeMixin
-from centroda._inputs import read_matrix, read_weights, unchanged_on_failure
-from centroda._labels import check_two_classes, classes_of, read_labels
+from centroda._few_shot.stream_warnings import Inspection, warn_of_batch
+from centroda._few_shot.updates import updating
+from centroda._inputs import read_matrix
+from centroda._labels import check_two_classes
 from centroda._parameters import integer, seed
-from centroda._warnings import warn, warn_of_outliers
-
-
-# These three mirror the structs of centroda/incremental_proto.hpp.
-class FeatureMap(NamedTuple):
-    unit_length: bool
-    random_directions: NDArray[np.float64]
-
-
-class ClassStatistics(NamedTuple):
-    counts: NDArray[np.float64]
-    means: NDArray[np.float64]
-    scatter: NDArray[np.float64]
-    dropped_freedom: float
+from centroda._warnings import warn
 
 
 class Prototypes(NamedTuple):
+    """It mirrors the struct of centroda/incremental_proto.hpp."""
+
     mean: NDArray[np.float64]
     weights: NDArray[np.float64]
     biases: NDArray[np.float64]
@@ -45,33 +34,57 @@ class Prototypes(NamedTuple):
 
 
 class Learnt:
-    """Statistics, and their prototypes once they are asked for, since a solve dwarfs a batch."""
+    """The model after some batches. An update makes another, so a prediction sees one throughout.
+
+    Its prototypes are found once they are asked for, since a solve dwarfs a batch.
+    """
+
+    inspection = Inspection()
 
     def __init__(
         self,
-        statistics: ClassStatistics,
+        feature_map: FeatureMap,
+        totals: ClassTotals,
         shrinkage: float | None,
         prototypes: Prototypes | None = None,
     ) -> None:
-        self.statistics = statistics
+        self.map = feature_map
+        self.totals = totals
         self.shrinkage = shrinkage  # None stands for "auto" until the solve
         self.prototypes = prototypes
 
-    def solve(self, classes: NDArray[Any], settings: Execution) -> Prototypes:
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the rows that await inspection."""
+        self.settle()
+        return {name: value for name, value in dict(vars(self)).items() if name != "inspection"}
+
+    def settle(self) -> ClassTotals:
+        if self.totals.queue is not None:
+            self.totals = self.totals.settled(quiet_execution(1))
+        return self.totals
+
+    def solve(self, settings: Execution) -> Prototypes:
         if self.prototypes is None:
-            statistics = _readable(self.statistics)
-            summary, *fields = _core.solve_prototypes(statistics, self.shrinkage, settings)
+            classes, statistics, _ = self.settle()
+            summary, *fields = _core.solve_prototypes(
+                readable(statistics), self.shrinkage, settings
+            )
             if len(classes) > 1:
                 warn_of_degenerate_data(summary, classes)
             self.shrinkage, self.prototypes = summary["shrinkage"], Prototypes(*fields)
         return self.prototypes
+
+    def scores(self, X: Any, as_probabilities: bool, settings: Execution) -> NDArray[np.float64]:
+        prototypes = readable(self.solve(settings))
+        return _core.mapped_scores(readable(self.map), prototypes, X, as_probabilities, settings)
 
 
 class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
     """The nearest class mean in the metric of one shared covariance, learnt from a stream.
 
     `partial_fit` takes any batches, with new classes at any time, and ends at the model that `fit`
-    gives whatever their order. No row is kept, so memory does not grow with the rows.
+    gives whatever their order. Memory does not grow with the rows. Threads may learn and predict
+    at the same time.
 
     Parameters
     ----------
@@ -115,7 +128,6 @@ class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
     ['cat']
     """
 
-    _map: FeatureMap
     _learnt: Learnt
 
     def __init__(
@@ -151,10 +163,11 @@ class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         -------
         self
         """
-        with unchanged_on_failure(self):
-            self._learn(X, y, sample_weight, reset=True)
-            check_two_classes(self.classes_)
-            self._prototypes()
+        with updating(self):
+            learnt = self._learn(None, X, y, sample_weight, is_whole=True)
+            check_two_classes(learnt.totals.classes)
+            learnt.solve(quiet_execution(self.n_jobs))
+            self._learnt = learnt
         return self
 
     def partial_fit(
@@ -181,8 +194,8 @@ class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         -------
         self
         """
-        with unchanged_on_failure(self):
-            self._learn(X, y, sample_weight, reset=not hasattr(self, "classes_"))
+        with updating(self):
+            self._learnt = self._learn(getattr(self, "_learnt", None), X, y, sample_weight)
         return self
 
     def drop_class(self, label: Any) -> IncrementalProtoClassifier:
@@ -199,119 +212,99 @@ class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         -------
         self
         """
-        check_is_fitted(self, "classes_")
-        places = [place for place, known in enumerate(self.classes_) if np.all(known == label)]
-        if np.ndim(label) != 0 or not places:
-            raise ValueError(f"{label!r} is not one of the {len(self.classes_)} in classes_.")
-        if len(self.classes_) == 1:
-            raise ValueError(f"{label!r} is the only class. Add another first, or start anew.")
-        statistics = _core.drop_class(_readable(self._learnt.statistics), places[0])
-        self._learnt = Learnt(ClassStatistics(*statistics), read_shrinkage(self.shrinkage))
-        self.classes_ = np.delete(self.classes_, places[0])
+        with updating(self):
+            old = self._current()
+            totals = old.settle().without(place_to_drop(old.settle().classes, label))
+            self._learnt = Learnt(old.map, totals, read_shrinkage(self.shrinkage))
         return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        learnt = self._current()
+        return learnt.settle().classes[self._scores_of(learnt, X, False).argmax(axis=1)]
+
+    predict.__doc__ = NearestPrototypeMixin.predict.__doc__
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self._current().settle().classes
+
+    @classes_.setter
+    def classes_(self, classes: NDArray[Any]) -> None:
+        with updating(self):
+            old = self._current()
+            totals = old.settle()._replace(classes=classes)
+            self._learnt = Learnt(old.map, totals, old.shrinkage, old.prototypes)
 
     @property
     def class_counts_(self) -> NDArray[np.float64]:
-        return self._learnt.statistics.counts
+        return self._current().settle().statistics.counts
 
     @property
     def class_means_(self) -> NDArray[np.float64]:
-        return self._learnt.statistics.means
+        return self._current().settle().statistics.means
 
     @property
     def shrinkage_(self) -> float | None:
-        self._prototypes()
-        return self._learnt.shrinkage
+        learnt = self._current()
+        learnt.solve(quiet_execution(self.n_jobs))
+        return learnt.shrinkage
 
     @property
     def temperature_(self) -> float:
-        return self._prototypes().temperature
+        return self._current().solve(quiet_execution(self.n_jobs)).temperature
 
-    def _prototypes(self) -> Prototypes:
-        check_is_fitted(self, "classes_")
-        return self._learnt.solve(self.classes_, quiet_execution(self.n_jobs))
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_learnt" in vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "classes_" in state:  # up to format 7
+            state = dict(state)
+            old, classes = state["_learnt"], state.pop("classes_")
+            totals = ClassTotals(classes, old.statistics)
+            state["_learnt"] = Learnt(state.pop("_map"), totals, old.shrinkage, old.prototypes)
+        super().__setstate__(state)
+
+    def _current(self) -> Learnt:
+        check_is_fitted(self)
+        return self._learnt
 
     def _scores(self, X: ArrayLike, *, as_probabilities: bool = False) -> NDArray[np.float64]:
-        prototypes = _readable(self._prototypes())
+        return self._scores_of(self._current(), X, as_probabilities)
+
+    def _scores_of(
+        self, learnt: Learnt, X: ArrayLike, as_probabilities: bool
+    ) -> NDArray[np.float64]:
         X = read_matrix(self, X, reset=False, accept_sparse=False)
-        return _core.mapped_scores(
-            _readable(self._map), prototypes, X, as_probabilities, quiet_execution(self.n_jobs)
-        )
+        return learnt.scores(X, as_probabilities, quiet_execution(self.n_jobs))
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> None:
+    def _learn(
+        self, old: Learnt | None, X: Any, y: Any, sample_weight: Any, *, is_whole: bool = False
+    ) -> Learnt:
         shrinkage, settings = read_shrinkage(self.shrinkage), quiet_execution(self.n_jobs)
-        X = read_matrix(self, X, reset=reset, accept_sparse=False)
-        labels, weights = read_labels(y, len(X)), read_weights(sample_weight, len(X))
-        used = slice(None) if weights is None else weights > 0
-        classes = classes_of(labels[used])
-        self._choose_map(reset=reset)
-        if reset:
-            statistics = ClassStatistics(np.empty(0), np.empty(0), np.empty(0), 0.0)
+        X = read_matrix(self, X, reset=old is None, accept_sparse=False)
+        batch, feature_map = read_batch(X, y, sample_weight), self._choose_map(old)
+        totals = old.totals if old else NO_TOTALS
+        learnt = Learnt(feature_map, totals.plus(batch, feature_map, settings), shrinkage)
+        if is_whole:
+            warn_of_batch(self, batch, settings)
         else:
-            classes = _union(self.classes_, classes)
-            statistics = _spread_out(self._learnt.statistics, self.classes_, classes)
-        places = np.zeros(len(X), np.int32)
-        places[used] = np.searchsorted(classes, np.asarray(labels[used], classes.dtype))
-        summary, fields = _core.add_rows(
-            _readable(statistics), _readable(self._map), X, places, weights, settings
-        )
-        self.classes_, self._learnt = classes, Learnt(ClassStatistics(*fields), shrinkage)
-        warn_of_outliers(summary["outliers"], getattr(self, "feature_names_in_", None))
-        warn_of_mixed_units(self, summary, "Divide each feature by a fixed scale first")
-        if weights is not None:
-            _warn_of_small_weights(weights[used])
+            learnt.inspection = (old or learnt).inspection.after(self, batch, settings)
+        if batch.weights is not None:
+            _warn_of_small_weights(batch.weights[batch.weights > 0])
+        return learnt
 
-    def _choose_map(self, *, reset: bool) -> None:
+    def _choose_map(self, old: Learnt | None) -> FeatureMap:
         unit_length = read_normalize(self.normalize) != "never"
         count = integer("n_random_features", self.n_random_features, 0)
-        if reset:
+        if old is None:
             drawn = _core.random_directions(self.n_features_in_, count, seed(self.random_state))
-            self._map = FeatureMap(unit_length, drawn)
-        elif (unit_length, count) != (self._map.unit_length, len(self._map.random_directions)):
+            return FeatureMap(unit_length, drawn)
+        if (unit_length, count) != (old.map.unit_length, len(old.map.random_directions)):
             raise ValueError(
                 "normalize or n_random_features has changed since the first batch, whose rows are "
                 "gone. Set it back, or call fit to start anew."
             )
-
-
-def _readable(fields: tuple[Any, ...]) -> tuple[Any, ...]:
-    """With aligned arrays, which a memory map may not give."""
-    return tuple(
-        np.require(field, np.float64, ["C", "A"]) if isinstance(field, np.ndarray) else field
-        for field in fields
-    )
-
-
-def _union(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-    """The sorted classes of both, which NumPy alone would merge by turning numbers into text."""
-    kinds = _kind_of(old), _kind_of(new)
-    if kinds[0] != kinds[1]:
-        raise ValueError(
-            f"The labels of this batch are {kinds[1]}, such as {new.tolist()[0]!r}, but the "
-            f"classes so far are {kinds[0]}, such as {old.tolist()[0]!r}. Convert them."
-        )
-    if kinds[0] == "numbers" and old.dtype != new.dtype:
-        if set(new.tolist()) <= set(old.tolist()):
-            return old
-        if np.result_type(old, new).kind == "f" and max(abs(old).max(), abs(new).max()) >= 2**53:
-            raise ValueError("The labels do not fit one 64-bit type. Pass them in one type.")
-    return np.union1d(old, new)
-
-
-def _kind_of(classes: NDArray[Any]) -> str:
-    if isinstance(classes[0], str):
-        return "text"
-    return {"S": "bytes", "M": "dates", "m": "durations"}.get(classes.dtype.kind, "numbers")
-
-
-def _spread_out(statistics: ClassStatistics, old: NDArray[Any], new: NDArray[Any]) -> Any:
-    """The statistics with an empty class at the place of each new one."""
-    if len(new) == len(old):
-        return statistics
-    places = np.searchsorted(new, old.astype(new.dtype))
-    counts, means = np.zeros(len(new)), np.zeros((len(new), statistics.means.shape[1]))
-    counts[places], means[places] = statistics.counts, statistics.means
-    return statistics._replace(counts=counts, means=means)
+        return old.map
 
 
 def _warn_of_small_weights(weights: NDArray[np.float64]) -> None:

@@ -2,46 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from centroda._few_shot.class_centres import ClassCentres, find_centres, find_frame
-from centroda._inputs import Matrix, as_matrix, read_matrix, read_weights, unchanged_on_failure
-from centroda._labels import encode_labels, read_labels
-from centroda._parameters import integer
+from centroda._few_shot.batches import read_batch
+from centroda._few_shot.held_out import find_splits
+from centroda._few_shot.known_classes import (
+    Known,
+    Rules,
+    can_keep_rows,
+    fit_gate,
+    keep_rows,
+    learns,
+    parts_of,
+)
+from centroda._few_shot.novelty import DISTANCE, PROBABILITY, Gate
+from centroda._few_shot.updates import updating
+from centroda._inputs import Matrix, as_matrix, read_matrix, read_weights
+from centroda._labels import check_two_classes, read_labels
+from centroda._parameters import choice, integer
+from centroda._scoring import check_same_kind
 from centroda._tensors import from_tensor
+from centroda._warnings import warn
 
-# This many held-out rows gives a false rejection of 5% within 0.3 points.
-_ENOUGH_ROWS = 5000
-# Of a distance, so that classes of equal rows are not rejected.
-_ROUNDING = 1e-6
+_WEIGHTS = {"auto": None, "distance": DISTANCE, "probability": PROBABILITY}
+
+BYPASSED = (
+    "The classes of estimator_ were changed directly, and the threshold does not know of it. "
+    "Call partial_fit and drop_class on the OpenSetClassifier itself."
+)
 
 
 def _estimator_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
-class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
-    """Any classifier, with the answer "none of these" for rows far from every class.
+def _can_update(method: str) -> Callable[[Any], bool]:
+    """Earlier steps that learn would know the first rows better than the later ones."""
 
-    A row is rejected if its distance to the nearest class's centre is greater than that of nearly
-    all held-out training rows. No unknown rows are needed, and five rows a class are enough.
+    def check(self: Any) -> bool:
+        front, last = parts_of(getattr(self, "estimator_", self.estimator))
+        return hasattr(last, method) and not learns(front)
+
+    return check
+
+
+class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """Any classifier, with the answer "none of these" for rows unlike every class.
+
+    A row is rejected if it is more novel than nearly all held-out training rows. No unknown rows
+    are needed, and five rows a class are enough.
 
     Parameters
     ----------
     estimator : classifier
-        It labels the rows that are kept, and is cloned and fitted once. If it is a `Pipeline`,
-        distances are measured on what its last step receives, so X may be text.
+        It labels the rows that are kept. If it is a `Pipeline`, novelty is measured on what its
+        last step receives, so X may be text.
     false_rejection : float, default=0.05
         The share of new rows of the known classes that may be rejected. 0 rejects no row at all.
     unknown_label : default="auto"
@@ -50,6 +74,14 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     cv : int, splitter or iterable of splits, default=5
         How rows are held out. A number deals each class's rows into that many folds. Pass splits by
         group if rows come in groups, such as the frames of a film.
+    novelty : {"auto", "distance", "probability"}, default="auto"
+        What makes a row novel: its distance to the nearest class's centre, or a low top
+        probability from the estimator. ``"auto"`` mixes the two so as to catch most rows whose own
+        class is left out. All but ``"distance"`` fit the estimator again for each fold.
+    kept_rows : int, default=2000
+        If the estimator has `partial_fit`, the model keeps a sample of this many training rows,
+        and at least ten of each class, to set the threshold after an update. With 0 it keeps
+        none, and cannot be updated.
 
     Attributes
     ----------
@@ -58,7 +90,9 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         The known classes.
     unknown_label_ : scalar
     threshold_ : float
-        Rows whose `score_samples` is below this are rejected. It may be set.
+        Rows whose `score_samples` is below this are rejected. It may be set, until the next update.
+    novelty_weights_ : tuple of two floats
+        The factors in `score_samples` on the distance and on the top probability's logarithm.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
@@ -72,11 +106,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     ['cat', 'dog', 'unknown']
     """
 
-    estimator_: Any
-    classes_: NDArray[Any]
     unknown_label_: Any
-    threshold_: float
-    _centres: ClassCentres
+    _known: Known
 
     def __init__(
         self,
@@ -85,11 +116,15 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         false_rejection: float = 0.05,
         unknown_label: Any = "auto",
         cv: Any = 5,
+        novelty: str = "auto",
+        kept_rows: int = 2000,
     ) -> None:
         self.estimator = estimator
         self.false_rejection = false_rejection
         self.unknown_label = unknown_label
         self.cv = cv
+        self.novelty = novelty
+        self.kept_rows = kept_rows
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> OpenSetClassifier:
         """Fit the estimator, the centres and the threshold, to rows of the known classes.
@@ -105,40 +140,120 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        rate = self.false_rejection
-        if not (isinstance(rate, Real) and 0 <= float(rate) < 1):
-            raise ValueError(f"false_rejection={rate!r} must be at least 0 and less than 1.")
-        X = from_tensor(X, "X")
-        with unchanged_on_failure(self):
-            is_pipeline = _front_of(self.estimator) is not None
+        rules, X = self._rules(), from_tensor(X, "X")
+        with updating(self):
+            estimator = clone(self.estimator)
+            is_pipeline = parts_of(estimator)[0] is not None
             features = X if is_pipeline else read_matrix(self, X, reset=True)
-            n_rows = features.shape[0] if hasattr(features, "shape") else len(features)
-            y, given = read_labels(y, n_rows), read_weights(sample_weight, n_rows)
-            classes, labels = encode_labels(y, given)
-            self.unknown_label_ = _choose_unknown_label(self.unknown_label, classes)
-            weights = np.ones(n_rows) if given is None else given
-            splits = _splits(self.cv, X, labels)
+            batch = read_batch(features, y, sample_weight)
+            check_two_classes(batch.classes)
+            self.unknown_label_ = _choose_unknown_label(self.unknown_label, batch.classes)
+            y, splits = read_labels(y, len(batch.places)), find_splits(rules.cv, X, batch)
 
-            passed = {} if given is None else {"sample_weight": given}
-            self.estimator_ = clone(self.estimator).fit(X, y, **passed)
-            self.classes_ = self.estimator_.classes_
-            if is_pipeline:
-                features = as_matrix(self.estimator_[:-1].transform(X))
-                self._copy_input_attributes()
-            frame, weights = find_frame(features, labels, weights)
-            self._centres = find_centres(features, labels, weights, frame)
-
-            held_out = [
-                (self._held_out_distances(X, y, features, labels, weights, *split), split[1])
-                for split in splits
-            ]
-            self.threshold_ = self._threshold(held_out, weights)
+            estimator.fit(X, y, **_passed(sample_weight=batch.weights))
+            (front, last), inputs, kept = parts_of(estimator), X, None
+            if front is not None:
+                batch = batch._replace(X=as_matrix(inputs := front.transform(X)))
+                self._copy_input_attributes(estimator)
+            gate = fit_gate(estimator, X, y, inputs, batch, splits, rules)
+            if hasattr(last, "partial_fit") and not learns(front) and can_keep_rows(rules):
+                kept = keep_rows(estimator, batch, rules)
+            self._known = Known(estimator, gate, kept)
         return self
 
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """Minus the distance to the nearest class's centre, so that unknown rows score low.
+    @available_if(_can_update("partial_fit"))
+    def partial_fit(
+        self, X: Any, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: Any = None
+    ) -> OpenSetClassifier:
+        """Add a batch, which may hold new classes if the estimator takes them.
 
-        The unit is the root mean squared distance of the training rows from their mean.
+        A batch that is refused changes nothing. The next prediction sets the threshold anew.
+
+        Parameters
+        ----------
+        X : as in `fit`
+        y : array-like of shape (n_rows,)
+        classes : array-like, optional
+            For an estimator that must know all of them from its first batch.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
+        rules, X = self._rules(), from_tensor(X, "X")
+        with updating(self):
+            old = getattr(self, "_known", None)
+            estimator = clone(self.estimator) if old is None else old.estimator
+            front, last = parts_of(estimator)
+            if old is None and front is not None:
+                self._copy_input_attributes(front.fit(X, y))
+            inputs, features = self._read(front, X, reset=old is None)
+            batch = read_batch(features, y, sample_weight)
+            passed = _passed(classes=classes, sample_weight=batch.weights)
+            label = self.unknown_label if old is None else self.unknown_label_
+            named = batch.classes if classes is None else np.unique(classes)
+            self.unknown_label_ = _choose_unknown_label(label, named)
+            y = read_labels(y, len(batch.places))
+            if old is None:
+                last.partial_fit(inputs, y, **passed)
+                known = Known(estimator, None, keep_rows(estimator, batch, rules), rules)
+                known.settle(rules)
+            else:
+                known = old.plus(inputs, y, passed, batch, rules)
+            self._known = known
+        return self
+
+    @available_if(_can_update("drop_class"))
+    def drop_class(self, label: Any) -> OpenSetClassifier:
+        """Remove a class and its kept rows. Rows like them are then unknown.
+
+        Parameters
+        ----------
+        label : one of `classes_`
+
+        Returns
+        -------
+        self
+        """
+        with updating(self):
+            self._known = self._current().without(label, self._rules())
+        return self
+
+    @property
+    def estimator_(self) -> Any:
+        return self._current().estimator
+
+    @estimator_.setter
+    def estimator_(self, estimator: Any) -> None:
+        with updating(self):
+            self._known = Known(estimator, self._current().gate)
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        return self.estimator_.classes_
+
+    @property
+    def threshold_(self) -> float:
+        return self._current().gate.threshold
+
+    @threshold_.setter
+    def threshold_(self, threshold: float) -> None:
+        with updating(self):
+            old = self._current()
+            gate = old.gate._replace(threshold=threshold)
+            self._known = Known(old.estimator, gate, old.kept)
+
+    @property
+    def novelty_weights_(self) -> tuple[float, float]:
+        return self._current().gate.weights
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """Minus each row's novelty, so that unknown rows score low.
+
+        With `novelty_weights_` (a, b), that is b log(top probability) - a (distance to the nearest
+        class's centre). The distance's unit is the root mean squared distance of the training
+        rows from their mean. A row of zeros scores below all held-out rows.
 
         Parameters
         ----------
@@ -148,7 +263,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_rows,)
         """
-        return self._measure(X)[1]
+        return self._measure(self._current(), X)[1]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The estimator's prediction, or `unknown_label_`.
@@ -162,7 +277,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         ndarray of shape (n_rows,)
             Of objects, if no plainer type holds both the classes and `unknown_label_`.
         """
-        labels, rejected = self._decide(X)
+        labels, rejected = self._decide(self._current(), X)
         dtype = _common_type(labels.dtype, self.unknown_label_)
         # astype would turn dates into numbers.
         labels = (
@@ -183,7 +298,6 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_rows, n_classes)
         """
-        check_is_fitted(self, "threshold_")
         return self.estimator_.predict_proba(from_tensor(X, "X"))
 
     @available_if(_estimator_has("decision_function"))
@@ -198,7 +312,6 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_rows, n_classes), or (n_rows,) for two classes
         """
-        check_is_fitted(self, "threshold_")
         return self.estimator_.decision_function(from_tensor(X, "X"))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: Any = None) -> float:
@@ -214,14 +327,29 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         -------
         float
         """
-        labels, rejected = self._decide(X)
-        truth = read_labels(y, len(labels))
-        known = set(self.classes_)
+        known = self._current()
+        labels, rejected = self._decide(known, X)
+        truth, weights = read_labels(y, len(labels)), read_weights(sample_weight, len(labels))
+        classes = set(known.estimator.classes_)
+        others = [true for true in set(truth) if true != self.unknown_label_]
+        if others and classes.isdisjoint(others):
+            check_same_kind(others[0], labels[0])
         right = [
-            true not in known if is_rejected else true == label
+            true not in classes if is_rejected else true == label
             for true, label, is_rejected in zip(truth, labels, rejected, strict=True)
         ]
-        return float(np.average(right, weights=read_weights(sample_weight, len(labels))))
+        return float(np.average(right, weights=weights))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_known" in vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = {"novelty": "auto", "kept_rows": 2000} | state
+        if "_centres" in state:  # up to format 7
+            classes, centres = state.pop("classes_"), state.pop("_centres")
+            gate = Gate(classes, centres, DISTANCE, None, state.pop("threshold_"))
+            state["_known"] = Known(state.pop("estimator_"), gate)
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
@@ -230,90 +358,58 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         tags.input_tags.pairwise = inner.pairwise
         return tags
 
-    def _copy_input_attributes(self) -> None:
+    def _current(self) -> Known:
+        check_is_fitted(self)
+        return self._known
+
+    def _rules(self) -> Rules:
+        rate = self.false_rejection
+        if not (isinstance(rate, Real) and 0 <= float(rate) < 1):
+            raise ValueError(f"false_rejection={rate!r} must be at least 0 and less than 1.")
+        weights = _WEIGHTS[choice("novelty", self.novelty, _WEIGHTS)]
+        if not hasattr(self.estimator, "predict_proba"):
+            if weights == PROBABILITY:
+                raise ValueError(
+                    f"novelty='probability' needs predict_proba, which {self.estimator!r} lacks. "
+                    "Pass 'auto' or 'distance'."
+                )
+            weights = DISTANCE
+        cv = self.cv
+        if isinstance(cv, Integral):
+            cv = integer("cv", cv, 2, ", a splitter or a list of splits")
+        return Rules(float(rate), weights, cv, integer("kept_rows", self.kept_rows, 0))
+
+    def _copy_input_attributes(self, pipeline: Any) -> None:
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
-            if hasattr(self.estimator_, name):
-                setattr(self, name, getattr(self.estimator_, name))
+            if hasattr(pipeline, name):
+                setattr(self, name, getattr(pipeline, name))
 
-    def _held_out_distances(
-        self,
-        X: Any,
-        y: NDArray[Any],
-        features: Matrix,
-        labels: NDArray[np.int32],
-        weights: NDArray[np.float64],
-        train: NDArray[np.intp],
-        test: NDArray[np.intp],
-    ) -> NDArray[np.float64]:
-        kept = np.zeros(len(weights))
-        kept[train] = weights[train]
-        front, frame = _front_of(self.estimator), self._centres[:2]
-        if front is not None and _learns(front):  # it would draw its own rows towards their class
-            fitted = clone(front).fit(_safe_indexing(X, train), y[train])
-            features = as_matrix(fitted.transform(X))
-            frame, kept = find_frame(features, labels, kept)
-        return find_centres(features, labels, kept, frame).distances(features, test)
-
-    def _threshold(self, held_out: list[Any], weights: NDArray[np.float64]) -> float:
-        if self.false_rejection == 0:
-            return -np.inf
-        if not held_out:
-            raise ValueError(
-                "No row can be held out to set the threshold. Give the classes at least two rows "
-                "each, and better five."
-            )
-        distances, rows = map(np.concatenate, zip(*held_out, strict=True))
-        distances, rows = distances[weights[rows] > 0], rows[weights[rows] > 0]
-        order = np.argsort(-distances)
-        shares = weights[rows[order]] / weights[rows].mean()
-        # A new row falls beyond the k-th farthest of n with the probability k / (n + 1).
-        ranks = np.cumsum(shares) + (1 - shares) / 2
-        limit = np.interp(self.false_rejection * (len(rows) + 1), ranks, distances[order])
-        return -float(limit) - _ROUNDING
-
-    def _measure(self, X: Any) -> tuple[Any, NDArray[np.float64]]:
-        """What the last step takes, and its scores."""
-        check_is_fitted(self, "threshold_")
-        X, front = from_tensor(X, "X"), _front_of(self.estimator_)
+    def _read(self, front: Any, X: Any, *, reset: bool = False) -> tuple[Any, Matrix]:
+        """What the last step takes, and the same as a matrix."""
         if front is None:
-            return X, -self._centres.distances(read_matrix(self, X, reset=False))
+            return X, read_matrix(self, X, reset=reset)
         X = front.transform(X)
-        return X, -self._centres.distances(as_matrix(X))
+        return X, as_matrix(X)
 
-    def _decide(self, X: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        X, scores = self._measure(X)
-        last = self.estimator_ if _front_of(self.estimator_) is None else self.estimator_[-1]
-        return np.asarray(last.predict(X)), scores < self.threshold_
+    def _measure(self, known: Known, X: Any) -> tuple[Any, NDArray[np.float64]]:
+        """What the last step takes, and its scores."""
+        front, last = parts_of(known.estimator)
+        inputs, features = self._read(front, from_tensor(X, "X"))
+        if known.was_bypassed():
+            warn(BYPASSED)
+        probabilities = last.predict_proba(inputs) if known.gate.weights[1] else None
+        return inputs, known.gate.scores(features, probabilities)
+
+    def _decide(self, known: Known, X: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        inputs, scores = self._measure(known, X)
+        labels = np.asarray(parts_of(known.estimator)[1].predict(inputs))
+        return labels, scores < known.gate.threshold
 
 
-def _front_of(estimator: Any) -> Pipeline | None:
-    """The steps before a pipeline's last."""
-    return estimator[:-1] if isinstance(estimator, Pipeline) and len(estimator) > 1 else None
-
-
-def _learns(front: Pipeline) -> bool:
-    steps = (step for _, step in front.steps if step not in (None, "passthrough"))
-    return any(not hasattr(s, "__sklearn_tags__") or get_tags(s).requires_fit for s in steps)
-
-
-def _splits(cv: Any, X: Any, labels: NDArray[np.int32]) -> list[tuple[Any, Any]]:
-    """Training and held-out rows. A row is held out only if the others have its class."""
-    splits: Iterable[tuple[Any, Any]]
-    if isinstance(cv, Integral):
-        n_folds = integer("cv", cv, 2, ", a splitter or a list of splits")
-        folds = np.empty(len(labels), np.intp)
-        folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % n_folds
-        needed = min(n_folds, len(labels), -(-_ENOUGH_ROWS * n_folds // len(labels)))
-        splits = ((folds != fold, folds == fold) for fold in range(needed))
-    else:
-        splits = check_cv(cv, labels, classifier=True).split(X, labels)
-    rows, usable = np.arange(len(labels)), []
-    for split in splits:
-        train, test = (rows[part][labels[part] >= 0] for part in split)
-        if len(test := test[np.isin(labels[test], labels[train])]):
-            usable.append((train, test))
-    return usable
+def _passed(**arguments: Any) -> dict[str, Any]:
+    """An estimator need not take what is not given."""
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 def _choose_unknown_label(label: Any, classes: NDArray[Any]) -> Any:

@@ -51,6 +51,7 @@ def write_estimator(section: Section, model: Any) -> None:
         )
     if not hasattr(model, "intercept_"):  # which is far quicker to see
         check_is_fitted(model)
+        model = copy.copy(model)  # another thread may add a class meanwhile
     section.put("estimator", name)
     parameters = {name: getattr(model, name) for name in _parameter_names(model.__class__)}
     if isinstance(model, KernelCDAClassifier):  # a loaded model predicts with these

@@ -1,0 +1,200 @@
+"""A fitted estimator with its gate, and how each of the two follows the rows."""
+
+from __future__ import annotations
+
+import copy
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags
+
+from centroda._execution import Execution, quiet_execution
+from centroda._few_shot.batches import Batch, place_to_drop
+from centroda._few_shot.class_centres import find_centres, find_frame
+from centroda._few_shot.class_totals import NO_TOTALS
+from centroda._few_shot.fitting import read_shrinkage
+from centroda._few_shot.held_out import Split, measure, only, together
+from centroda._few_shot.incremental import IncrementalProtoClassifier
+from centroda._few_shot.kept_rows import KeptRows, Rest
+from centroda._few_shot.novelty import DISTANCE, Gate, HeldOut, Weights, make_gate
+from centroda._frames import is_arrow
+from centroda._inputs import as_matrix
+from centroda._warnings import collected, warn
+
+TOO_FEW_ROWS = (
+    "No row can be held out to set the threshold. Give the classes at least two rows each, and "
+    "better five."
+)
+
+
+class Rules(NamedTuple):
+    """OpenSetClassifier's arguments, checked."""
+
+    rate: float
+    weights: Weights | None  # None leaves them to be chosen
+    cv: Any
+    kept_rows: int
+
+
+class Known:
+    """An update makes another, so a prediction sees one throughout.
+
+    After an update the gate is found once it is asked for, since that dwarfs a batch.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        gate: Gate | None,
+        kept: KeptRows | None = None,
+        rules: Rules | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.kept = kept
+        self.rules = rules  # for a gate that is still to be found
+        self._gate = gate
+
+    @property
+    def gate(self) -> Gate:
+        if self._gate is None:
+            assert self.rules is not None
+            kept, last = self.settle(self.rules), parts_of(self.estimator)[1]
+            shrinkage = None if kept.rest is None else read_shrinkage(last.shrinkage)
+            with collected():  # the estimator itself has warned of all the rows
+                held_out = kept.hold_out(self.rules.cv, shrinkage, self._settings())
+            if self.rules.rate and not len(held_out.rows):
+                warn(f"{TOO_FEW_ROWS} Until then no row is rejected.")
+            weights = DISTANCE if kept.rest is None else self.rules.weights
+            centres = kept.centres(np.arange(len(kept.keys)))
+            self._gate = make_gate(kept.scaled_up(), centres, held_out, weights, self.rules.rate)
+        return self._gate
+
+    def settle(self, rules: Rules) -> KeptRows:
+        self.kept = self._checked_rows(rules).settled(rules.kept_rows, self._settings())
+        return self.kept
+
+    def was_bypassed(self) -> bool:
+        """Whether classes were added to the estimator, or dropped, behind the gate's back."""
+        last = parts_of(self.estimator)[1]
+        is_ours = isinstance(last, IncrementalProtoClassifier)
+        return is_ours and len(last.classes_) != len(self.gate.classes)
+
+    def plus(self, inputs: Any, y: Any, passed: Any, batch: Batch, rules: Rules) -> Known:
+        kept = self._checked_rows(rules)
+        estimator, last = _copied(self.estimator)
+        last.partial_fit(inputs, y, **passed)
+        return Known(estimator, None, kept.plus(batch, rules.kept_rows, self._settings()), rules)
+
+    def without(self, label: Any, rules: Rules) -> Known:
+        kept = self.settle(rules)
+        place = place_to_drop(kept.sample.classes, label)
+        estimator, last = _copied(self.estimator)
+        last.drop_class(label)
+        return Known(estimator, None, kept.without(place, self._settings()), rules)
+
+    def _checked_rows(self, rules: Rules) -> KeptRows:
+        if self.kept is None or not can_keep_rows(rules):
+            raise ValueError(
+                "To go on learning, the model needs a sample of its rows. It has none if "
+                "kept_rows is 0, if cv is not a number, or if version 0.2 fitted it. Fit it again."
+            )
+        if self.kept.rest is None and rules.weights not in (None, DISTANCE):
+            raise ValueError(
+                "In a stream, novelty='probability' needs an IncrementalProtoClassifier, and must "
+                "be set from the first rows on. Pass 'auto' or 'distance'."
+            )
+        return self.kept
+
+    def _settings(self) -> Execution:
+        return _settings_of(parts_of(self.estimator)[1])
+
+
+def can_keep_rows(rules: Rules) -> bool:
+    return rules.kept_rows > 0 and isinstance(rules.cv, Integral)
+
+
+def keep_rows(estimator: Any, batch: Batch, rules: Rules) -> KeptRows:
+    """Only our own estimator is known to end at one model whatever the order of its rows."""
+    last, rest = parts_of(estimator)[1], None
+    if isinstance(last, IncrementalProtoClassifier) and rules.weights != DISTANCE:
+        rest = Rest(last._learnt.map, NO_TOTALS)
+    return KeptRows.start(batch, rest, rules.kept_rows, _settings_of(last))
+
+
+def fit_gate(
+    estimator: Any, X: Any, y: Any, inputs: Any, batch: Batch, splits: list[Split], rules: Rules
+) -> Gate:
+    """`inputs` are what the estimator's last step takes, and `batch.X` the same as a matrix."""
+    if rules.rate and not splits:
+        raise ValueError(TOO_FEW_ROWS)
+    front, last = parts_of(estimator)
+    weights = rules.weights
+    # A frozen estimator is its own clone, and a kernel's columns are rows too.
+    if clone(last) is last or get_tags(last).input_tags.pairwise:
+        if weights not in (None, DISTANCE):
+            raise ValueError(f"novelty='probability' cannot fit {last!r} again on some rows.")
+        weights = DISTANCE
+
+    def hold_out(last: Any) -> HeldOut:
+        with collected():  # the estimator itself has warned of all the rows
+            return together([_fold(front, last, X, y, inputs, batch, split) for split in splits])
+
+    try:
+        held_out = hold_out(None if weights == DISTANCE else last)
+    except ValueError:  # a fold may have too few rows for the estimator
+        if weights is not None:
+            raise
+        held_out, weights = hold_out(None), DISTANCE
+    frame, inliers = find_frame(batch.X, batch.places, batch.full_weights())
+    centres = find_centres(batch.X, batch.places, inliers, frame)
+    return make_gate(batch, centres, held_out, weights, rules.rate)
+
+
+def parts_of(estimator: Any) -> tuple[Pipeline | None, Any]:
+    """The steps before a pipeline's last, if there are any, and the last."""
+    if not isinstance(estimator, Pipeline):
+        return None, estimator
+    return estimator[:-1] if len(estimator) > 1 else None, estimator[-1]
+
+
+def learns(front: Pipeline | None) -> bool:
+    steps = () if front is None else (s for _, s in front.steps if s not in (None, "passthrough"))
+    return any(not hasattr(s, "__sklearn_tags__") or get_tags(s).requires_fit for s in steps)
+
+
+def _fold(
+    front: Any, last: Any, X: Any, y: NDArray[Any], inputs: Any, batch: Batch, split: Split
+) -> HeldOut:
+    """Without `last`, only distances are measured."""
+    (train, test), features, probabilities = split, batch.X, None
+    if learns(front):  # it would draw its own rows towards their class
+        inputs = clone(front).fit(_safe_indexing(X, train), y[train]).transform(X)
+        features = as_matrix(inputs)
+    if last is not None:
+        rows = inputs if hasattr(inputs, "columns") and not is_arrow(inputs) else features
+        passed = {} if batch.weights is None else {"sample_weight": batch.weights[train]}
+        fitted = clone(last).fit(_safe_indexing(rows, train), y[train], **passed)
+        probabilities = fitted.predict_proba(_safe_indexing(rows, test))
+    frame, inliers = find_frame(features, batch.places, only(batch.full_weights(), train))
+    centres = find_centres(features, batch.places, inliers, frame)
+    return measure(features, batch.places, split, centres, probabilities)
+
+
+def _copied(estimator: Any) -> tuple[Any, Any]:
+    """A copy whose last step can learn while others predict with the old one, and that step."""
+    last = parts_of(estimator)[1]
+    last = copy.copy(last) if type(last) is IncrementalProtoClassifier else copy.deepcopy(last)
+    if not isinstance(estimator, Pipeline):
+        return last, last
+    pipeline = copy.copy(estimator)
+    pipeline.steps = [*estimator.steps[:-1], (estimator.steps[-1][0], last)]
+    return pipeline, last
+
+
+def _settings_of(estimator: Any) -> Execution:
+    is_ours = isinstance(estimator, IncrementalProtoClassifier)
+    return quiet_execution(estimator.n_jobs if is_ours else None)
