@@ -19,8 +19,6 @@ if not os.environ.get("CENTRODA_REQUIRE_PRETRAINED"):
 import transformers
 from PIL import Image
 
-from centroda.torch import FeatureExtractor
-
 PAGE = Path(__file__).parents[2] / "docs" / "few-shot-pytorch.md"
 QUESTIONS = {
     "Somebody took my purse with the debit card inside": "lost card",
@@ -46,6 +44,8 @@ def run_recipe(heading):
 
 @pytest.fixture(scope="module")
 def text():
+    if not os.environ.get("CENTRODA_REQUIRE_PRETRAINED"):
+        pytest.importorskip("sentence_transformers", reason="needs sentence-transformers")
     return run_recipe("A classifier from a few texts")
 
 
@@ -56,13 +56,11 @@ def test_the_text_recipe_classifies_new_questions_and_pickles(text):
 
 
 def test_text_features_are_those_of_sentence_transformers(text):
-    library = pytest.importorskip("sentence_transformers", reason="needs sentence-transformers")
-    encoder = library.SentenceTransformer(text["name"], device="cpu")
     texts = [*QUESTIONS, "", "Où est ma carte ? 我的卡", "a long complaint " * 100 + "about fees"]
-    expected = encoder.encode(texts)
-    with pytest.warns(UserWarning, match="cut to the 256 tokens"):
-        np.testing.assert_allclose(text["classifier"][0].transform(texts), expected, atol=1e-5)
-    np.testing.assert_allclose(FeatureExtractor(encoder).transform(texts), expected, atol=1e-5)
+    expected = text["SentenceTransformer"](text["name"], device="cpu").encode(texts)
+    for extractor in text["classifier"][0], text["extractor"]:
+        with pytest.warns(UserWarning, match="cut to the 256 tokens"):
+            np.testing.assert_allclose(extractor.transform(texts), expected, atol=1e-5)
 
 
 def test_the_image_recipe_classifies_new_files_and_pickles(tmp_path, monkeypatch):

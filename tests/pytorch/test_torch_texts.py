@@ -81,7 +81,7 @@ def test_padded_batches_give_each_texts_own_features(bert, tokenizer, mode):
         np.array,
         lambda texts: pd.Series(texts, index=range(len(texts), 0, -1)),
         lambda texts: pd.DataFrame({"text": texts}),
-        lambda texts: [(text, "a label") for text in texts],
+        lambda texts: [(text, 1) for text in texts],
         lambda texts: [{"text": text, "label": 1} for text in texts],
     ],
 )
@@ -163,3 +163,120 @@ def test_a_bad_text_or_pooling_is_explained(bert, tokenizer, tmp_path):
     ]:
         with pytest.raises(error, match=message):
             features(network, tokenizer, **options)
+
+
+PAIRS = [["a b", "c c d"], ["a b", "d"], ["c", "b a d d"]]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "convert",
+    [list, lambda pair: (tuple(pair), 1), lambda pair: {"text": pair[0], "text_pair": pair[1]}],
+)
+def test_the_network_reads_both_texts_of_a_pair(bert, tokenizer, convert):
+    tokens = [tokenizer(*pair, return_tensors="pt") for pair in PAIRS]
+    expected = [bert(**pair).last_hidden_state[0].mean(0).detach() for pair in tokens]
+    assert_allclose(features(bert, tokenizer, list(map(convert, PAIRS))), expected, atol=1e-5)
+
+
+def test_a_long_pair_is_cut_with_a_warning(bert, tokenizer):
+    with pytest.warns(UserWarning, match="the longest has 25"):
+        cut = features(bert, tokenizer, [["a b", "c " * 20]])
+    assert_allclose(cut, features(bert, tokenizer, [["a b", "c " * 7]]), atol=1e-5)
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_a_tuples_second_string_is_a_label_and_draws_a_warning(bert, tokenizer, is_wrapped):
+    preprocess = (lambda text: tokenizer(text)) if is_wrapped else tokenizer
+    with pytest.warns(UserWarning, match="taken for a label"):
+        got = features(bert, preprocess, [(text, "a") for text in TEXTS], pooling="mean")
+    assert_allclose(got, one_by_one(bert, tokenizer, "mean"), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "texts", [pd.DataFrame(PAIRS), [["a", None]], [["a"] * 3], ["a", PAIRS[0]]]
+)
+def test_what_may_not_be_pairs_is_refused(bert, tokenizer, texts):
+    with pytest.raises(TypeError, match="pair"):
+        features(bert, tokenizer, texts)
+
+
+def tiny(kind, **options):
+    """Any architecture, in the sizes of `bert`."""
+    known = transformers.AutoConfig.for_model(kind)
+    sizes = {
+        9: ["vocab_size"],
+        8: ["hidden_size", "intermediate_size", "d_ff", "encoder_ffn_dim", "decoder_ffn_dim"],
+        1: ["num_hidden_layers", "num_decoder_layers", "decoder_layers"],
+        2: ["num_attention_heads", "decoder_attention_heads", "decoder_start_token_id"],
+        0: ["pad_token_id"],
+        LIMIT: ["max_position_embeddings"],
+    }
+    chosen = {name: n for n, names in sizes.items() for name in names if hasattr(known, name)}
+    config = transformers.AutoConfig.for_model(kind, **{**chosen, **options})
+    return transformers.AutoModel.from_config(config).eval()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("xlm-roberta", {"pad_token_id": 1}),
+        ("camembert", {"pad_token_id": 4}),
+        ("mpnet", {}),
+        ("esm", {"position_embedding_type": "absolute", "token_dropout": False}),
+        ("bart", {}),
+        ("nystromformer", {}),
+    ],
+)
+def test_a_long_text_is_cut_to_the_most_that_the_network_takes(tokenizer, kind, options):
+    network, lengths = tiny(kind, **options), []
+    network.register_forward_pre_hook(
+        lambda _, __, inputs: lengths.append(inputs["input_ids"].shape[1]), with_kwargs=True
+    )
+    with pytest.warns(UserWarning, match="are cut"):
+        features(network, tokenizer, ["a " * 30])
+    with pytest.raises((IndexError, RuntimeError)):
+        network(input_ids=torch.full((1, lengths[-1] + 1), 5))
+
+
+def joined():
+    decoder = transformers.BertLMHeadModel(
+        tiny("bert", is_decoder=True, add_cross_attention=True).config
+    )
+    return transformers.EncoderDecoderModel(encoder=tiny("bert"), decoder=decoder).eval()
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: tiny("mt5"),
+        lambda: tiny("pegasus"),
+        lambda: transformers.T5ForConditionalGeneration(tiny("t5").config).eval(),
+        joined,
+    ],
+)
+def test_a_decoder_that_needs_inputs_is_left_out(tokenizer, build):
+    network, start = build(), torch.tensor([[2]])
+    results = [
+        network(torch.tensor([x]), decoder_input_ids=start) for x in tokenizer(TEXTS).input_ids
+    ]
+    expected = [result.encoder_last_hidden_state[0].mean(0).detach() for result in results]
+    assert_allclose(features(network, tokenizer), expected, atol=1e-5)
+
+
+def test_a_decoder_that_has_or_makes_its_inputs_runs(tokenizer):
+    bart, t5 = tiny("bart"), tiny("t5")
+    assert_allclose(features(bart, tokenizer), one_by_one(bart, tokenizer, "mean"), atol=1e-5)
+    row = {"input_ids": torch.tensor([[5, 6]]), "decoder_input_ids": torch.tensor([[7]])}
+    expected = t5(**row).last_hidden_state[0].detach()
+    assert_allclose(features(t5, None, [row]), expected, atol=1e-5)
+
+
+def test_training_an_encoder_and_a_decoder_changes_the_encoder(tokenizer):
+    network, sampler = tiny("t5"), EpisodeSampler([0, 1] * 3, 2, 2, 1, n_episodes=1)
+    before = [
+        part.block[0].layer[0].SelfAttention.v.weight for part in (network.encoder, network.decoder)
+    ]
+    copies = [weight.clone() for weight in before]
+    train(ProtoHead(), list(map(tokenizer, TEXTS)), sampler, backbone=network)
+    assert list(map(torch.equal, before, copies)) == [False, True]

@@ -16,8 +16,16 @@ from ._devices import Device, on_host, place
 from ._forward import Output, PoolingChoice, checked_features, embed_all, evaluating, precision
 from ._images import ReadingImages, is_image_processor
 from ._inputs import Inputs
-from ._pooling import MODES, Pooling, found_poolings, trained_pooling
-from ._texts import Tokenizing, is_sentence_transformer, is_tokenizer, read_texts
+from ._pooling import MODES, Pooling
+from ._texts import (
+    Text,
+    Tokenizing,
+    is_sentence_transformer,
+    is_tokenizer,
+    read_texts,
+    warn_of_cut_texts,
+)
+from ._trained_pooling import found_poolings, trained_pooling
 
 _MEAN = Pooling(("mean",))
 
@@ -32,7 +40,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     ----------
     backbone : torch.nn.Module
         A plain, timm or transformers model, or a ``SentenceTransformer``, which takes texts
-        with no `preprocess`.
+        with no `preprocess` and is the surest way to run a sentence encoder. Of a network whose
+        decoder needs inputs of its own, such as T5, only the encoder runs.
     preprocess : callable, optional
         Maps one input, such as a path or an image, to a tensor or an array with no batch
         dimension, or to a dict of them, which the backbone takes as keyword arguments. A
@@ -114,8 +123,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : array, tensor, list or map-style dataset of n_rows inputs
-            Of a tuple such as (image, label) the first item is used. Floats and bytes are cast
-            to the backbone's type, and never rescaled.
+            Of a tuple such as (image, label) the first item is used. A pair of texts is a list,
+            ``[first, second]``. Floats and bytes are cast to the backbone's type, and never
+            rescaled.
 
         Returns
         -------
@@ -161,13 +171,15 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         order = [0] if quietly else tokenizing.longest_first(texts).tolist()
         return embed(Inputs(texts, tokenizing), order)[np.argsort(order)]
 
-    def _encode(self, texts: list[str], device: torch.device, quietly: bool) -> Tensor:
+    def _encode(self, texts: list[Text], device: torch.device, quietly: bool) -> Tensor:
         if self.preprocess is not None or self.output is not None or self.pooling != "auto":
             raise ValueError(
                 "A SentenceTransformer tokenizes and pools for itself. Leave out `preprocess`, "
                 "`output` and `pooling`."
             )
         encoder: Any = self.backbone
+        if not quietly:
+            warn_of_cut_texts(encoder, texts)
         with evaluating(encoder), precision(device, self.autocast), on_host():
             features = encoder.encode(
                 texts,
@@ -193,7 +205,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         backbone, found = getattr(self, "_found_pooling", (None, None))
         if backbone is self.backbone:
             return found or fallback
-        return "auto" if fallback is None else trained_pooling(self.backbone) or fallback
+        if fallback is None:
+            return "auto"
+        return trained_pooling(self.backbone, self.preprocess) or fallback
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pipeline pickled before these options existed was fitted to the features without them.

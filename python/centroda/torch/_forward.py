@@ -1,10 +1,12 @@
 """Running any backbone on a batch, and finding the feature rows in what it returns."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
@@ -16,12 +18,15 @@ from centroda import _parameters as parameters
 from ._devices import Device as Device
 from ._devices import moved
 from ._inputs import collate, load_batches, padding_token
-from ._pooling import Pooling, trained_pooling
+from ._pooling import PROMPT_LENGTH, Pooling
+from ._trained_pooling import trained_pooling
 
 Output = str | Callable[[Any], Tensor] | None
 PoolingChoice = Pooling | Literal["auto"] | None
 
 _FEATURE_KEYS = ("image_embeds", "text_embeds", "pooler_output", "last_hidden_state", "logits")
+
+_needs_decoder_inputs: WeakKeyDictionary[nn.Module, bool] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -54,20 +59,28 @@ def embed_batch(
     dtype = next((p.dtype for p in backbone.parameters() if p.is_floating_point()), None)
     named = batch if isinstance(batch, Mapping) else {"": batch}
     inputs = {name: _moved(tensor, device, dtype) for name, tensor in named.items()}
+    prompt_lengths = inputs.pop(PROMPT_LENGTH, None)
     with precision(device, autocast):
-        result = backbone(*inputs.values()) if len(inputs) == 1 else backbone(**inputs)
+        result = _call(_part_to_run(backbone, inputs), inputs)
     mask = inputs.get("attention_mask")
     if pooling == "auto":
         pooling = trained_pooling(backbone) if output is None and "input_ids" in inputs else None
     if pooling is None:
         return _pooled(_selected(result, output), mask)
+    if pooling.prompts and prompt_lengths is None:
+        warnings.warn(
+            f"This encoder was trained with the prompt {pooling.prompts[0]!r}, which cannot be "
+            "added to texts that are already tokenized, or left out of their pooling. Give "
+            "FeatureExtractor the raw texts and the tokenizer, or put the prompt in yourself.",
+            stacklevel=2,
+        )
     if output is None and isinstance(result, Mapping):
         is_pooled = not pooling.is_chosen and result.get("text_embeds") is not None
         if not is_pooled and result.get("last_hidden_state") is not None:
             output = "last_hidden_state"
     features = _selected(result, output)
     if features.ndim == 3:
-        return pooling(features, mask)
+        return pooling(features, mask, prompt_lengths)
     if not pooling.is_chosen:
         return _pooled(features, mask)
     raise ValueError(
@@ -115,6 +128,36 @@ def checked_features(features: Tensor) -> Tensor:
             "overflowed, pass autocast=torch.bfloat16 or None."
         )
     return features.to(torch.promote_types(features.dtype, torch.float32))
+
+
+def _call(network: nn.Module, inputs: Mapping[str, Tensor], **more: Tensor) -> Any:
+    return network(*inputs.values(), **more) if len(inputs) == 1 else network(**inputs, **more)
+
+
+def _part_to_run(backbone: Any, inputs: Mapping[str, Tensor]) -> nn.Module:
+    """The backbone, or its encoder if its decoder needs inputs that these do not hold.
+
+    T5's does, while BART's makes its own. No setting tells them apart, so one row is tried.
+    """
+    if not getattr(getattr(backbone, "config", None), "is_encoder_decoder", False):
+        return backbone
+    if any(name.startswith("decoder_input") for name in inputs):
+        return backbone
+    if backbone not in _needs_decoder_inputs:
+        row = {name: tensor[:1] for name, tensor in inputs.items()}
+        with evaluating(backbone):
+            _needs_decoder_inputs[backbone] = _runs_only_with_decoder_inputs(backbone, row)
+    return backbone.get_encoder() if _needs_decoder_inputs[backbone] else backbone
+
+
+def _runs_only_with_decoder_inputs(backbone: nn.Module, row: Mapping[str, Tensor]) -> bool:
+    try:
+        _call(backbone, row)
+    except (ValueError, TypeError, AttributeError):
+        start = next(iter(row.values())).new_zeros((1, 1), dtype=torch.long)
+        _call(backbone, row, decoder_input_ids=start)  # any other fault is raised again here
+        return True
+    return False
 
 
 def _moved(tensor: Tensor, device: torch.device, dtype: torch.dtype | None) -> Tensor:

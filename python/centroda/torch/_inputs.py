@@ -1,5 +1,6 @@
 """Any map-style dataset, seen as the inputs of a backbone."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Number
 from typing import Any
@@ -37,10 +38,13 @@ class Inputs(Dataset[Any]):
         return len(self._source)
 
     def __getitem__(self, row: int) -> Any:
-        item = self.unlabelled(row)
+        whole = self._source[row]
+        item = _without_label(whole)
         if self._preprocess is not None:
             item = self._preprocess(item)
         if isinstance(item, Mapping):
+            if "input_ids" in item:
+                _warn_of_dropped_text(whole)
             named = {key: as_tensor(value) for key, value in item.items() if key not in _LABEL_KEYS}
             # The processors of transformers return a batch of one image or one text.
             if any(named[key].ndim == ndim for key, ndim in _BATCH_NDIM.items() if key in named):
@@ -48,10 +52,11 @@ class Inputs(Dataset[Any]):
             return named
         return as_tensor(item)
 
-    def unlabelled(self, row: int) -> Any:
-        """The row as it is before `preprocess`."""
-        item = self._source[row]
-        return item[0] if _is_labelled(item) else item
+    def text(self, row: int) -> Any:
+        """What a row of text holds, before `preprocess` and without its label."""
+        whole = self._source[row]
+        _warn_of_dropped_text(whole)
+        return sole_input(_without_label(whole))
 
     def array(self) -> np.ndarray | Tensor | None:
         """All rows as one array or tensor of numbers, if the source holds them so."""
@@ -119,13 +124,21 @@ def _padded(text: Mapping[str, Tensor], length: int, padding: int) -> dict[str, 
     }
 
 
-def _is_labelled(item: Any) -> bool:
-    """Whether this is (input, label, ...) and not itself a row of numbers or a nested list."""
+def _without_label(item: Any) -> Any:
+    """The input of (input, label, ...). A row of numbers or a nested list is itself the input."""
     if isinstance(item, tuple):
-        return not isinstance(item[0], Number)
-    if isinstance(item, list) and len(item) == 2:
-        return np.ndim(item[0]) > np.ndim(item[1])
-    return False
+        return item if isinstance(item[0], Number) else item[0]
+    is_labelled = isinstance(item, list) and len(item) == 2 and np.ndim(item[0]) > np.ndim(item[1])
+    return item[0] if is_labelled else item
+
+
+def _warn_of_dropped_text(item: Any) -> None:
+    if isinstance(item, tuple) and len(item) > 1 and all(isinstance(x, str) for x in item[:2]):
+        warnings.warn(
+            "A row is a tuple of two strings, whose second is taken for a label and left out. "
+            "Pass a pair of texts as a list, [first, second], and a single text without its label.",
+            stacklevel=2,
+        )
 
 
 def as_tensor(value: Any) -> Tensor:

@@ -27,6 +27,7 @@ from ._forward import embed_batch
 from ._inputs import Inputs, collate, load_batches, padding_token
 from ._sampler import EpisodeSampler
 from ._seeding import seeded
+from ._trained_pooling import trained_pooling
 
 # Reading a loss waits for the device, so losses are read this many at a time.
 _EPISODES_BETWEEN_READS = 20
@@ -326,10 +327,12 @@ class _Run:
                 f"{len(self.sampler)}. Raise n_episodes, or pass another path to start afresh."
             )
         self._check_data(state.get("data"), history, path)
+        self.pooling = state.get("pooling")  # a run of format 1 goes on as it began
+        if self.pooling and getattr(self.backbone, "main_input_name", None) == "input_ids":
+            trained_pooling(self.backbone)  # while its weights still show which files it came from
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
         self.history, self.best_weights = history, state["best"]
-        self.pooling = state.get("pooling")  # a run of format 1 goes on as it began
         self.started -= history.seconds
 
     def _check_data(
