@@ -4,6 +4,7 @@ The models are tiny and are built here, and the hub's cache is a folder that is 
 """
 
 import copy
+import functools
 import hashlib
 import json
 import pickle
@@ -86,8 +87,13 @@ def bare(source, has_vocabulary=True, **how):
     return FeatureExtractor(AutoModel.from_pretrained(source, **how), preprocess=tokenizer)
 
 
+@functools.lru_cache(1)
+def oracle(folder):
+    return SentenceTransformer(str(folder), device="cpu")
+
+
 def check(extractor, folder, texts=TEXTS):
-    expected = SentenceTransformer(str(folder), device="cpu").encode(texts)
+    expected = oracle(folder).encode(texts)
     assert_allclose(extractor.transform(texts), expected, atol=1e-5)
 
 
@@ -104,7 +110,7 @@ def check(extractor, folder, texts=TEXTS):
 )
 def test_prompts_and_truncation_are_those_of_encode(tmp_path, mode, settings):
     folder = write(tmp_path, mode, **settings)
-    for extractor in bare(folder), FeatureExtractor(SentenceTransformer(str(folder))):
+    for extractor in bare(folder), FeatureExtractor(oracle(folder)):
         check(extractor, folder)
         check(extractor, folder, [["a b", "c d d"], ["a b", "a"]])
         with pytest.warns(UserWarning, match="1 of the 2 texts are cut to the 14 tokens"):

@@ -98,8 +98,8 @@ def possible_folders(
     folders = sorted(holding or copies, key=lambda folder: not folder.is_default)
     # A tokenizer from anywhere but the default place shows what the caller asked for.
     asked = [f for f in folders if not f.is_default and _is_same(f.path, beside_tokenizer)]
-    if not (asked or holding or any(folder.is_default for folder in folders)) and not is_local:
-        folders = []
+    if not (asked or holding or is_local or any(folder.is_default for folder in folders)):
+        folders = []  # nothing speaks for these cached copies, so the hub's main branch is likelier
     return asked or folders or [ModelFolder(source)], is_local or bool(holding)
 
 
