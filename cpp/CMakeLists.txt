@@ -29,13 +29,14 @@ add_library(centroda::centroda ALIAS centroda)
 function(centroda_add_folders)
   list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  list(FILTER sources EXCLUDE REGEX "/(avx|team_|system_lapack)[^/]*$")
+  list(FILTER sources EXCLUDE REGEX "/(team_|system_lapack)[^/]*$")
   target_sources(centroda PRIVATE ${sources})
 endfunction()
 
 centroda_add_folders(backend cda distributed fit groups lfda matrix model passes prepare proximal
   runtime simd solver validation)
-target_compile_features(centroda PUBLIC cxx_std_17)
+# Older versions of CMake refuse a feature of C++ in a project that enables only C.
+target_compile_features(centroda PUBLIC $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>)
 target_include_directories(centroda
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/include>
@@ -50,7 +51,7 @@ centroda_warnings(centroda)
 
 if(CENTRODA_OPENMP)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
-  target_link_libraries(centroda PRIVATE OpenMP::OpenMP_CXX)
+  target_link_libraries(centroda PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
   target_sources(centroda PRIVATE src/runtime/team_openmp.cpp)
 else()
   target_sources(centroda PRIVATE src/runtime/team_threads.cpp)
@@ -69,20 +70,7 @@ if(NOT CENTRODA_PYTHON)
   endif()
 endif()
 
-# Only these two units get wider flags. On 64-bit Arm the baseline unit is NEON.
-include(CheckCXXSymbolExists)
-check_cxx_symbol_exists(__x86_64__ "" CENTRODA_X86_64)
-if(CENTRODA_X86_64)
-  target_sources(centroda PRIVATE src/simd/avx2.cpp src/simd/avx512.cpp)
-  set_source_files_properties(src/simd/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-  set_source_files_properties(src/simd/avx512.cpp PROPERTIES
-    COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mavx512bw;-mavx512vl;-mfma")
-  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # GCC spills wide registers with aligned moves, but does not align the stack on Windows.
-    set_property(SOURCE src/simd/avx2.cpp src/simd/avx512.cpp APPEND
-      PROPERTY COMPILE_OPTIONS "-Wa,-muse-unaligned-vector-move")
-  endif()
-endif()
+include(cmake/instruction_sets.cmake)
 
 configure_file(cmake/version.h.in include/centroda/version.h @ONLY)
 
@@ -92,6 +80,14 @@ else()
   # Python reads and writes model files itself, so its extension needs none of these.
   centroda_add_folders(c_api model_file predictor)
   include(cmake/isolation.cmake)
+
+  # A project that enables only C does not link the runtime of C++ by itself.
+  set(cxx_runtimes ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER cxx_runtimes INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+  list(TRANSFORM cxx_runtimes PREPEND -l)
+  foreach(runtime IN LISTS cxx_runtimes)
+    target_link_libraries(centroda PRIVATE $<BUILD_INTERFACE:$<$<LINK_LANGUAGE:C>:${runtime}>>)
+  endforeach()
   if(CENTRODA_INSTALL)
     include(cmake/install.cmake)
   endif()

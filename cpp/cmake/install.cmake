@@ -5,6 +5,12 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/centroda)
 get_target_property(library_type centroda TYPE)
 string(COMPARE EQUAL ${library_type} STATIC_LIBRARY is_static)
 
+# What a program that is linked as C must add for the static library.
+set(runtimes ${cxx_runtimes})
+if(CENTRODA_OPENMP)
+  list(PREPEND runtimes ${OpenMP_CXX_LIBRARIES})
+endif()
+
 install(TARGETS centroda EXPORT centroda-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/centroda ${CMAKE_CURRENT_BINARY_DIR}/include/centroda TYPE INCLUDE)
 install(EXPORT centroda-targets NAMESPACE centroda:: DESTINATION ${package_dir})
@@ -25,20 +31,13 @@ install(FILES
 # pkg-config's paths are relative to its file, so that the installed tree can move.
 set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
 file(RELATIVE_PATH pc_include ${pc_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-# What the library needs is listed even without --static if it is the only kind installed. The C++
-# runtime is there for programs that are linked as C.
+# What the library needs is listed even without --static if it is the only kind installed.
 set(pc_needs ${CMAKE_THREAD_LIBS_INIT})
 if(has_lapack)
   set(BLA_SIZEOF_INTEGER 4)
   find_package(LAPACK QUIET)
   list(APPEND pc_needs ${LAPACK_LINKER_FLAGS} ${LAPACK_LIBRARIES})
 endif()
-if(CENTRODA_OPENMP)
-  list(APPEND pc_needs ${OpenMP_CXX_LIBRARIES})
-endif()
-set(runtimes ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
-list(FILTER runtimes INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
-list(TRANSFORM runtimes PREPEND -l)
 list(APPEND pc_needs ${runtimes})
 list(JOIN pc_needs " " pc_needs)
 if(is_static)
