@@ -42,7 +42,7 @@ def test_partitions_give_columns_and_keep_their_text(run, writer):
     if writer == "arrow":
         frame.to_parquet("data.parquet", partition_cols=keys)
     elif writer == "polars":
-        pytest.importorskip("polars").from_pandas(frame).write_parquet(
+        pytest.importorskip("polars", "1.10").from_pandas(frame).write_parquet(
             "data.parquet", partition_by=keys
         )
     else:
