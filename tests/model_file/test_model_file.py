@@ -15,6 +15,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
+    LogisticCDAClassifier,
+    IncrementalProtoClassifier,
 from centroda import (
     LFDA,
     CDAClassifier,
@@ -327,3 +329,24 @@ def test_saving_copies_nothing_and_loading_allocates_once(path):
         assert tracemalloc.get_traced_memory()[1] < 1.1 * model.coef_.nbytes
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (CDAClassifier, "intercept_"),
+        (CDAClassifier, "classes_"),
+        (LogisticCDAClassifier, "coef_"),
+        (LFDA, "mean_"),
+        (LFDProtoClassifier, "classes_"),
+        (IncrementalProtoClassifier, "classes_"),
+    ],
+)
+def test_a_model_that_could_not_be_loaded_is_not_saved(make, name, tmp_path):
+    model = make().fit(np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4)
+    save(model, path := tmp_path / "model.cda")
+    before = path.read_bytes()
+    setattr(model, name, getattr(model, name)[:-1])
+    with pytest.raises(ValueError, match="Nothing was saved"):
+        save(model, path)
+    assert path.read_bytes() == before

@@ -37,6 +37,8 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     ------
     TypeError
         For what cannot be stored: a callable kernel, a pipeline of your own, a subclass.
+    ValueError
+        If `load` would refuse the file, say since an attribute was given another shape.
 
     Examples
     --------
@@ -97,29 +99,39 @@ def write_contents(contents: Contents, path: str | os.PathLike[str]) -> None:
         section.put("label_name", label_name)
         if contents.encoding is not None:
             write_encoding(section, contents.encoding)
+    try:
+        _contents_of(entries)
+    except ValueError as error:
+        raise ValueError(
+            f"Nothing was saved, since the model could not be loaded again: {error} Was one of its "
+            "attributes changed after the fit?"
+        ) from None
     write_entries(entries, path)
 
 
 def read_contents(path: str | os.PathLike[str]) -> Contents:
     path = os.fspath(path)
     try:
-        entries = read_entries(path)
-        is_list = "n_models" in entries
-        n_models = Section(entries).scalar("n_models", "i8") if is_list else 1
-        if not 1 <= n_models <= len(entries):
-            raise ValueError(f"It has {len(entries)} entries, but claims {n_models} models.")
-        sections = _sections(entries, n_models)
-        names = [s.scalar("label_name", "tx") if "label_name" in s else None for s in sections]
-        first = Section(entries).scalar("first_index", "i8") if "first_index" in entries else None
-        models = [read_estimator(section) for section in sections]
-        encoding, *others = map(
-            read_encoding, sections, (of_features(m).n_features_in_ for m in models)
-        )
-        if any(other != encoding for other in others):
-            raise ValueError("Its models differ in their entries 'table.*'.")
-        return Contents(models, names, is_list, first, encoding)
+        return _contents_of(read_entries(path))
     except ValueError as error:
         raise ValueError(f"Cannot load {path}: {error}") from None
+
+
+def _contents_of(entries: Entries) -> Contents:
+    is_list = "n_models" in entries
+    n_models = Section(entries).scalar("n_models", "i8") if is_list else 1
+    if not 1 <= n_models <= len(entries):
+        raise ValueError(f"It has {len(entries)} entries, but claims {n_models} models.")
+    sections = _sections(entries, n_models)
+    names = [s.scalar("label_name", "tx") if "label_name" in s else None for s in sections]
+    first = Section(entries).scalar("first_index", "i8") if "first_index" in entries else None
+    models = [read_estimator(section) for section in sections]
+    encoding, *others = map(
+        read_encoding, sections, (of_features(m).n_features_in_ for m in models)
+    )
+    if any(other != encoding for other in others):
+        raise ValueError("Its models differ in their entries 'table.*'.")
+    return Contents(models, names, is_list, first, encoding)
 
 
 def _sections(entries: Entries, n_models: int) -> Sequence[Section]:
