@@ -62,7 +62,10 @@ def compare(programs: Path, folder: Path) -> None:
         centroda.IncrementalProtoClassifier().fit(X, y),
         centroda.IncrementalProtoClassifier(n_random_features=50).fit(X, y),
         *(
-            centroda.OpenSetClassifier(inner, unknown_label="unknown").fit(X[known], y[known])
+            centroda.OpenSetClassifier(inner, unknown_label="unknown", novelty=novelty).fit(
+                X[known], y[known]
+            )
+            for novelty in ("auto", "probability")
             for inner in (centroda.LogisticCDAClassifier(), centroda.LFDProtoClassifier())
         ),
     ]:

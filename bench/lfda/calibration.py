@@ -1,7 +1,8 @@
 """Confidence less accuracy of the prototype classifiers, with the classes weighted equally.
 
 The sets are the dense ones with at least 100 test rows, whole and at their first five rows a class.
-Target, for LFDProtoClassifier(): within .04 on average and .15 at worst.
+Targets, for LFDProtoClassifier(): within .04 on average and .15 at worst on whole sets, and .05 on
+average at five rows.
 """
 
 from typing import Any

@@ -3,7 +3,10 @@
 stream   Classes arrive one at a time. Targets: accuracy of .90 on banking77 and .93 on clinc150;
          with 2,048 random features .92, .94, and .93 on usps; more accurate than
          SGDClassifier.partial_fit, and 5 times faster without random features.
+classes  Classes of three rows are added one at a time. Target: the time for each does not grow.
 unknown  Target: on clinc150, 83% of unknown rows are rejected, and at most 7% of known ones.
+novelty  Each of a set's largest classes is left out in turn. Target: on sc_worm_neuron, the default
+         rejects about as many of its rows as the top probability does.
 shots    Target: LFDProtoClassifier(normalize="length", shrinkage="auto") is no worse than logistic
          regression on a ResNet's features at 1 and 5 shots, and within a point of it on sentence
          embeddings at 5 shots of all classes. Needs transformers, unless --features exists.
@@ -25,7 +28,12 @@ from bench.data.suite import Suite
 from bench.few_shot.data import load_split
 from bench.measuring import best_seconds, duration, parser_for, start
 from bench.results import Table
-from centroda import IncrementalProtoClassifier, LFDProtoClassifier, OpenSetClassifier
+from centroda import (
+    IncrementalProtoClassifier,
+    LFDProtoClassifier,
+    LogisticCDAClassifier,
+    OpenSetClassifier,
+)
 
 RECIPE = LFDProtoClassifier(normalize="length", shrinkage="auto")
 PEERS = {
@@ -35,7 +43,7 @@ PEERS = {
 }
 
 
-def learn_stream(model: Any, batches: list[tuple], classes: np.ndarray, last: list) -> None:
+def learn_stream(model: Any, batches: list[tuple], classes: Any, last: list) -> None:
     """It ends with a prediction, so that the time includes the solve."""
     last[:] = [model := clone(model)]
     for X, y in batches:
@@ -68,6 +76,16 @@ def compare_streams(suite: Suite, args: argparse.Namespace) -> None:
             table.row(f"{name}, {order}", *cells)
 
 
+def add_classes(suite: Suite, args: argparse.Namespace) -> None:
+    table = Table("added-classes", "classes", "time for each", record=args.record)
+    for count in 1000, 10_000, 100_000:
+        X = np.random.default_rng(0).normal(size=(count, 3, 64))
+        batches = [(rows, [label] * 3) for label, rows in enumerate(X)]
+        model = IncrementalProtoClassifier()
+        seconds = best_seconds(partial(learn_stream, model, batches, None, []), 1)
+        table.row(f"{count:,}", duration(seconds / count))
+
+
 def draw(y: np.ndarray, classes: np.ndarray, count: int, random: Any) -> np.ndarray:
     """`count` rows of each class: a row of the result for each."""
     return np.array([random.choice(np.flatnonzero(y == c), count, replace=False) for c in classes])
@@ -85,6 +103,24 @@ def reject_unknown_rows(suite: Suite, args: argparse.Namespace) -> None:
         ]
         rates = [[np.mean(m.predict(rows) == -1) for rows in (X_test, unknown)] for m in models]
         table.row(shots or "all", *np.mean(rates, axis=0))
+
+
+def compare_novelties(suite: Suite, args: argparse.Namespace) -> None:
+    kinds = "distance", "probability", "auto"
+    table = Table("novelty", "set", *(f'`"{kind}"`' for kind in kinds), record=args.record)
+    for name in "sc_worm_neuron", "reuters_r8", "banking77", "usps", "dry_bean":
+        X, y, X_test, y_test = suite.load(name)
+        cells = []
+        for kind in kinds:
+            results = []
+            for label in np.argsort(-np.bincount(y))[:8]:
+                model = OpenSetClassifier(LogisticCDAClassifier(), novelty=kind)
+                seconds = best_seconds(partial(model.fit, X[y != label], y[y != label]), 1)
+                rejected, new = model.predict(X_test) == -1, y_test == label
+                results.append((rejected[~new].mean(), rejected[new].mean(), seconds))
+            known, unknown, seconds = np.mean(results, axis=0)
+            cells.append(f"{known:.3f}, {unknown:.3f}, {duration(seconds)}")
+        table.row(name, *cells)
 
 
 def image_features(args: argparse.Namespace) -> tuple[np.ndarray, np.ndarray]:
@@ -144,7 +180,13 @@ def compare_shots(suite: Suite, args: argparse.Namespace) -> None:
         compare_episodes(table, f"{name}, 5-shot", text_episodes(suite.load(name), 10))
 
 
-PARTS = {"stream": compare_streams, "unknown": reject_unknown_rows, "shots": compare_shots}
+PARTS = {
+    "stream": compare_streams,
+    "classes": add_classes,
+    "unknown": reject_unknown_rows,
+    "novelty": compare_novelties,
+    "shots": compare_shots,
+}
 
 
 def main() -> None:

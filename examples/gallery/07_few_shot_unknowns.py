@@ -10,7 +10,7 @@ classifier takes the features of a :doc:`pretrained network </few-shot-pytorch>`
 
 # %%
 # ``LFDProtoClassifier`` names the nearest class. ``OpenSetClassifier`` first asks whether any class
-# is near. It finds its threshold from held-out known rows, so it needs no unknown ones.
+# fits at all. It finds its threshold from held-out known rows, so it needs no unknown ones.
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -38,12 +38,12 @@ print(f"Right among the known and kept:   {(predicted == y_query)[known & ~rejec
 # The two kinds of row overlap, so the threshold is a trade. A larger ``false_rejection`` moves it
 # to the left, which catches more unknown digits and loses more known ones.
 
-distances = -model.score_samples(query)
-bins = np.histogram_bin_edges(distances, 40)
+novelty = -model.score_samples(query)
+bins = np.histogram_bin_edges(novelty, 40)
 figure, ax = plt.subplots(figsize=(6.4, 4), layout="constrained")
-ax.hist(distances[known], bins, alpha=0.6, label="known: 0 to 6")
-ax.hist(distances[~known], bins, alpha=0.6, label="unknown: 7, 8 and 9")
+ax.hist(novelty[known], bins, alpha=0.6, label="known: 0 to 6")
+ax.hist(novelty[~known], bins, alpha=0.6, label="unknown: 7, 8 and 9")
 ax.axvline(-model.threshold_, color="black", label="threshold")
-ax.set(xlabel="distance to the nearest class", ylabel="images")
+ax.set(xlabel="novelty", ylabel="images")
 ax.legend()
 plt.show()

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,6 +19,7 @@ from centroda import (
     IncrementalProtoClassifier,
     KernelCDAClassifier,
     LFDProtoClassifier,
+    LogisticCDAClassifier,
     OpenSetClassifier,
     load,
     save,
@@ -34,6 +36,20 @@ def draw(n_classes, shots, n_features=20, seed=0, spread=1.5):
         for labels in (y, y_new, n_classes + np.arange(200) % 20)
     )
     return X, y, X_new, y_new, strangers
+
+
+def cells(seed):
+    """As `draw`, but each row has its own amount of noise in features that tell nothing."""
+    random = np.random.default_rng(seed)
+    y, y_new = np.arange(400) % 8, np.arange(600) % 8
+    X, X_new, strangers = (
+        np.c_[
+            6 * np.eye(9)[labels] + random.normal(size=(len(labels), 9)),
+            random.normal(size=(len(labels), 60)) * random.uniform(0.5, 2, (len(labels), 1)),
+        ]
+        for labels in (y, y_new, np.full(200, 8))
+    )
+    return X, y, X_new, strangers
 
 
 X, y, X_new, y_new, STRANGERS = draw(4, 30)
@@ -54,6 +70,109 @@ def test_known_rows_are_rejected_at_the_rate_that_was_asked_for(rate):
     model = around_prototypes(false_rejection=rate).fit(X, y)
     assert rejected(model, X_new) == pytest.approx(rate, abs=4 * np.sqrt(rate / 1000))
     assert rejected(model, strangers) > 0.95
+
+
+def hard_rows(kind, means, random):
+    """Rows about these means, of a kind on which scales and far rows mislead."""
+    noise = random.normal(size=means.shape)
+    if kind == "counts":
+        return random.negative_binomial(2, 1 / (1 + np.exp(1.5 * means)))
+    if kind == "rare words":
+        return sparse.csr_array(random.poisson(np.exp(means - 2 + noise[:, :1] / 2)))
+    if kind == "skewed table":
+        return np.exp(means + noise)[:, :25] * 3.0 ** np.arange(-12, 13)
+    return (means + noise)[:, :15] * np.where(random.random((len(means), 1)) < 0.03, 300, 1)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("novelty", ["auto", "distance", "probability"])
+@pytest.mark.parametrize(
+    ("kind", "shots"),
+    [("counts", 5), ("rare words", 5), ("skewed table", 5), ("skewed table", 40), ("outliers", 80)],
+)
+def test_the_rate_holds_on_hard_rows(kind, shots, novelty):
+    rates = []
+    for seed in range(12 if shots == 5 else 4):
+        random = np.random.default_rng(seed)
+        means, y = random.normal(size=(8, 150)), np.arange(8 * shots) % 8
+        model = OpenSetClassifier(LogisticCDAClassifier(), novelty=novelty)
+        model.fit(hard_rows(kind, means[y], random), y)
+        rates.append(rejected(model, hard_rows(kind, means[np.arange(400) % 8], random)))
+    assert 0.01 < np.mean(rates) < 0.075
+
+
+def test_a_final_model_unlike_those_of_the_folds_keeps_the_rate():
+    class TimidOnAllRows(LogisticRegression):
+        def fit(self, X, y):
+            return LogisticRegression.fit(self.set_params(C=1e-3 if len(y) == 120 else 1), X, y)
+
+    model = OpenSetClassifier(TimidOnAllRows(), novelty="probability").fit(X, y)
+    assert rejected(model, X_new) < 0.15
+
+
+def test_each_score_is_what_it_says():
+    distance, probability, mixture = (
+        OpenSetClassifier(LogisticRegression(), novelty=novelty).fit(*cells(0)[:2])
+        for novelty in ("distance", "probability", "auto")
+    )
+    rows = cells(0)[2]
+    top = LogisticRegression().fit(*cells(0)[:2]).predict_proba(rows).max(axis=1)
+    assert (distance.novelty_weights_, probability.novelty_weights_) == ((1, 0), (0, 1))
+    assert_allclose(probability.score_samples(rows), np.log(top))
+    parts = distance.score_samples(rows), np.log(top)
+    assert_allclose(mixture.score_samples(rows), np.dot(mixture.novelty_weights_, parts))
+
+
+@pytest.mark.parametrize("estimator", [LogisticCDAClassifier(), IncrementalProtoClassifier()])
+def test_the_default_finds_new_classes_where_the_distance_measures_noise(estimator):
+    X, y, X_new, strangers = cells(1)
+    auto, distance = (
+        OpenSetClassifier(estimator, novelty=novelty).fit(X, y) for novelty in ("auto", "distance")
+    )
+    assert rejected(auto, strangers) > rejected(distance, strangers) + 0.3
+    assert rejected(auto, X_new) < 0.09
+    assert rejected(auto, 100 * X_new) == 1
+
+
+def test_the_default_is_the_distance_where_no_fold_can_be_fitted():
+    kernel = X @ X.T
+    for estimator, rows in [
+        (KNeighborsClassifier(110), X),
+        (KernelCDAClassifier(kernel="precomputed"), kernel),
+        (FrozenEstimator(LogisticRegression().fit(X, y)), X),
+        (LinearSVC(), X),
+    ]:
+        assert OpenSetClassifier(estimator).fit(rows, y).novelty_weights_ == (1, 0)
+        with pytest.raises(ValueError, match=r"novelty='probability'|n_neighbors"):
+            OpenSetClassifier(estimator, novelty="probability").fit(rows, y)
+
+
+@pytest.mark.parametrize("novelty", ["auto", "distance", "probability"])
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_an_empty_row_is_unknown_unless_a_class_is_made_of_them(novelty, store):
+    random = np.random.default_rng(0)
+    y = np.minimum(np.arange(400) // 10, 3)
+    X = random.poisson(0.1 + np.eye(4, 60)[y]) + np.eye(60)[random.integers(60, size=400)]
+    X[-1], empty = 0, store(np.zeros((1, 60)))
+    model = OpenSetClassifier(LogisticRegression(), novelty=novelty).fit(store(X), y)
+    assert rejected(model, empty) == 1
+    assert np.isfinite(model.score_samples(empty))
+    X[y == 0] = 0
+    model = OpenSetClassifier(KNeighborsClassifier(), novelty=novelty).fit(store(X), y)
+    assert model.predict(empty) == 0
+
+
+def test_the_origin_of_a_few_features_is_a_point_like_any_other():
+    rows = np.random.default_rng(0).normal(size=(60, 3)) + np.repeat([[0], [9]], 30, axis=0)
+    assert around_prototypes().fit(rows, np.arange(60) // 30).predict([[0, 0, 0]]) == 0
+
+
+def test_the_score_refuses_labels_of_another_kind_but_takes_marks_for_unknown():
+    model = around_prototypes().fit(X, np.array(list("abcd"))[y])
+    with pytest.raises(ValueError, match="text or as numbers"):
+        model.score(X, y)
+    for mark in None, np.nan, "unknown", "e":
+        assert model.score(50 * X[:2], [mark, mark]) == 1
 
 
 def test_five_rows_a_class_are_enough():
@@ -189,6 +308,8 @@ def test_classes_of_equal_rows_keep_them():
     [
         ({"false_rejection": 5}, slice(None), "false_rejection=5"),
         ({"unknown_label": 2}, slice(None), "2 is also a class"),
+        ({"novelty": "energy"}, slice(None), "novelty='energy'"),
+        ({"kept_rows": -1}, slice(None), "kept_rows=-1"),
         ({"cv": 1}, slice(None), "cv=1"),
         ({}, slice(4), "at least two rows"),
     ],

@@ -101,7 +101,7 @@ def measure_classes(
     """In the frame, each class's mean and the mean squared length of its rows."""
     rows = np.flatnonzero(weights)
     origin, scales = frame
-    totals = np.bincount(labels, weights)
+    totals = np.asarray(np.bincount(labels, weights), np.float64)
     means, squares = np.zeros((len(totals), X.shape[1])), np.zeros(len(totals))
     offset = origin * scales
     for part, block in _blocks(X, rows, origin, scales, 0):

@@ -93,9 +93,9 @@ class KeptRows(NamedTuple):
 
     def centres(self, rows: NDArray[np.intp]) -> ClassCentres:
         """Of the stream without the sample's other rows."""
-        X, _, places, weights = self.scaled_up()
-        frame, inliers = find_frame(X, places, only(weights, rows))
-        return find_centres(X, places, self.sample.weights * (inliers > 0), frame, self.others)
+        X, places, weights = self.sample.X, self.sample.places, self.sample.full_weights()
+        frame, inliers = find_frame(X, places, only(self.scaled_up().full_weights(), rows))
+        return find_centres(X, places, weights * (inliers > 0), frame, self.others)
 
     def hold_out(self, n_folds: int, shrinkage: float | None, settings: Execution) -> HeldOut:
         X, folds = self.sample.X, []

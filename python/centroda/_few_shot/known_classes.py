@@ -22,7 +22,7 @@ from centroda._few_shot.incremental import IncrementalProtoClassifier
 from centroda._few_shot.kept_rows import KeptRows, Rest
 from centroda._few_shot.novelty import DISTANCE, Gate, HeldOut, Weights, make_gate
 from centroda._frames import is_arrow
-from centroda._inputs import as_matrix
+from centroda._inputs import Matrix, as_matrix
 from centroda._warnings import collected, warn
 
 TOO_FEW_ROWS = (
@@ -70,7 +70,14 @@ class Known:
                 warn(f"{TOO_FEW_ROWS} Until then no row is rejected.")
             weights = DISTANCE if kept.rest is None else self.rules.weights
             centres = kept.centres(np.arange(len(kept.keys)))
-            self._gate = make_gate(kept.scaled_up(), centres, held_out, weights, self.rules.rate)
+            self._gate = make_gate(
+                kept.scaled_up(),
+                centres,
+                held_out,
+                weights,
+                self.rules.rate,
+                lambda rows: last._learnt.scores(kept.sample.X[rows], True, self._settings()),
+            )
         return self._gate
 
     def settle(self, rules: Rules) -> KeptRows:
@@ -81,7 +88,7 @@ class Known:
         """Whether classes were added to the estimator, or dropped, behind the gate's back."""
         last = parts_of(self.estimator)[1]
         is_ours = isinstance(last, IncrementalProtoClassifier)
-        return is_ours and len(last.classes_) != len(self.gate.classes)
+        return is_ours and len(last.classes_) != len(self.gate.centres.points)
 
     def plus(self, inputs: Any, y: Any, passed: Any, batch: Batch, rules: Rules) -> Known:
         kept = self._checked_rows(rules)
@@ -145,13 +152,20 @@ def fit_gate(
 
     try:
         held_out = hold_out(None if weights == DISTANCE else last)
-    except ValueError:  # a fold may have too few rows for the estimator
+    except (ValueError, TypeError):  # the estimator may refuse so few rows, or their weights
         if weights is not None:
             raise
         held_out, weights = hold_out(None), DISTANCE
     frame, inliers = find_frame(batch.X, batch.places, batch.full_weights())
     centres = find_centres(batch.X, batch.places, inliers, frame)
-    return make_gate(batch, centres, held_out, weights, rules.rate)
+    return make_gate(
+        batch,
+        centres,
+        held_out,
+        weights,
+        rules.rate,
+        lambda rows: last.predict_proba(_rows_of(inputs, batch.X, rows)),
+    )
 
 
 def parts_of(estimator: Any) -> tuple[Pipeline | None, Any]:
@@ -175,13 +189,19 @@ def _fold(
         inputs = clone(front).fit(_safe_indexing(X, train), y[train]).transform(X)
         features = as_matrix(inputs)
     if last is not None:
-        rows = inputs if hasattr(inputs, "columns") and not is_arrow(inputs) else features
         passed = {} if batch.weights is None else {"sample_weight": batch.weights[train]}
-        fitted = clone(last).fit(_safe_indexing(rows, train), y[train], **passed)
-        probabilities = fitted.predict_proba(_safe_indexing(rows, test))
+        fitted = clone(last).fit(_rows_of(inputs, features, train), y[train], **passed)
+        probabilities = fitted.predict_proba(_rows_of(inputs, features, test))
     frame, inliers = find_frame(features, batch.places, only(batch.full_weights(), train))
     centres = find_centres(features, batch.places, inliers, frame)
     return measure(features, batch.places, split, centres, probabilities)
+
+
+def _rows_of(inputs: Any, features: Matrix, rows: NDArray[np.intp]) -> Any:
+    """A frame stays one, since the estimator may know its columns by name."""
+    if is_arrow(inputs):
+        return inputs.take(rows)
+    return _safe_indexing(inputs, rows) if hasattr(inputs, "columns") else features[rows]
 
 
 def _copied(estimator: Any) -> tuple[Any, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,6 @@ class HeldOut(NamedTuple):
 class Gate(NamedTuple):
     """A row's novelty is a weighted sum of its distance and its doubt. Its score is minus that."""
 
-    classes: NDArray[Any]
     centres: ClassCentres
     weights: Weights
     empty_score: float | None  # of a row of zeros, unless that is like any other
@@ -64,19 +64,32 @@ def doubt(probabilities: Any) -> NDArray[np.float64]:
 
 
 def make_gate(
-    batch: Batch, centres: ClassCentres, held_out: HeldOut, weights: Weights | None, rate: float
+    batch: Batch,
+    centres: ClassCentres,
+    held_out: HeldOut,
+    weights: Weights | None,
+    rate: float,
+    probabilities_of: Callable[[NDArray[np.intp]], Any],
 ) -> Gate:
-    """Without `weights`, they are chosen. Without held-out rows, nothing is rejected."""
-    if not len(held_out.rows):
-        return Gate(batch.classes, centres, weights or DISTANCE, None, -np.inf)
-    row_weights = batch.full_weights()[held_out.rows]
+    """Without `weights`, they are chosen. Without held-out rows, nothing is rejected.
+
+    `probabilities_of` gives the final model's, for some rows of the batch.
+    """
+    rows = held_out.rows
+    if not len(rows):
+        return Gate(centres, weights or DISTANCE, None, -np.inf)
+    row_weights = batch.full_weights()[rows]
     weights = weights or _choose_weights(held_out, row_weights)
-    novelty, empty_score = held_out.known @ weights, None
+    gate = Gate(centres, weights, None, -np.inf)
+    # The final model may be of another kind than the folds', say in how it scales or calibrates.
+    # New rows are then at least as novel to it as its own training rows are.
+    own = -gate.scores(batch.X[rows], probabilities_of(rows) if weights[1] else None)
+    both = np.array([held_out.known @ weights, own])
     if _are_rare(empty := _are_empty(batch.X), batch, rate):
-        empty_score = -2 * float(novelty.max()) - sum(weights)
-        novelty[empty[held_out.rows]] = novelty.max()
-    limit = _limit(novelty, row_weights, rate) + _ROUNDING * sum(weights) if rate else np.inf
-    return Gate(batch.classes, centres, weights, empty_score, -float(limit))
+        gate = gate._replace(empty_score=-2 * float(both.max()) - sum(weights))
+        both[:, empty[rows]] = both.max()
+    limit = max(_limit(novelty, row_weights, rate) for novelty in both) if rate else np.inf
+    return gate._replace(threshold=-float(limit) - _ROUNDING * sum(weights))
 
 
 def _limit(novelty: NDArray[np.float64], weights: NDArray[np.float64], rate: Any) -> Any:

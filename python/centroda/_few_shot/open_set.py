@@ -331,7 +331,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         labels, rejected = self._decide(known, X)
         truth, weights = read_labels(y, len(labels)), read_weights(sample_weight, len(labels))
         classes = set(known.estimator.classes_)
-        others = [true for true in set(truth) if true != self.unknown_label_]
+        # None and NaN may mark unknown rows beside labels of any kind.
+        others = [true for true in set(truth) - {self.unknown_label_, None} if true == true]
         if others and classes.isdisjoint(others):
             check_same_kind(others[0], labels[0])
         right = [
@@ -344,10 +345,10 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return "_known" in vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = {"novelty": "auto", "kept_rows": 2000} | state
+        state = {"novelty": "auto", "kept_rows": 2000, **state}
         if "_centres" in state:  # up to format 7
-            classes, centres = state.pop("classes_"), state.pop("_centres")
-            gate = Gate(classes, centres, DISTANCE, None, state.pop("threshold_"))
+            del state["classes_"]
+            gate = Gate(state.pop("_centres"), DISTANCE, None, state.pop("threshold_"))
             state["_known"] = Known(state.pop("estimator_"), gate)
         super().__setstate__(state)
 

@@ -79,12 +79,12 @@ def _read_gate(section: Section, estimator: Any, n_features: int) -> Gate:
         section.array("centres.points", "f8", len(estimator.classes_), n_features),
     )
     if "novelty.threshold" not in section:  # up to format 7
-        return Gate(estimator.classes_, centres, DISTANCE, None, section.scalar("threshold", "f8"))
+        return Gate(centres, DISTANCE, None, section.scalar("threshold", "f8"))
     novelty = section.inside("novelty.")
-    weights = tuple(novelty.array("weights", "f8", 2).tolist())
+    on_distance, on_probability = novelty.array("weights", "f8", 2).tolist()
     empty_score = novelty.scalar("empty_score", "f8") if "empty_score" in novelty else None
     return Gate(
-        estimator.classes_, centres, weights, empty_score, novelty.scalar("threshold", "f8")
+        centres, (on_distance, on_probability), empty_score, novelty.scalar("threshold", "f8")
     )
 
 
