@@ -64,7 +64,44 @@ def test_parts_may_differ_in_types_but_lose_no_column(run):
     run(*FIT_PARQUET)
     assert_predicts_as_python(run, "data.parquet", y * 1.0)
     FRAME.assign(kind=y, late=1).to_parquet("data.parquet/2.parquet")
-    assert "Row 1, column 'late' is empty" in run.error(*FIT_PARQUET)
+    assert "part 0.parquet has no column 'late'" in run.error(*FIT_PARQUET)
+    run(*FIT_PARQUET, "--ignore=late")
+
+
+def save_parts(*frames):
+    Path("data.parquet").mkdir(exist_ok=True)
+    for number, frame in enumerate(frames):
+        frame.to_parquet(f"data.parquet/{number}.parquet")
+
+
+@pytest.mark.parametrize("name", ["a", "v", "site", "kind", "id"])
+def test_a_part_that_lacks_a_used_column_is_named(run, name):
+    frame = FRAME.assign(v=X.tolist(), site=["n", "s"] * 15, id=range(30))
+    fit = (*FIT_PARQUET, "--categorical=site", "--fill-missing", "--ignore=id")
+    save_parts(frame, frame, frame[:0].drop(columns=name))  # a part without rows lacks nothing
+    run(*fit)
+    save_parts(frame, frame.drop(columns=name))
+    cause = f"part 1.parquet has no column {name!r}"
+    assert cause in run.error("predict", "model", "data.parquet", "--keep=kind", "--keep=id")
+    if name in ("kind", "id"):
+        run("predict", "model", "data.parquet")
+    if name != "id":
+        save_parts(frame, frame.rename(columns={name: name.upper()}))
+        assert cause in run.error(*fit)
+
+
+def test_a_part_outside_the_partitions_is_named(run):
+    FRAME.assign(site=["n", "s"] * 15).to_parquet("data.parquet", partition_cols=["site"])
+    save_parts(FRAME)
+    message = run.error(*FIT_PARQUET, "--categorical=site", "--fill-missing")
+    assert "part 0.parquet has no column 'site'" in message
+
+
+def test_parts_may_differ_in_their_index_and_their_dictionaries(run):
+    later = FRAME[10:].astype({"kind": "category"}).set_axis(np.arange(20) ** 2).rename_axis("id")
+    save_parts(FRAME[:10], later)
+    run(*FIT_PARQUET, "--fill-missing")
+    assert_predicts_as_python(run, "data.parquet", LABELS)
 
 
 def test_a_folder_that_is_no_table_is_refused(run):
@@ -90,7 +127,7 @@ def test_a_list_gives_a_feature_for_each_number(run, kind):
     table = pa.table({"a": X[:, 0], "v": pa.array(X[:, 1:].tolist(), kind), "kind": LABELS})
     pq.write_table(table.append_column("tokens", [tokens]), "data.parquet", row_group_size=7)
     run(*FIT_PARQUET, "--ignore=tokens")
-    assert centroda.load("model").feature_names_in_.tolist() == ["a", "v[0]", "v[1]"]
+    assert centroda.load("model")[0].get_feature_names_out().tolist() == ["a", "v[0]", "v[1]"]
     assert_predicts_as_python(run, "data.parquet", LABELS)
     FRAME.set_axis(["a", "v[0]", "v[1]", "kind"], axis=1).to_csv("data.csv", index=False)
     assert run("evaluate", "model", "data.parquet") == run("evaluate", "model", "data.csv")

@@ -1,4 +1,4 @@
-"""A model trained with --categorical or --fill-missing opens in Python, and takes frames."""
+"""A model of categories, missing values or lists opens in Python, and takes frames."""
 
 import json
 import pickle
@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import centroda
+from centroda._model_file.container import read_entries
 from command_line_cases import FIT
 from command_line_cases import run as run
 
@@ -151,6 +152,8 @@ def test_columns_go_by_position_if_the_file_had_no_names(run):
     model = centroda.load("model")
     for frame in (pd.read_csv("data.csv", header=None), pl.read_csv("data.csv", has_header=False)):
         assert_predicts_as_the_command(run, [model], frame, "data.csv", "--no-header")
+    assert model.n_features_in_ == 3
+    assert not hasattr(model, "feature_names_in_")
     centroda.save(model, "again")
     assert Path("again").read_bytes() == Path("model").read_bytes()
 
@@ -181,6 +184,99 @@ def test_what_a_reader_has_lost_is_pointed_out(run, fit, option):
     with pytest.warns(UserWarning, match="'007', '7' apart. Read the column as text"):
         model.predict(pd.read_csv("data.csv"))
     assert_allclose(model.predict_proba(pd.read_csv("data.csv", dtype={"area": str})), expected)
+
+
+def with_vectors():
+    vectors = np.random.default_rng(0).normal(size=(150, 3))
+    frame = customers()[["shop", "kind"]].assign(x=vectors[:, 0], e=[*vectors[:, 1:]])
+    frame.to_parquet("data.parquet")
+    return frame, vectors
+
+
+@pytest.mark.parametrize("shop", ["--ignore=shop", "--by=shop", "--categorical=shop"])
+def test_a_model_of_lists_takes_the_frame_that_it_was_trained_on(run, shop):
+    frame, _ = with_vectors()
+    run("fit", "data.parquet", *FIT[2:], shop)
+    model = centroda.load("model")
+    assert {*model.feature_names_in_} == {"x", "e", *["shop"] * ("ignore" not in shop)}
+    assert model.n_features_in_ == len(model.feature_names_in_)
+    for given in (frame[model.feature_names_in_], pl.read_parquet("data.parquet")):
+        assert_predicts_as_the_command(run, [model], given, "data.parquet")
+    centroda.save(clone(model).fit(frame, frame["kind"]), "again")
+    assert centroda.load("again").feature_names_in_.tolist() == model.feature_names_in_.tolist()
+    centroda.save(model, "again")
+    assert Path("again").read_bytes() == Path("model").read_bytes()
+    assert ("table.columns" in read_entries("model")) == ("categorical" in shop)  # C++ refuses it
+    with pytest.raises(ValueError, match=r"'e' has the type \w*string, but .* lists of 2 numbers"):
+        model.predict(frame.assign(e="[1, 2]"))
+    with pytest.raises(ValueError, match="neither a column 'e' of lists"):
+        model.predict(frame.drop(columns="e"))
+
+
+def test_a_model_of_lists_also_takes_plain_rows(run):
+    frame, vectors = with_vectors()
+    run("fit", "data.parquet", *FIT[2:], "--ignore=shop")
+    model, flat = centroda.load("model"), pd.DataFrame(vectors, columns=["x", "e[0]", "e[1]"])
+    np.save("rows.npy", vectors)
+    for given in (vectors, flat, flat.assign(e=frame["e"])):
+        assert_predicts_as_the_command(run, [model], given, "rows.npy")
+    Path("rows.svm").write_text("0 1:1 3:2\n")
+    assert_predicts_as_the_command(run, [model], sparse.csr_array([[1.0, 0, 2]]), "rows.svm")
+    flat.assign(kind=frame["kind"]).to_csv("data.csv", index=False)
+    run(*FIT)
+    assert type(centroda.load("model")) is centroda.CDAClassifier
+
+
+def test_keys_that_were_text_say_how_to_read_them(fit):
+    model = fit("--by=shop", frame=customers()[["dose", "shop", "kind"]])
+    with pytest.raises(ValueError, match=r"read_csv\(path, dtype=\{'shop': str\}\)"):
+        model.predict(pd.read_csv("data.csv").drop(columns="kind"))
+    model.predict(pd.read_csv("data.csv", dtype={"shop": str}).drop(columns="kind"))
+
+
+@pytest.mark.parametrize("option", ["--categorical=area", "--by=area"])
+def test_codes_that_lost_digits_or_became_nulls_are_pointed_out(run, fit, option):
+    def trained_on(*areas):
+        frame = customers()[["age", "kind"]].assign(area=areas * 75)
+        model = fit(option, "--fill-missing", frame=frame)
+        return model, model.predict_proba(frame), pd.read_csv("data.csv")
+
+    def warnings_of(model, frame):
+        with pytest.warns(UserWarning, match="area|groups") as caught:
+            model.predict(frame)
+        return " ".join(str(one.message) for one in caught)
+
+    model, _, frame = trained_on("12345678901234567", "12345678901234568")
+    model.predict(frame)
+    assert "'12345678901234568' apart" in warnings_of(model, frame.astype({"area": float}))
+    model, _, frame = trained_on("16777216", "16777217")
+    assert "'16777217' apart" in warnings_of(model, frame.astype({"area": "f4"}))
+
+    model, _, frame = trained_on("12345678901234568", "5")
+    rounded = frame.assign(area=float(12345678901234567))  # a new code, rounded to a known one
+    assert "too few digits" in warnings_of(model, rounded)
+    rounded.to_csv("new.csv", index=False)
+    run("predict", "model", "new.csv")
+    assert "too few digits" in run.messages
+
+    model, expected, _ = trained_on("null", "5")
+    with pytest.warns(UserWarning, match="counts as 'null'.*PyArrow.*null_values"):
+        assert_allclose(model.predict_proba(arrow_csv.read_csv("data.csv")), expected)
+    kept = arrow_csv.ConvertOptions(null_values=[""])
+    model.predict(arrow_csv.read_csv("data.csv", convert_options=kept))
+
+
+@pytest.mark.parametrize("option", ["--categorical=area", "--by=area"])
+def test_a_fraction_is_the_same_category_in_float32(run, option):
+    wide = customers()[["age", "kind"]].assign(area=[0.1, 0.7] * 75)
+    narrow = wide.astype({"area": "f4"})
+    for trained, given in ((wide, narrow), (narrow, wide)):
+        trained.to_parquet("data.parquet")
+        given.to_parquet("new.parquet")
+        run("fit", "data.parquet", *FIT[2:], option, "--fill-missing")
+        for path in ("data.parquet", "new.parquet"):
+            assert_predicts_as_the_command(run, [centroda.load("model")], given, path)
+            assert not run.messages
 
 
 def test_a_frame_that_does_not_fit_is_refused_in_pythons_terms(fit):

@@ -136,7 +136,7 @@ def _read_rows(arguments: Namespace, labels: list[str], contents: Contents) -> D
     ]
     data = data._replace(labels=data.labels[: len(labels)], groups=groups)
     X = data.X
-    if contents.encoding is not None:
+    if contents.encoding is not None and not contents.encoding.is_plain:
         warn_of_new_values(data, contents.encoding)
         X = encode(data, contents.encoding, all(map(takes_sparse, contents.models)))
     if sparse.issparse(X) and not all(map(takes_sparse, contents.models)):

@@ -65,7 +65,7 @@ def fit(arguments: Namespace) -> None:
     targets = [_encoded(name, y, weights) for name, y in zip(labels, data.labels, strict=False)]
 
     X, feature_names, encoding = data.X, data.feature_names, None
-    if arguments.categorical or arguments.fill_missing:
+    if arguments.categorical or arguments.fill_missing or data.lists:
         encoding = learn_encoding(data, arguments.fill_missing, weights)
         X = encode(data, encoding, takes_sparse(estimator))
         feature_names = feature_names and encoding.feature_names()

@@ -39,7 +39,7 @@ def _describe(model: Any, label_name: str | None, encoding: TableEncoding | None
     if hasattr(model, "feature_names_in_"):
         report["features"] = model.feature_names_in_.tolist()
     if encoding is not None:
-        report["columns"] = encoding.columns
+        report["columns"] = encoding.table_columns()
         report["categorical"] = [encoding.columns[k] for k in encoding.categories] or None
         if encoding.fill is not None:
             fills = enumerate(zip(encoding.columns, encoding.fill, strict=True))

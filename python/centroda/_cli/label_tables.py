@@ -26,6 +26,7 @@ def select_labels(
         raise ValueError(
             f"It has the columns {listing(columns.names)}. Choose one, as {request.path}:NAME."
         )
+    table.require_whole(chosen)
     column = chosen[0]
     for other, in_data in shared.items():
         if other != column and len(in_data) == len(table.columns[other]):

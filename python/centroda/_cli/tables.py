@@ -20,6 +20,7 @@ _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum):?", re.IGNORECASE)
 def select(table: Table, request: Request) -> Data:
     columns = Columns(table.names, len(table.columns))
     labels, kept = columns.find(request.labels), columns.find(request.kept)
+    table.require_whole([*labels, *kept])
     table, rows = _without_empty_rows(table, labels, request)
     features = find_features(table, request, rows)
     refusal = Refusal(request, rows)

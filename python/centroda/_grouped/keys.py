@@ -44,9 +44,11 @@ class Keys:
         """Keys of another kind would all be new groups, which is a mistake and not a result."""
         for name, own, other in zip(names, self.columns, others.columns, strict=True):
             if len(other) and _kind(own) != _kind(other):
+                advice = f", or read it as text: pandas.read_csv(path, dtype={{{name!r}: str}})."
                 raise ValueError(
                     f"Column {name!r} of X holds {_kind(other)}, such as {other.tolist()[0]!r}, "
-                    f"but the keys are {_kind(own)}, such as {own.tolist()[0]!r}. Convert it."
+                    f"but the keys are {_kind(own)}, such as {own.tolist()[0]!r}. Convert it"
+                    + (advice if _kind(own) == "text" else ".")
                 )
         return np.fromiter(map(self._places.get, others.listed, repeat(-1)), np.int32, len(others))
 

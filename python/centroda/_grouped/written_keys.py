@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from centroda._grouped.keys import Keys, Places, find_groups, moved
 from centroda._tables.request import listing
-from centroda._tables.spelling import places_among
+from centroda._tables.spelling import places_among, warn_of_rounded_codes
 from centroda._warnings import warn
 
 
@@ -25,8 +25,13 @@ def places_of_rows(known: Keys, columns: list[NDArray[Any]], names: Sequence[str
     """Keys are matched as text, or else by value, as 1.0 is to 1."""
     found, of_rows = find_groups(columns)
     known_texts, spelt = known.texts().T, []
-    for texts, written in zip(known_texts, found.texts().T, strict=True):
+    for name, column, texts, written in zip(
+        names, columns, known_texts, found.texts().T, strict=True
+    ):
         distinct = np.unique(texts)
+        # As keys, floats that are whole numbers would be written in plain digits.
+        given = np.unique(column).astype(str) if column.dtype.kind == "f" else written
+        warn_of_rounded_codes(name, given.tolist(), distinct.tolist())
         matches = places_among(written.tolist(), distinct.tolist())
         spelt.append(np.where(matches < 0, written, distinct[matches]))
     places = Keys(list(known_texts)).places_of(Keys(spelt), names)

@@ -70,8 +70,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     The fitted estimator that was saved, or the list of them. A model that the command line trained
-    with `--categorical` or `--fill-missing` is a scikit-learn `Pipeline` that ends in the
-    estimator, and takes a pandas, Polars or Arrow frame with the columns of the training file.
+    with `--categorical` or `--fill-missing`, or on a column of lists, is a scikit-learn `Pipeline`
+    that ends in the estimator, and takes a pandas, Polars or Arrow frame with the columns of the
+    training file.
 
     Raises
     ------
@@ -126,9 +127,7 @@ def _contents_of(entries: Entries) -> Contents:
     names = [s.scalar("label_name", "tx") if "label_name" in s else None for s in sections]
     first = Section(entries).scalar("first_index", "i8") if "first_index" in entries else None
     models = [read_estimator(section) for section in sections]
-    encoding, *others = map(
-        read_encoding, sections, (of_features(m).n_features_in_ for m in models)
-    )
+    encoding, *others = map(read_encoding, sections, map(of_features, models))
     if any(other != encoding for other in others):
         raise ValueError("Its models differ in their entries 'table.*'.")
     return Contents(models, names, is_list, first, encoding)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,11 @@ from centroda._tables.encoding import TableEncoding
 
 
 def write_encoding(section: Section, encoding: TableEncoding) -> None:
+    """A plain one has no 'table.columns', so a reader that knows no tables can apply the model."""
+    if encoding.lists or encoding.is_plain:
+        section.put("table.lists", encoding.lists, object)
+    if encoding.is_plain:
+        return
     lists = [encoding.categories.get(column, []) for column in range(len(encoding.columns))]
     section.put("table.columns", encoding.columns, object)
     section.put("table.n_categories", [len(categories) for categories in lists], np.int64)
@@ -18,9 +24,13 @@ def write_encoding(section: Section, encoding: TableEncoding) -> None:
     section.put("table.fill", encoding.fill, np.float64)
 
 
-def read_encoding(section: Section, n_features: int) -> TableEncoding | None:
+def read_encoding(section: Section, model: Any) -> TableEncoding | None:
+    """`model` is the estimator that takes the features."""
+    n_features, has_lists = model.n_features_in_, "table.lists" in section
+    lists = section.array("table.lists", "tx", None).tolist() if has_lists else []
     if "table.columns" not in section:
-        return None
+        names = getattr(model, "feature_names_in_", range(n_features))
+        return TableEncoding([*map(str, names)], {}, None, lists) if has_lists else None
     columns = section.array("table.columns", "tx", None).tolist()
     counts = section.array("table.n_categories", "i8", len(columns)).tolist()
     if sum(max(count, 1) for count in counts) != n_features or min(counts) < 0:
@@ -30,4 +40,4 @@ def read_encoding(section: Section, n_features: int) -> TableEncoding | None:
     if fill is not None and not np.isfinite(fill).all():
         raise ValueError("Its entry 'table.fill' is not finite.")
     categories = {column: [*islice(texts, count)] for column, count in enumerate(counts) if count}
-    return TableEncoding(columns, categories, None if fill is None else fill.tolist())
+    return TableEncoding(columns, categories, None if fill is None else fill.tolist(), lists)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from sklearn.utils import get_tags
 
 from centroda._tables.request import Data, listing
-from centroda._tables.spelling import places_among
+from centroda._tables.spelling import list_name, places_among, warn_of_rounded_codes
 from centroda._warnings import warn
 
 _MOST_DENSE_CATEGORIES = 256
@@ -22,6 +23,17 @@ class TableEncoding(NamedTuple):
     columns: list[str]
     categories: dict[int, list[str]]  # by position in `columns`; "" is the category of missing
     fill: list[float] | None  # for the missing numbers of each column; None refuses them
+    lists: Sequence[str] = ()  # the columns of lists, which `columns` has as NAME[0], NAME[1], ...
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the features are the table's own numbers, so that any matrix can give them."""
+        return not self.categories and self.fill is None
+
+    def table_columns(self) -> list[str]:
+        """With each column of lists once, under its own name."""
+        pairs = zip(self.columns, map(list_name, self.columns), strict=True)
+        return [*dict.fromkeys(of if of and of in self.lists else name for name, of in pairs)]
 
     def feature_names(self) -> list[str]:
         return [
@@ -48,7 +60,8 @@ def learn_encoding(
     fill = None
     if fill_missing:
         fill = [0.0 if k in categories else _mean(data.X[:, k], weights) for k in range(width)]
-    return TableEncoding(data.feature_names or [*map(str, range(width))], categories, fill)
+    columns = data.feature_names or [*map(str, range(width))]
+    return TableEncoding(columns, categories, fill, [*data.lists])
 
 
 def _mean(values: NDArray[Any], weights: NDArray[np.float64]) -> float:
@@ -80,6 +93,7 @@ def encode(data: Data, encoding: TableEncoding, may_be_sparse: bool) -> Any:
 def warn_of_new_values(data: Data, encoding: TableEncoding) -> None:
     for column, known in encoding.categories.items():
         texts = data.categories[column]
+        warn_of_rounded_codes(encoding.columns[column], texts, known)
         if (new := np.flatnonzero(places_among(texts, known) < 0)).size:
             warn(
                 f"In {np.isin(data.X[:, column], new).sum()} row(s), column "

@@ -21,23 +21,26 @@ class Features(NamedTuple):
     names: list[str]
     categorical: set[int]
     has_header: bool
+    lists: list[str]  # the columns whose lists gave some of them
 
 
 def find_features(table: Table, request: Request, rows: NDArray[np.intp]) -> Features:
     """`rows` are the numbers by which messages call the rows."""
-    table = spread_lists(table, request, rows)
+    table, lists = spread_lists(table, request, rows)
     columns = Columns(table.names, len(table.columns))
     features = _features(table, columns, request)
+    table.require_whole(features, may_ignore=request.is_training)
     return Features(
         [table.columns[column] for column in features],
         [columns.names[column] for column in features],
         _categorical(columns, features, request),
         columns.has_header,
+        lists,
     )
 
 
 def read_features(features: Features, request: Request, refusal: Refusal) -> Data:
-    given, names, categorical, has_header = features
+    given, names, categorical, has_header, lists = features
     is_narrow = not categorical and all(column.type == pa.float32() for column in given)
     X = np.empty((len(given[0]), len(given)), np.float32 if is_narrow else np.float64, "F")
     numeric = {place: column for place, column in enumerate(given) if place not in categorical}
@@ -52,7 +55,7 @@ def read_features(features: Features, request: Request, refusal: Refusal) -> Dat
     for place in np.flatnonzero(~np.isfinite(X).all(axis=0)).tolist():
         refusal.add_numbers(names[place], given[place], X[:, place])
     refusal.raise_if_any()
-    return Data(X, [], names if has_header else None, categories=categories)
+    return Data(X, [], names if has_header else None, categories=categories, lists=lists)
 
 
 def read_labels(column: Any, name: str, rows: NDArray[np.intp]) -> NDArray[Any]:

@@ -4,25 +4,36 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.csv import ConvertOptions
 
 from centroda._frames import column_names, is_arrow
 from centroda._tables import cells
 from centroda._tables.columns import Columns
 from centroda._tables.features import find_features, read_features, read_labels
-from centroda._tables.lists import list_name
 from centroda._tables.request import Data, Request, Table, listing
-from centroda._tables.spelling import MISSING_MARKS, positions_by, value_of
+from centroda._tables.spelling import list_name, positions_by, value_of
 from centroda._tables.unusable_cells import Refusal
 from centroda._warnings import warn
 
-_MISSING_TO_PANDAS = {*MISSING_MARKS, "None", "null"} - {"?"}
+
+class _Reader(NamedTuple):
+    """A library whose read_csv takes some words for missing values. Polars takes none."""
+
+    name: str
+    missing: set[str]
+    option: str  # that keeps them
+
+
+_ARROW = _Reader("PyArrow", {*ConvertOptions().null_values}, 'ConvertOptions(null_values=[""])')
+_PANDAS = _Reader("pandas", {*_ARROW.missing, "None", "<NA>"}, "keep_default_na=False")
 _ADVICE_ON_FILES = re.compile(r" Correct the file.*| [A-Z][\w ,]* --(ignore|no-header|separator).*")
 
 
@@ -33,18 +44,18 @@ def read_frame(
 
     `categories` and `keys` are the texts that the model knows, by feature and by column of the key.
     """
-    is_pandas = _is_frame_of("pandas", X)
+    reader = _PANDAS if _is_frame_of("pandas", X) else _ARROW if is_arrow(X) else None
     with _in_a_frames_terms():
         table, rows = _as_table(X, request), np.arange(len(X))
         columns = Columns(table.names, len(table.columns))
         features = find_features(table, request, rows)
         given, names = features.columns, features.names
         for place, known in categories.items():
-            given[place] = _as_in_the_file(given[place], names[place], known, is_pandas)
+            given[place] = _as_in_the_file(given[place], names[place], known, reader)
         labels = []
         for place, known in zip(columns.find(request.labels), keys, strict=True):
             name = columns.names[place]
-            column = _as_in_the_file(table.columns[place], name, known, is_pandas)
+            column = _as_in_the_file(table.columns[place], name, known, reader)
             labels.append(read_labels(column, name, rows))
         return read_features(features, request, Refusal(request, rows))._replace(labels=labels)
 
@@ -101,12 +112,14 @@ def _from_pandas(series: Any) -> Any:
         return pa.array(map(str, series), pa.large_string(), np.asarray(series.isna()), len(series))
 
 
-def _as_in_the_file(column: Any, name: str, known: list[str], is_pandas: bool) -> Any:
-    """Readers make numbers of codes, and pandas makes missing values of words such as None."""
+def _as_in_the_file(column: Any, name: str, known: list[str], reader: _Reader | None) -> Any:
+    """Readers make numbers of codes, and some make missing values of words such as null."""
     if cells.is_numeric(column):
         _warn_of_merged_codes(column, name, known)
-    marks = _MISSING_TO_PANDAS.intersection(known)
-    if not (is_pandas and column.null_count and marks - {""}):
+    if reader is None or not column.null_count:
+        return column
+    marks = reader.missing.intersection(known)
+    if not any(marks):
         return column
     texts = cells.as_text(column)
     lost = sorted(marks.difference(texts.filter(column.is_valid()).unique().to_pylist()))
@@ -115,15 +128,24 @@ def _as_in_the_file(column: Any, name: str, known: list[str], is_pandas: bool) -
     warn(
         f"In {column.null_count} row(s), column {name!r} has no value, which counts as "
         f"{repr(lost[0]) if lost[0] else 'missing'}. The model knows "
-        f"{listing([*filter(None, lost)])}, which pandas reads as missing. To keep such text, read "
-        "the file with keep_default_na=False."
+        f"{listing([*filter(None, lost)])}, which {reader.name} reads as missing. To keep such "
+        f"text, read the file with {reader.option}."
     )
     return pc.if_else(column.is_valid(), texts, pa.scalar(lost[0], texts.type))
 
 
 def _warn_of_merged_codes(column: Any, name: str, known: list[str]) -> None:
-    alike = {value: at for value, at in positions_by(value_of, known).items() if len(at) > 1}
-    for value in map(value_of, cells.as_categories(column)[0] if alike else ()):
+    """007 and 7 are one number, and so are codes that differ only past a float's last digit."""
+
+    def as_held(text: str) -> Hashable:
+        value = value_of(text)
+        if not (isinstance(value, Decimal) and pa.types.is_floating(column.type)):
+            return value
+        with np.errstate(over="ignore"):
+            return np.dtype(f"f{column.type.bit_width // 8}").type(float(value))
+
+    alike = {value: at for value, at in positions_by(as_held, known).items() if len(at) > 1}
+    for value in map(as_held, cells.as_categories(column)[0] if alike else ()):
         if value in alike:
             warn(
                 f"Column {name!r} holds numbers, but the model tells the texts "

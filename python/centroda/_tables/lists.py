@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,42 +12,76 @@ from numpy.typing import NDArray
 
 from centroda._tables import cells
 from centroda._tables.columns import Columns
-from centroda._tables.request import Request, Table
+from centroda._tables.request import Request, Table, listing
+from centroda._tables.spelling import list_name, positions_by
 
-_ITEM = re.compile(r"(.*)\[[0-9]+\]", re.DOTALL)
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
-def list_name(feature: str) -> str | None:
-    """The column whose lists would give a feature of this name."""
-    match = _ITEM.fullmatch(feature)
-    return match[1] if match else None
+class _List(NamedTuple):
+    name: str
+    length: int | None  # that the model takes
 
 
-def spread_lists(table: Table, request: Request, rows: NDArray[np.intp]) -> Table:
-    """The table with the columns NAME[0], NAME[1], ... for each list that gives features."""
-    lists = {k for k, column in enumerate(table.columns) if _holds_lists_of_numbers(column)}
-    if not lists or table.names is None:
-        return table
-    columns = Columns(table.names, len(table.columns))
+def spread_lists(table: Table, request: Request, rows: NDArray[np.intp]) -> tuple[Table, list[str]]:
+    """The table with NAME[0], NAME[1], ... for each list that gives features, and those NAMEs."""
+    if table.names is None:
+        return table, []
     if request.feature_names is None:
-        named = [*request.labels, *request.ignored, *request.spare, *request.kept]
-        named += [name for name in request.categorical if isinstance(name, str)]
-        others = {column for name in named for column in columns.matching(name)}
-        lengths: dict[int, int | None] = dict.fromkeys(lists - others)
+        lists = _unclaimed_lists(table, request)
     else:
-        counts = Counter(filter(None, map(list_name, request.feature_names)))
-        lengths = {k: n for name, n in counts.items() for k in columns.matching(name) if k in lists}
+        lists = _lists_of_model(table, request.feature_names)
+    if not lists:
+        return table, []
+    table.require_whole(lists, may_ignore=request.is_training)
     spread, names = [], []
     for place, (column, name) in enumerate(zip(table.columns, table.names, strict=True)):
-        if place in lengths:
-            items = _items(column, name, lengths[place], rows)
+        if place in lists:
+            items = _items(column, name, lists[place].length, rows)
             spread += items
             names += [f"{name}[{position}]" for position in range(len(items))]
         else:
             spread.append(column)
             names.append(name)
-    return table._replace(columns=spread, names=names)
+    return table._replace(columns=spread, names=names), [one.name for one in lists.values()]
+
+
+def _unclaimed_lists(table: Table, request: Request) -> dict[int, _List]:
+    """By position, the columns of lists that no option names."""
+    lists = [k for k, column in enumerate(table.columns) if _holds_lists_of_numbers(column)]
+    if not lists:
+        return {}
+    columns = Columns(table.names, len(table.columns))
+    named = [*request.labels, *request.ignored, *request.spare, *request.kept, *table.index_names]
+    named += [name for name in request.categorical if isinstance(name, str)]
+    others = {column for name in named for column in columns.matching(name)}
+    return {k: _List(columns.names[k], None) for k in lists if k not in others}
+
+
+def _lists_of_model(table: Table, features: Sequence[str]) -> dict[int, _List]:
+    """By position, the columns NAME for the features NAME[k] that have no columns of their own."""
+    by_list = positions_by(list_name, features)
+    by_list.pop(None, None)
+    if not by_list:
+        return {}
+    columns, lists = Columns(table.names, len(table.columns)), {}
+    for key, places in by_list.items():
+        name, items = str(key), [features[place] for place in places]
+        if any(map(columns.matching, items)):
+            continue
+        if not columns.matching(name):
+            raise ValueError(
+                f"It has neither a column {name!r} of lists nor {listing(items, 2)}, only "
+                f"{listing(columns.names)}."
+            )
+        (place,) = columns.find([name])
+        if not _holds_lists_of_numbers(column := table.columns[place]):
+            raise ValueError(
+                f"Column {columns.names[place]!r} has the type {column.type}, but the model takes "
+                f"lists of {len(items)} numbers. Convert it. Parquet keeps lists, and CSV does not."
+            )
+        lists[place] = _List(name, len(items))
+    return lists
 
 
 def _holds_lists_of_numbers(column: Any) -> bool:

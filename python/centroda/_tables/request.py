@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
@@ -58,12 +58,26 @@ class Data(NamedTuple):
     kept: Sequence[NDArray[Any]] = ()
     categories: Mapping[int, list[str]] = {}
     groups: Sequence[Any] = ()  # for each model, the rows' places among its groups, or None
+    lists: Sequence[str] = ()  # the columns whose lists gave features
 
 
 class Table(NamedTuple):
     columns: list[Any]  # Arrow's chunked arrays
     names: list[str] | None
     index_names: Sequence[str] = ()  # the columns that pandas stored its index in
+    lacking: Mapping[str, str] = {}  # by column, the first of a folder's parts that lacks it
+
+    def require_whole(self, columns: Iterable[int], *, may_ignore: bool = False) -> None:
+        """A part that lacks a column gives nulls, which would pass for missing values."""
+        names = [self.names[column] for column in columns] if self.names and self.lacking else []
+        if gaps := [name for name in names if name in self.lacking]:
+            part = self.lacking[gaps[0]]
+            raise ValueError(
+                f"Its part {part} has no column "
+                f"{listing([name for name in gaps if self.lacking[name] == part])}, which other "
+                "parts have. Give every part the same columns"
+                + (", or name those that are no features with --ignore." if may_ignore else ".")
+            )
 
 
 def require_arrow(purpose: str) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from centroda._grouped.keys import in_utc
+from centroda._warnings import warn
 
 NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,9})?"
 NO_BREAK_SPACES = "\N{NO-BREAK SPACE}\N{FIGURE SPACE}\N{NARROW NO-BREAK SPACE}"
@@ -23,6 +24,8 @@ MISSING_MARKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA
 _NUMBER = re.compile(NUMBER)
 _CODE = re.compile(r"[-+]?0[0-9]|.*\.[0-9]*[1-9][0-9]*$")  # 007 is not 7, and 1.10 is not 1.1
 _MOMENT = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?")
+_DIGITS = re.compile("[-+]?[0-9]+")
+_ITEM = re.compile(r"(.*)\[[0-9]+\]", re.DOTALL)
 _AS_SPACES = dict.fromkeys(map(ord, NO_BREAK_SPACES), " ")
 
 
@@ -34,6 +37,12 @@ def plain(text: str) -> str:
 
 def caseless(text: str) -> str:
     return plain(text).strip().casefold()
+
+
+def list_name(feature: str) -> str | None:
+    """The column whose lists would give a feature of this name."""
+    match = _ITEM.fullmatch(feature)
+    return match[1] if match else None
 
 
 def is_number(text: str) -> bool:
@@ -66,6 +75,33 @@ def places_among(
     texts: list[str], known: list[str], value: Callable[[str], Hashable] = value_of
 ) -> NDArray[np.intp]:
     """Each text's place among the known ones, or -1. If only 1 is known, it takes 1.0."""
-    exact, by_value = positions_by(str, known), positions_by(value, known)
-    found = (exact.get(text) or by_value.get(value(text), []) for text in texts)
+    keys: list[Callable[[str], Hashable]] = [str, value, lambda text: value(_narrowed(text))]
+    found: list[list[int]] = [[] for _ in texts]
+    for key in keys:
+        if not all(found):
+            positions = positions_by(key, known)
+            found = [at or positions.get(key(t), []) for at, t in zip(found, texts, strict=True)]
     return np.array([places[0] if len(places) == 1 else -1 for places in found], np.intp)
+
+
+def warn_of_rounded_codes(name: str, texts: list[str], known: list[str]) -> None:
+    """Past 2 ** 53 a float stands for several whole numbers, so it may match the wrong code."""
+    floats = (text for text in texts if _is_huge(text) and not _DIGITS.fullmatch(text))
+    codes = (text for text in known if _is_huge(text) and _DIGITS.fullmatch(text))
+    if (rounded := next(floats, None)) and rounded not in known and (code := next(codes, None)):
+        warn(
+            f"Column {name!r} holds floats such as {rounded}, which have too few digits for the "
+            f"model's codes, such as {code!r}. Read the column as text."
+        )
+
+
+def _is_huge(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None and abs(float(text)) >= 2**53
+
+
+def _narrowed(text: str) -> str:
+    """The 0.1 of float32 is written 0.10000000149011612 once it has been widened."""
+    if not _NUMBER.fullmatch(text) or not abs(wide := float(text)) < 2**24 or wide.is_integer():
+        return text
+    narrow = np.float32(wide)
+    return str(narrow) if float(narrow) == wide else text
