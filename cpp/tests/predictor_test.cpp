@@ -172,6 +172,21 @@ TEST_CASE("an open-set predictor rejects a far row") {
         Labels{Predictor::kUnknown});
 }
 
+TEST_CASE("an open-set predictor rejects a doubtful row and an empty one") {
+  // The second row is nearer to a centre than the first, but lies between two classes.
+  const Doubles rows{-3.1, 0.09,  0.71, -0.97, 5.58, -0.73, 0.68, 2.0,  2.96, 5.96,
+                     1.64, -0.25, 2.21, -0.04, 2.56, -0.43, 0.1,  1.66, 1.45, -2.23};
+  CHECK(
+      answers_of(open_fixture("format-8/open-set.cda").predictor(), dense_view(rows.data(), 2, 10))
+          .labels == Labels{3, Predictor::kUnknown});
+
+  Doubles zeros(12);
+  zeros.front() = 1e-9;
+  CHECK(answers_of(open_fixture("format-8/open-set-distance.cda").predictor(),
+                   dense_view(zeros.data(), 2, 6))
+            .labels == Labels{0, Predictor::kUnknown});
+}
+
 TEST_CASE("more threads than blocks of scratch share a predictor") {
   const Predictor predictor(random_cda<float>(Code::one_vs_one(9), 40));
   const Queries queries(40);
@@ -193,9 +208,9 @@ TEST_CASE("more threads than blocks of scratch share a predictor") {
 }
 
 TEST_CASE("every predictor refuses bad rows, and then goes on") {
-  for (const char* name :
-       {"format-1/cda.cda", "format-1/kernel.cda", "format-1/kernel-sparse.cda",
-        "format-1/proto-local.cda", "format-2/incremental.cda", "format-2/open-set.cda"}) {
+  for (const char* name : {"format-1/cda.cda", "format-1/kernel.cda", "format-1/kernel-sparse.cda",
+                           "format-1/proto-local.cda", "format-2/incremental.cda",
+                           "format-2/open-set.cda", "format-8/open-set.cda"}) {
     const Predictor predictor = open_fixture(name).predictor();
     Queries queries(predictor.n_features());
     const Labels before = answers_of(predictor, queries.plain()).labels;

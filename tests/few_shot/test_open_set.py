@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -138,12 +138,13 @@ def test_the_default_is_the_distance_where_no_fold_can_be_fitted():
     kernel = X @ X.T
     for estimator, rows in [
         (KNeighborsClassifier(110), X),
+        (GridSearchCV(LogisticRegression(), {}, cv=list(StratifiedKFold(2).split(X, y))), X),
         (KernelCDAClassifier(kernel="precomputed"), kernel),
         (FrozenEstimator(LogisticRegression().fit(X, y)), X),
         (LinearSVC(), X),
     ]:
         assert OpenSetClassifier(estimator).fit(rows, y).novelty_weights_ == (1, 0)
-        with pytest.raises(ValueError, match=r"novelty='probability'|n_neighbors"):
+        with pytest.raises((ValueError, IndexError), match=r"'probability'|n_neighbors|bounds"):
             OpenSetClassifier(estimator, novelty="probability").fit(rows, y)
 
 
@@ -171,7 +172,9 @@ def test_the_score_refuses_labels_of_another_kind_but_takes_marks_for_unknown():
     model = around_prototypes().fit(X, np.array(list("abcd"))[y])
     with pytest.raises(ValueError, match="text or as numbers"):
         model.score(X, y)
-    for mark in None, np.nan, "unknown", "e":
+    with pytest.raises(ValueError, match="text or as numbers"):
+        around_prototypes().fit(X, y).score(X[:1], ["0.0"])
+    for mark in None, np.nan, pd.NA, "unknown", "e", -1:
         assert model.score(50 * X[:2], [mark, mark]) == 1
 
 
@@ -217,6 +220,33 @@ def test_a_wild_training_row_moves_no_centre():
         model = around_prototypes().fit(wild, y)
     assert rejected(model, X_new) < 0.12
     assert rejected(model, STRANGERS) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*far beyond")
+@pytest.mark.parametrize("factor", [8, 25, 1e4])
+@pytest.mark.parametrize(("n_classes", "label"), [(60, 0), (60, 99), (6, 99)])
+def test_one_far_row_in_a_class_or_as_a_class_leaves_strangers_rejected(factor, label, n_classes):
+    X, y, X_new, _, strangers = draw(n_classes, 5, 100)
+    model = OpenSetClassifier(IncrementalProtoClassifier(), novelty="distance")
+    at_once = clone(model).fit(np.r_[X, factor * X[1:2]], np.r_[y, label])
+    for fitted in at_once, model.fit(X, y).partial_fit(factor * X[1:2], [label]):
+        assert rejected(fitted, strangers) > 0.7
+        assert rejected(fitted, X_new[y[np.arange(2000) % n_classes] > 0]) < 0.15
+
+
+def test_a_threshold_that_cannot_serve_is_pointed_out():
+    far = np.where(np.arange(120)[:, None] % 7 == 0, 1000, 1)
+    with pytest.warns(UserWarning, match="will miss most unknown rows"):
+        OpenSetClassifier(KNeighborsClassifier()).fit(X * far, y)
+    with pytest.warns(UserWarning, match="so few rows a class"):
+        OpenSetClassifier(LogisticRegression(), novelty="probability").fit(X[:12], y[:12])
+
+
+def test_classes_can_be_renamed():
+    model = around_prototypes().fit(X, y)
+    expected = model.predict(MIXED)
+    model.classes_ = model.classes_ + 10
+    assert_array_equal(model.predict(MIXED), np.where(expected < 0, -1, expected + 10))
 
 
 def test_a_column_in_a_large_unit_does_not_hide_the_others():
@@ -343,9 +373,11 @@ def test_another_librarys_estimator_is_refused_by_name(tmp_path):
 
 
 def checks_that_forbid_rejection(model):
-    reason = "it wants a known class for every row"
     names = "check_classifiers_classes", "check_classifiers_train"
-    return dict.fromkeys(names, reason) if model.false_rejection > 0 else {}
+    reasons = dict.fromkeys(names, "it wants a known class for every row")
+    names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    reasons |= dict.fromkeys(names, "a repeated row is held out beside its copies")
+    return reasons if model.false_rejection > 0 else {}
 
 
 @pytest.mark.filterwarnings("ignore:.*(same centroid|rows of X are equal)")

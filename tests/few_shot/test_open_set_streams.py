@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
@@ -169,6 +170,8 @@ def test_a_pipeline_streams_text_if_its_first_steps_learn_nothing():
     model.partial_fit(rain + goal, ["rain"] * 30 + ["goal"] * 30, classes=["rain", "goal", "loan"])
     assert rejected(model, [*loan, ""]) == 1
     assert model.partial_fit(loan[:20], ["loan"] * 20).score(loan[20:], ["loan"] * 10) > 0.7
+    frozen = FrozenEstimator(PCA().fit(QUERIES))
+    assert hasattr(OpenSetClassifier(make_pipeline(frozen, GaussianNB())), "partial_fit")
     assert not hasattr(OpenSetClassifier(make_pipeline(PCA(), GaussianNB())), "partial_fit")
     assert not hasattr(OpenSetClassifier(LFDProtoClassifier()), "partial_fit")
 
@@ -197,7 +200,7 @@ def test_no_training_row_is_stored_without_a_sample_or_after_its_class_is_droppe
 
 def test_a_class_added_behind_its_back_is_pointed_out(tmp_path):
     model = stream().fit(*rows_of(range(3), 20))
-    model.estimator_.partial_fit(*rows_of([3], 20))
+    model.estimator_.partial_fit(*rows_of([3], 20)).drop_class(0)
     with pytest.warns(UserWarning, match="changed directly"):
         model.predict(QUERIES)
     with pytest.raises(ValueError, match="changed directly"):

@@ -15,13 +15,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
-    LogisticCDAClassifier,
-    IncrementalProtoClassifier,
 from centroda import (
     LFDA,
     CDAClassifier,
+    IncrementalProtoClassifier,
     KernelCDAClassifier,
     LFDProtoClassifier,
+    LogisticCDAClassifier,
     fit_many,
     load,
     save,
@@ -336,8 +336,8 @@ def test_saving_copies_nothing_and_loading_allocates_once(path):
     [
         (CDAClassifier, "intercept_"),
         (CDAClassifier, "classes_"),
-        (LogisticCDAClassifier, "coef_"),
-        (LFDA, "mean_"),
+        (LogisticCDAClassifier, "feature_scales_"),
+        (LFDA, "eigenvalues_"),
         (LFDProtoClassifier, "classes_"),
         (IncrementalProtoClassifier, "classes_"),
     ],

@@ -90,3 +90,26 @@ def test_format_7_keeps_its_groups():
         assert [model.pooling_ for model in models] == expected["poolings"]
     assert_allclose(pickled["result"].cluster_p_values, expected["cluster_p_values"])
     assert pickled["result"].patterns.shape == (2, 2, 3, 1)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 made the pickles")
+def test_format_8_keeps_its_score_and_goes_on_learning():
+    folder = FIXTURES / "format-8"
+    expected = json.loads((folder / "open-set.json").read_text())
+    model = centroda.load(folder / "open-set.cda")
+    assert model.predict(expected["X"]).tolist() == expected["labels"]
+    assert_allclose(model.score_samples(expected["X"]), expected["scores"], atol=1e-9)
+    model.partial_fit(expected["added"], [5] * len(expected["added"]))
+    for later in model, pickle.loads((folder / "open-set.pickle").read_bytes()):
+        assert_allclose(later.score_samples(expected["X"]), expected["scores_after"], atol=1e-6)
+        assert later.threshold_ == pytest.approx(expected["threshold_after"])
+
+
+def test_an_older_open_set_model_is_saved_again_with_its_distance(tmp_path):
+    model = centroda.load(FIXTURES / "format-2" / "open-set.cda")
+    rows = np.random.default_rng(0).normal(size=(20, model.n_features_in_)) * np.c_[:20]
+    centroda.save(model, tmp_path / "again.cda")
+    again = centroda.load(tmp_path / "again.cda")
+    assert_array_equal(again.score_samples(rows), model.score_samples(rows))
+    assert (again.threshold_, again.novelty_weights_) == (model.threshold_, (1, 0))

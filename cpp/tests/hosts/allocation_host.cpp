@@ -58,9 +58,10 @@ void operator delete(void* block, std::size_t, std::align_val_t) noexcept { rele
 int main() {
   const centroda::LogisticModel wide{20000, std::vector<float>(80000, 1), {0, 1, 2, 3}};
   std::vector<centroda::Predictor> predictors{centroda::Predictor(wide)};
-  for (const char* name : {"format-1/cda.cda", "format-1/kernel.cda", "format-1/kernel-sparse.cda",
-                           "format-1/proto-local.cda", "format-2/proto-normalized.cda",
-                           "format-2/incremental.cda", "format-2/open-set.cda"}) {
+  for (const char* name :
+       {"format-1/cda.cda", "format-1/kernel.cda", "format-1/kernel-sparse.cda",
+        "format-1/proto-local.cda", "format-2/proto-normalized.cda", "format-2/incremental.cda",
+        "format-2/open-set.cda", "format-8/open-set.cda"}) {
     predictors.push_back(
         centroda::ModelFile(std::filesystem::path(CENTRODA_FIXTURES) / name).predictor());
   }

@@ -15,12 +15,13 @@ from centroda import _core
 from centroda._execution import quiet_execution
 from centroda._inputs import Matrix
 from centroda._linear.targets import Target
-from centroda._survey import survey
+from centroda._survey import Survey, survey
 
 Frame = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 _BLOCK_VALUES = 2**20
 _MOST_STRETCH = 2.0
+_ROWS_FOR_UNIT = 200
 
 
 class ClassMeans(NamedTuple):
@@ -59,13 +60,37 @@ def find_frame(
 ) -> tuple[Frame, NDArray[np.float64]]:
     """An origin and scales that even out mixed units, and give a mean squared length of 1.
 
-    Also the weights, with 0 for a few outliers, which would drag their class's centre away.
+    Outliers have no part in them. It also gives the weights, with 0 for outliers, which would
+    drag their class's centre away. A class that has nothing else keeps them.
     """
+    found = _survey(X, labels, weights)
+    if found.weights is not None:
+        weights = found.weights
+    elif found.outliers is not None:
+        inliers = weights.copy()
+        inliers[found.outliers["rows"]] = 0
+        found = _survey(X, labels, inliers)
+        weights = np.where(np.bincount(labels, inliers)[labels] > 0, inliers, weights)
+    return (found.mean, found.scale / np.sqrt(found.total_variance or 1.0)), weights
+
+
+def _survey(X: Matrix, labels: NDArray[np.int32], weights: NDArray[np.float64]) -> Survey:
     present = np.unique(labels[weights > 0])
     target = Target(present, np.searchsorted(present, labels).astype(np.int32), weights, "ovr")
-    found = survey(X, target, {}, quiet_execution(None))
-    frame = found.mean, found.scale / np.sqrt(found.total_variance or 1.0)
-    return frame, weights if found.weights is None else found.weights
+    return survey(X, target, {}, quiet_execution(None))
+
+
+def in_unit_of(whole: Frame, frame: Frame, X: Matrix, rows: NDArray[np.intp]) -> Frame:
+    """The frame of some rows, scaled so that a typical one is as long as in that of all rows.
+
+    One far row more or less would otherwise change the unit of every distance.
+    """
+    sample, zero = X[rows[:: -(-len(rows) // _ROWS_FOR_UNIT)]], np.zeros((1, X.shape[1]))
+    wanted, found = (
+        np.median(ClassCentres(whole[0], scales, zero).nearest(sample))
+        for scales in (whole[1], frame[1])
+    )
+    return frame[0], frame[1] * (wanted / found if wanted and found else 1)
 
 
 def find_centres(

@@ -12,7 +12,7 @@ from sklearn.model_selection import check_cv
 
 from centroda._few_shot.batches import Batch
 from centroda._few_shot.class_centres import ClassCentres
-from centroda._few_shot.novelty import HeldOut, doubt
+from centroda._few_shot.novelty import HeldOut, Probabilities, doubt
 from centroda._inputs import Matrix
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -29,6 +29,7 @@ def find_splits(cv: Any, X: Any, batch: Batch) -> list[Split]:
         n_folds = int(cv)
         folds = np.empty(len(labels), np.intp)
         folds[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % n_folds
+        folds[np.bincount(batch.places, labels >= 0)[batch.places] == 1] = -1  # always trained on
         needed = min(n_folds, len(labels), -(-_ENOUGH_ROWS * n_folds // len(labels)))
         splits = ((folds != fold, folds == fold) for fold in range(needed))
     else:
@@ -48,7 +49,11 @@ def only(weights: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[np.flo
 
 
 def measure(
-    X: Matrix, labels: NDArray[np.int32], split: Split, centres: ClassCentres, probabilities: Any
+    X: Matrix,
+    labels: NDArray[np.int32],
+    split: Split,
+    centres: ClassCentres,
+    probabilities_of: Probabilities | None,
 ) -> HeldOut:
     """The centres and any probabilities are those of the classes in the split's training rows.
 
@@ -61,15 +66,14 @@ def measure(
     for rows, distances in centres.distances(X, test):
         part = slice(done, done := done + len(rows))
         known[part, 0] = distances.min(axis=1)
-        if probabilities is not None:
-            distances[np.arange(len(rows)), own[rows]] = np.inf
-            as_unknown[part, 0] = distances.min(axis=1)
-    if probabilities is not None:
-        others = np.array(probabilities, np.float64)
-        known[:, 1] = doubt(others)
-        others[np.arange(len(test)), own[test]] = 0
-        totals = others.sum(axis=1, keepdims=True)
-        as_unknown[:, 1] = doubt(np.divide(others, totals, np.ones_like(others), where=totals > 0))
+        if probabilities_of is not None:
+            others = np.array(probabilities_of(rows), np.float64)
+            known[part, 1] = doubt(others)
+            struck = np.arange(len(rows)), own[rows]
+            distances[struck], others[struck] = np.inf, 0
+            totals = others.sum(axis=1, keepdims=True)
+            others = np.divide(others, totals, np.ones_like(others), where=totals > 0)
+            as_unknown[part] = np.c_[distances.min(axis=1), doubt(others)]
     return HeldOut(test, known, as_unknown)
 
 

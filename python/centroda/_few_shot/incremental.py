@@ -17,7 +17,7 @@ from centroda._few_shot.class_totals import ClassStatistics as ClassStatistics  
 from centroda._few_shot.fitting import read_normalize, read_shrinkage, warn_of_degenerate_data
 from centroda._few_shot.nearest_prototype import NearestPrototypeMixin
 from centroda._few_shot.stream_warnings import Inspection, warn_of_batch
-from centroda._few_shot.updates import updating
+from centroda._few_shot.updates import turn_of, updating
 from centroda._inputs import read_matrix
 from centroda._labels import check_two_classes
 from centroda._parameters import integer, seed
@@ -65,14 +65,17 @@ class Learnt:
 
     def solve(self, settings: Execution) -> Prototypes:
         if self.prototypes is None:
-            classes, statistics, _ = self.settle()
-            summary, *fields = _core.solve_prototypes(
-                readable(statistics), self.shrinkage, settings
-            )
-            if len(classes) > 1:
-                warn_of_degenerate_data(summary, classes)
-            self.shrinkage, self.prototypes = summary["shrinkage"], Prototypes(*fields)
+            with turn_of(self):
+                self.prototypes = self.prototypes or self._solve(settings)
         return self.prototypes
+
+    def _solve(self, settings: Execution) -> Prototypes:
+        classes, statistics, _ = self.settle()
+        summary, *fields = _core.solve_prototypes(readable(statistics), self.shrinkage, settings)
+        if len(classes) > 1:
+            warn_of_degenerate_data(summary, classes)
+        self.shrinkage = summary["shrinkage"]
+        return Prototypes(*fields)
 
     def scores(self, X: Any, as_probabilities: bool, settings: Execution) -> NDArray[np.float64]:
         prototypes = readable(self.solve(settings))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from copy import deepcopy
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,10 @@ from centroda._few_shot.batches import Batch, joined, merge_classes, spread_out
 from centroda._few_shot.class_centres import (
     ClassCentres,
     ClassMeans,
+    Frame,
     find_centres,
     find_frame,
+    in_unit_of,
     measure_classes,
 )
 from centroda._few_shot.class_totals import ClassTotals, FeatureMap
@@ -91,22 +94,29 @@ class KeptRows(NamedTuple):
         factors = 1 + self.others.totals / np.bincount(places, weights)
         return self.sample._replace(weights=weights * factors[places])
 
-    def centres(self, rows: NDArray[np.intp]) -> ClassCentres:
+    def centres(self, rows: NDArray[np.intp], whole: Frame | None = None) -> ClassCentres:
         """Of the stream without the sample's other rows."""
         X, places, weights = self.sample.X, self.sample.places, self.sample.full_weights()
         frame, inliers = find_frame(X, places, only(self.scaled_up().full_weights(), rows))
+        frame = frame if whole is None else in_unit_of(whole, frame, X, rows)
         return find_centres(X, places, weights * (inliers > 0), frame, self.others)
 
-    def hold_out(self, n_folds: int, shrinkage: float | None, settings: Execution) -> HeldOut:
-        X, folds = self.sample.X, []
-        for train, test in find_splits(n_folds, X, self.sample):
-            probabilities = None
+    def hold_out(
+        self, n_folds: int, whole: Frame, shrinkage: float | None, settings: Execution
+    ) -> HeldOut:
+        X, places, folds = self.sample.X, self.sample.places, []
+        for split in find_splits(n_folds, X, self.sample):
+            probabilities_of = None
             if self.rest is not None:
-                learnt = Learnt(*self.rest.plus(self.sample.part(train), settings), shrinkage)
-                probabilities = learnt.scores(X[test], True, settings)
-            split = train, test
-            folds.append(measure(X, self.sample.places, split, self.centres(train), probabilities))
+                learnt = Learnt(*self.rest.plus(self.sample.part(split[0]), settings), shrinkage)
+                probabilities_of = partial(self.probabilities, learnt, settings)
+            folds.append(measure(X, places, split, self.centres(split[0], whole), probabilities_of))
         return together(folds)
+
+    def probabilities(
+        self, learnt: Learnt, settings: Execution, rows: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        return learnt.scores(self.sample.X[rows], True, settings)
 
     def _thinned(self, limit: int, settings: Execution) -> KeptRows:
         """From a sample that is too large, or whose last rows have no keys yet."""

@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
 from centroda._execution import Execution, quiet_execution
 from centroda._few_shot.batches import Batch, place_to_drop
-from centroda._few_shot.class_centres import find_centres, find_frame
+from centroda._few_shot.class_centres import Frame, find_centres, find_frame, in_unit_of
 from centroda._few_shot.class_totals import NO_TOTALS
 from centroda._few_shot.fitting import read_shrinkage
 from centroda._few_shot.held_out import Split, measure, only, together
 from centroda._few_shot.incremental import IncrementalProtoClassifier
 from centroda._few_shot.kept_rows import KeptRows, Rest
-from centroda._few_shot.novelty import DISTANCE, Gate, HeldOut, Weights, make_gate
+from centroda._few_shot.novelty import DISTANCE, Gate, HeldOut, Probabilities, Weights, make_gate
+from centroda._few_shot.updates import turn_of
 from centroda._frames import is_arrow
 from centroda._inputs import Matrix, as_matrix
 from centroda._warnings import collected, warn
@@ -61,23 +63,8 @@ class Known:
     @property
     def gate(self) -> Gate:
         if self._gate is None:
-            assert self.rules is not None
-            kept, last = self.settle(self.rules), parts_of(self.estimator)[1]
-            shrinkage = None if kept.rest is None else read_shrinkage(last.shrinkage)
-            with collected():  # the estimator itself has warned of all the rows
-                held_out = kept.hold_out(self.rules.cv, shrinkage, self._settings())
-            if self.rules.rate and not len(held_out.rows):
-                warn(f"{TOO_FEW_ROWS} Until then no row is rejected.")
-            weights = DISTANCE if kept.rest is None else self.rules.weights
-            centres = kept.centres(np.arange(len(kept.keys)))
-            self._gate = make_gate(
-                kept.scaled_up(),
-                centres,
-                held_out,
-                weights,
-                self.rules.rate,
-                lambda rows: last._learnt.scores(kept.sample.X[rows], True, self._settings()),
-            )
+            with turn_of(self):
+                self._gate = self._gate or self._find_gate()
         return self._gate
 
     def settle(self, rules: Rules) -> KeptRows:
@@ -86,9 +73,12 @@ class Known:
 
     def was_bypassed(self) -> bool:
         """Whether classes were added to the estimator, or dropped, behind the gate's back."""
-        last = parts_of(self.estimator)[1]
-        is_ours = isinstance(last, IncrementalProtoClassifier)
-        return is_ours and len(last.classes_) != len(self.gate.centres.points)
+        last, n_centres = parts_of(self.estimator)[1], len(self.gate.centres.points)
+        if not isinstance(last, IncrementalProtoClassifier):
+            return False
+        if self.kept is None:
+            return len(last.classes_) != n_centres
+        return not np.array_equal(last.classes_, self.kept.sample.classes)
 
     def plus(self, inputs: Any, y: Any, passed: Any, batch: Batch, rules: Rules) -> Known:
         kept = self._checked_rows(rules)
@@ -102,6 +92,31 @@ class Known:
         estimator, last = _copied(self.estimator)
         last.drop_class(label)
         return Known(estimator, None, kept.without(place, self._settings()), rules)
+
+    def _find_gate(self) -> Gate:
+        assert self.rules is not None
+        rules, last, settings = self.rules, parts_of(self.estimator)[1], self._settings()
+        kept = self.settle(rules)
+        centres = kept.centres(np.arange(len(kept.keys)))
+        shrinkage = None if kept.rest is None else read_shrinkage(last.shrinkage)
+        with collected():  # the estimator itself has warned of all the rows
+            held_out = kept.hold_out(rules.cv, centres[:2], shrinkage, settings)
+        if rules.rate and not len(held_out.rows):
+            warn(f"{TOO_FEW_ROWS} Until then no row is rejected.")
+        return make_gate(
+            kept.scaled_up(),
+            centres,
+            held_out,
+            DISTANCE if kept.rest is None else rules.weights,
+            rules.rate,
+            lambda rows: kept.probabilities(last._learnt, settings, rows),
+        )
+
+    def renamed(self, classes: NDArray[Any]) -> Known:
+        """The kept rows know only the old names, and so are dropped."""
+        estimator, last = _copied(self.estimator)
+        last.classes_ = classes
+        return Known(estimator, self.gate)
 
     def _checked_rows(self, rules: Rules) -> KeptRows:
         if self.kept is None or not can_keep_rows(rules):
@@ -140,32 +155,26 @@ def fit_gate(
         raise ValueError(TOO_FEW_ROWS)
     front, last = parts_of(estimator)
     weights = rules.weights
-    # A frozen estimator is its own clone, and a kernel's columns are rows too.
-    if clone(last) is last or get_tags(last).input_tags.pairwise:
+    if isinstance(last, FrozenEstimator) or get_tags(last).input_tags.pairwise:
         if weights not in (None, DISTANCE):
             raise ValueError(f"novelty='probability' cannot fit {last!r} again on some rows.")
         weights = DISTANCE
 
+    frame, inliers = find_frame(batch.X, batch.places, batch.full_weights())
+    centres = find_centres(batch.X, batch.places, inliers, frame)
+
     def hold_out(last: Any) -> HeldOut:
         with collected():  # the estimator itself has warned of all the rows
-            return together([_fold(front, last, X, y, inputs, batch, split) for split in splits])
+            return together([_fold(front, last, X, y, inputs, batch, frame, one) for one in splits])
 
     try:
         held_out = hold_out(None if weights == DISTANCE else last)
-    except (ValueError, TypeError):  # the estimator may refuse so few rows, or their weights
+    except Exception:  # it may need more rows than a fold has, or hold splits of them all
         if weights is not None:
             raise
         held_out, weights = hold_out(None), DISTANCE
-    frame, inliers = find_frame(batch.X, batch.places, batch.full_weights())
-    centres = find_centres(batch.X, batch.places, inliers, frame)
-    return make_gate(
-        batch,
-        centres,
-        held_out,
-        weights,
-        rules.rate,
-        lambda rows: last.predict_proba(_rows_of(inputs, batch.X, rows)),
-    )
+    probabilities_of = _probabilities(last, inputs, batch.X)
+    return make_gate(batch, centres, held_out, weights, rules.rate, probabilities_of)
 
 
 def parts_of(estimator: Any) -> tuple[Pipeline | None, Any]:
@@ -176,25 +185,34 @@ def parts_of(estimator: Any) -> tuple[Pipeline | None, Any]:
 
 
 def learns(front: Pipeline | None) -> bool:
-    steps = () if front is None else (s for _, s in front.steps if s not in (None, "passthrough"))
-    return any(not hasattr(s, "__sklearn_tags__") or get_tags(s).requires_fit for s in steps)
+    return front is not None and any(
+        not hasattr(step, "__sklearn_tags__") or get_tags(step).requires_fit
+        for _, step in front.steps
+        if step not in (None, "passthrough") and not isinstance(step, FrozenEstimator)
+    )
 
 
 def _fold(
-    front: Any, last: Any, X: Any, y: NDArray[Any], inputs: Any, batch: Batch, split: Split
+    front: Any, last: Any, X: Any, y: Any, inputs: Any, batch: Batch, whole: Frame, split: Split
 ) -> HeldOut:
     """Without `last`, only distances are measured."""
-    (train, test), features, probabilities = split, batch.X, None
+    train, features = split[0], batch.X
     if learns(front):  # it would draw its own rows towards their class
         inputs = clone(front).fit(_safe_indexing(X, train), y[train]).transform(X)
         features = as_matrix(inputs)
+    frame, inliers = find_frame(features, batch.places, only(batch.full_weights(), train))
+    if not learns(front):
+        frame = in_unit_of(whole, frame, features, train)
+    centres, probabilities_of = find_centres(features, batch.places, inliers, frame), None
     if last is not None:
         passed = {} if batch.weights is None else {"sample_weight": batch.weights[train]}
         fitted = clone(last).fit(_rows_of(inputs, features, train), y[train], **passed)
-        probabilities = fitted.predict_proba(_rows_of(inputs, features, test))
-    frame, inliers = find_frame(features, batch.places, only(batch.full_weights(), train))
-    centres = find_centres(features, batch.places, inliers, frame)
-    return measure(features, batch.places, split, centres, probabilities)
+        probabilities_of = _probabilities(fitted, inputs, features)
+    return measure(features, batch.places, split, centres, probabilities_of)
+
+
+def _probabilities(last: Any, inputs: Any, features: Matrix) -> Probabilities:
+    return lambda rows: last.predict_proba(_rows_of(inputs, features, rows))
 
 
 def _rows_of(inputs: Any, features: Matrix, rows: NDArray[np.intp]) -> Any:

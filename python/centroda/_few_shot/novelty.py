@@ -12,8 +12,10 @@ from scipy import sparse
 from centroda._few_shot.batches import Batch
 from centroda._few_shot.class_centres import ClassCentres
 from centroda._inputs import Matrix
+from centroda._warnings import warn
 
 Weights = tuple[float, float]
+Probabilities = Callable[[NDArray[np.intp]], Any]  # of the rows at these places
 DISTANCE, PROBABILITY = (1.0, 0.0), (0.0, 1.0)
 
 # The probability's share of a mixture. It is never all, since a linear model is surest of the rows
@@ -27,6 +29,11 @@ _LEAST_DOUBT = 0.01
 _ROUNDING = 1e-6
 # With so few features, a row of zeros is a point like any other.
 _FEW_FEATURES = 5
+# A limit of this many typical distances lets in the rows of any other class.
+_FAR = 10
+# For each class. With fewer, a fold's model is too unlike the final one.
+_LEAST_ROWS = 5
+_ROWS_AT_ONCE = 500
 
 
 class HeldOut(NamedTuple):
@@ -69,7 +76,7 @@ def make_gate(
     held_out: HeldOut,
     weights: Weights | None,
     rate: float,
-    probabilities_of: Callable[[NDArray[np.intp]], Any],
+    probabilities_of: Probabilities,
 ) -> Gate:
     """Without `weights`, they are chosen. Without held-out rows, nothing is rejected.
 
@@ -79,12 +86,15 @@ def make_gate(
     if not len(rows):
         return Gate(centres, weights or DISTANCE, None, -np.inf)
     row_weights = batch.full_weights()[rows]
-    weights = weights or _choose_weights(held_out, row_weights)
+    weights = weights or _choose_weights(held_out, batch.places[rows], row_weights)
+    if rate:
+        _warn_of_poor_limit(held_out, batch, weights, rate)
     gate = Gate(centres, weights, None, -np.inf)
     # The final model may be of another kind than the folds', say in how it scales or calibrates.
     # New rows are then at least as novel to it as its own training rows are.
-    own = -gate.scores(batch.X[rows], probabilities_of(rows) if weights[1] else None)
-    both = np.array([held_out.known @ weights, own])
+    parts = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
+    own = [gate.scores(batch.X[p], probabilities_of(p) if weights[1] else None) for p in parts]
+    both = np.array([held_out.known @ weights, -np.concatenate(own)])
     if _are_rare(empty := _are_empty(batch.X), batch, rate):
         gate = gate._replace(empty_score=-2 * float(both.max()) - sum(weights))
         both[:, empty[rows]] = both.max()
@@ -97,14 +107,42 @@ def _limit(novelty: NDArray[np.float64], weights: NDArray[np.float64], rate: Any
     order = np.argsort(-novelty)
     shares = weights[order] / weights.mean()
     ranks = np.cumsum(shares) + (1 - shares) / 2
-    return np.interp(np.multiply(rate, len(order) + 1), ranks, novelty[order])
+    rank, falling = np.multiply(rate, len(order) + 1), novelty[order]
+    # Between two rows it is interpolated, but not towards an outlier. Of 25 normal values, the top
+    # two are about a quarter as far from each other as from the median.
+    nearer = falling[np.searchsorted(ranks, rank).clip(max=len(order) - 1)]
+    farthest = nearer + abs(nearer - np.median(novelty)) / 4
+    return np.minimum(np.interp(rank, ranks, falling), farthest)
 
 
-def _choose_weights(held_out: HeldOut, row_weights: NDArray[np.float64]) -> Weights:
+def _warn_of_poor_limit(held_out: HeldOut, batch: Batch, weights: Weights, rate: float) -> None:
+    distances = held_out.known[:, 0]
+    limit, middle = (
+        _limit(distances, batch.full_weights()[held_out.rows], rate),
+        np.median(distances),
+    )
+    if weights[0] and limit > _FAR * middle > _ROUNDING:
+        warn(
+            f"To keep within false_rejection={rate:g}, the model must accept rows that are "
+            f"{limit / middle:,.0f} times as far from their class as most, so it will miss most "
+            "unknown rows. Mend the outliers of X, take logarithms, or raise false_rejection."
+        )
+    if not weights[0] and len(batch.places) < _LEAST_ROWS * len(batch.classes):
+        warn(
+            "With so few rows a class, the probabilities of held-out rows say little of new ones, "
+            "and far more known rows may be rejected than false_rejection. Pass novelty='auto'."
+        )
+
+
+def _choose_weights(
+    held_out: HeldOut, places: NDArray[np.int32], row_weights: NDArray[np.float64]
+) -> Weights:
     """The mixture that catches most rows whose class is left out.
 
     Of those within a standard error of the best, it is the one that leans most on the distance.
+    The classes count equally here, since an estimator may doubt every row of a small one.
     """
+    row_weights = row_weights / np.bincount(places, row_weights)[places]
     middle, high = np.quantile(held_out.known, [0.5, 0.9], axis=0)
     spreads = np.maximum(high - middle, (_ROUNDING, _LEAST_DOUBT))
     ratio = float(spreads[0] / spreads[1])
@@ -112,7 +150,8 @@ def _choose_weights(held_out: HeldOut, row_weights: NDArray[np.float64]) -> Weig
     caught = []
     for mixture in mixtures:
         limits = _limit(held_out.known @ mixture, row_weights, _RATES)
-        caught.append(np.mean((held_out.as_unknown @ mixture)[:, None] > limits))
+        beyond = (held_out.as_unknown @ mixture)[:, None] > limits
+        caught.append(np.average(beyond.mean(axis=1), weights=row_weights))
     best = max(caught)
     error = np.sqrt(best * (1 - best) / len(row_weights))
     return mixtures[np.argmax(caught >= best - error)]

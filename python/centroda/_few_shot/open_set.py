@@ -233,6 +233,12 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def classes_(self) -> NDArray[Any]:
         return self.estimator_.classes_
 
+    @classes_.setter
+    def classes_(self, classes: NDArray[Any]) -> None:
+        with updating(self):
+            if not np.array_equal(classes, self.classes_):
+                self._known = self._current().renamed(classes)
+
     @property
     def threshold_(self) -> float:
         return self._current().gate.threshold
@@ -331,10 +337,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         labels, rejected = self._decide(known, X)
         truth, weights = read_labels(y, len(labels)), read_weights(sample_weight, len(labels))
         classes = set(known.estimator.classes_)
-        # None and NaN may mark unknown rows beside labels of any kind.
-        others = [true for true in set(truth) - {self.unknown_label_, None} if true == true]
-        if others and classes.isdisjoint(others):
-            check_same_kind(others[0], labels[0])
+        _check_labels(set(truth) - {self.unknown_label_}, classes)
         right = [
             true not in classes if is_rejected else true == label
             for true, label, is_rejected in zip(truth, labels, rejected, strict=True)
@@ -406,6 +409,15 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         inputs, scores = self._measure(known, X)
         labels = np.asarray(parts_of(known.estimator)[1].predict(inputs))
         return labels, scores < known.gate.threshold
+
+
+def _check_labels(given: set[Any], classes: set[Any]) -> None:
+    """Refuse text for numbers, or numbers for text, but not one mark for all unknown rows."""
+    named = [label for label in given if isinstance(label, str | Real) and label == label]
+    if named and classes.isdisjoint(named):
+        spellings = {str(label).removesuffix(".0") for label in classes}
+        if len(named) > 1 or str(named[0]).removesuffix(".0") in spellings:
+            check_same_kind(min(named, key=str), min(classes))
 
 
 def _passed(**arguments: Any) -> dict[str, Any]:

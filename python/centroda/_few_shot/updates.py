@@ -17,8 +17,13 @@ if hasattr(os, "register_at_fork"):  # a child lacks the threads that hold them
     os.register_at_fork(after_in_child=_locks.clear)
 
 
+def turn_of(owner: Any) -> Any:
+    """Its lock."""
+    return _locks.setdefault(owner, threading.RLock())
+
+
 @contextmanager
 def updating(estimator: Any) -> Iterator[None]:
     """One update at a time. It replaces one attribute, so those who predict need no lock."""
-    with _locks.setdefault(estimator, threading.RLock()), unchanged_on_failure(estimator):
+    with turn_of(estimator), unchanged_on_failure(estimator):
         yield
