@@ -22,7 +22,7 @@ pytest.importorskip("sentence_transformers", reason="needs sentence-transformers
 import huggingface_hub
 import torch
 from sentence_transformers import SentenceTransformer
-from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
+from transformers import AutoConfig, AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
 from centroda.torch import EpisodeSampler, FeatureExtractor, ProtoHead, train
 
@@ -180,6 +180,101 @@ def test_weights_are_recognised_in_a_narrower_type(tmp_path):
     assert extractor.transform(TEXTS).shape == (len(TEXTS), 3)
 
 
+def tuned(extractor, step=1e-7):
+    """By default so slightly that the features stay those of the folder."""
+    with torch.no_grad():
+        for weights in extractor.backbone.parameters():
+            weights *= 1 + step
+    return extractor
+
+
+@pytest.mark.parametrize("inside", ["", "0_Transformer"])
+@pytest.mark.parametrize("is_tuned", [True, False])
+def test_a_checkpoint_inside_an_encoder_changes_nothing(tmp_path, inside, is_tuned):
+    extractor = bare(write(tmp_path, "cls", inside=inside), False, subfolder=inside)
+    (tuned(extractor) if is_tuned else extractor).backbone.save_pretrained(tmp_path / "runs" / "1")
+    check(extractor, tmp_path)
+
+
+@pytest.mark.parametrize("is_tuned", [True, False])
+def test_another_network_without_settings_inside_an_encoder_draws_a_warning(tmp_path, is_tuned):
+    write(tmp_path, "cls")
+    (write(tmp_path / "plain", "mean", 1) / "modules.json").unlink()
+    extractor = bare(tmp_path, subfolder="plain")
+    with pytest.warns(UserWarning, match="no copy of"):
+        (tuned(extractor) if is_tuned else extractor).transform(TEXTS)
+
+
+def test_links_to_folders_are_followed(tmp_path):
+    store, folder = write(tmp_path / "store", "mean"), write(tmp_path / "elsewhere", "cls", 1)
+    try:
+        for name, target in {"current": folder, "again": store, "up": tmp_path}.items():
+            (store / name).symlink_to(target, target_is_directory=True)
+    except OSError:
+        pytest.skip("needs symbolic links")
+    check(bare(store, False, subfolder="current"), folder)
+    (store / "current").unlink()
+    with pytest.warns(UserWarning, match="no copy of"):
+        bare(store, False, subfolder="../elsewhere").transform(TEXTS)
+
+
+@pytest.mark.parametrize("has_vocabulary", [True, False])
+def test_weights_that_changed_in_memory_keep_their_revision_quietly(cache, has_vocabulary):
+    write(snapshot(cache, "main"), "mean", truncate_dim=3)
+    write(snapshot(cache, "v2"), "mean", 1, truncate_dim=5)
+    for revision, width in ("main", 3), ("v2", 5):
+        trained, rounded = (bare(NAME, has_vocabulary, revision=revision) for _ in range(2))
+        rounded.backbone.half().float()
+        for extractor in tuned(trained, 0.05), rounded:
+            assert extractor.transform(TEXTS).shape[1] == width
+
+
+@pytest.mark.parametrize("has_weights", [True, False])
+def test_a_network_made_from_a_config_is_pooled_quietly(cache, has_weights):
+    folder = write(snapshot(cache, "main"), "mean", 1, truncate_dim=3)
+    if not has_weights:
+        (folder / "model.safetensors").unlink()
+    network = AutoModel.from_config(AutoConfig.from_pretrained(NAME))
+    extractor = FeatureExtractor(network, preprocess=AutoTokenizer.from_pretrained(NAME))
+    assert extractor.transform(TEXTS).shape[1] == 3
+
+
+def test_a_near_relative_in_a_cache_that_cannot_be_found_draws_a_warning(cache, tmp_path):
+    write(snapshot(cache, "main"), "mean")
+    hidden = write(snapshot(tmp_path / "mine", "v2"), "cls")
+    tuned(bare(NAME), 1e-3).backbone.save_pretrained(hidden)
+    network = AutoModel.from_pretrained(NAME, revision="v2", cache_dir=tmp_path / "mine")
+    with pytest.warns(UserWarning, match="no copy of"):
+        bare(NAME).set_params(backbone=network).transform(TEXTS)
+
+
+def test_a_cache_that_cannot_be_found_is_compared_with_the_hub(tmp_path, monkeypatch):
+    main = write(snapshot(tmp_path / "mine", "main"), "cls")
+    write(snapshot(tmp_path / "mine", "v2"), "max", 1)
+    same, other = (
+        bare(NAME, False, revision=r, cache_dir=tmp_path / "mine") for r in ("main", "v2")
+    )
+    hub = SimpleNamespace(open=lambda path, **_: (main / path.removeprefix(f"{NAME}/")).open("rb"))
+    monkeypatch.setattr(huggingface_hub, "HfFileSystem", lambda: hub)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda _, file, **__: main / file)
+    check(same, main)
+    with pytest.warns(UserWarning, match="no copy of"):
+        other.transform(TEXTS)
+
+
+def test_a_default_prompt_of_none_is_no_prompt(tmp_path):
+    folder = write(tmp_path, "mean", prompts={"query": None}, default_prompt_name="query")
+    encoder = SentenceTransformer(str(folder))
+    encoder.prompts["query"] = None
+    for extractor in bare(folder), FeatureExtractor(encoder):
+        check(extractor, folder)
+
+
+def test_a_sentence_transformer_gets_no_labels_as_second_texts(tmp_path):
+    with pytest.raises(ValueError, match="gives away its label"):
+        FeatureExtractor(oracle(write(tmp_path, "mean"))).fit([["a", "b"], ["c", "d"]], ["b", "d"])
+
+
 def test_revisions_with_equal_weights_are_told_apart_by_the_tokenizer_or_draw_a_warning(cache):
     main, other = write(snapshot(cache, "main"), "mean"), write(snapshot(cache, "v2"), "cls")
     check(bare(NAME, revision="v2"), other)
@@ -262,6 +357,19 @@ def test_a_fitted_pickle_keeps_the_settings_that_it_was_fitted_with(tmp_path):
     fitted, earlier = pickle.loads(stored)
     np.testing.assert_array_equal(fitted.transform(TEXTS), expected)
     check(earlier, write(tmp_path / "old", "cls"))
+
+
+def test_an_unfitted_pickle_keeps_the_settings_that_its_release_read(tmp_path):
+    new = write(tmp_path / "new", "cls", include_prompt=False, truncate_dim=4, **PROMPTED)
+    extractor, earlier = bare(new), FeatureExtractor.__new__(FeatureExtractor)
+    earlier.__setstate__(extractor.get_params(deep=False))  # all that earlier releases stored
+    check(extractor, new)
+    check(pickle.loads(pickle.dumps(extractor)), new)
+    old = write(tmp_path / "old", "cls")
+    labelled = [(text, "label") for text in TEXTS]
+    assert_allclose(earlier.transform(labelled), oracle(old).encode(TEXTS), atol=1e-5)
+    check(pickle.loads(pickle.dumps(earlier)), old)
+    check(earlier.fit(TEXTS), new)
 
 
 def test_the_default_device_does_not_reach_an_encoder_on_the_host(tmp_path):

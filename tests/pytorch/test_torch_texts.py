@@ -193,6 +193,40 @@ def test_a_tuples_second_string_is_a_label_and_draws_a_warning(bert, tokenizer, 
     assert_allclose(got, one_by_one(bert, tokenizer, "mean"), atol=1e-5)
 
 
+LABELS = ["a", "b"] * 3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("is_wrapped", [False, True])
+@pytest.mark.parametrize("y", [LABELS, pd.Series(LABELS), torch.tensor([7, 3] * 3)])
+def test_a_tuples_label_draws_no_warning_where_the_labels_show_it(bert, tokenizer, is_wrapped, y):
+    preprocess = (lambda text: tokenizer(text)) if is_wrapped else tokenizer
+    extractor = FeatureExtractor(bert, preprocess=preprocess, pooling="mean")
+    rows, sampler = list(zip(TEXTS, LABELS, strict=True)), EpisodeSampler(y, 2, 2, 1, n_episodes=1)
+    evaluate(ProtoHead(), rows, sampler, backbone=extractor)
+    expected = one_by_one(bert, tokenizer, "mean")
+    assert_allclose(extractor.fit_transform(rows, y), expected, atol=1e-5)
+    assert_allclose(extractor.transform([(TEXTS[0], "new")]), expected[:1], atol=1e-5)
+    with pytest.warns(UserWarning, match="taken for a label"):
+        extractor.fit(list(zip(TEXTS, TEXTS, strict=True)), y)
+
+
+@pytest.mark.parametrize("y", [LABELS, np.array([7, 3] * 3)])
+@pytest.mark.parametrize("convert", [list, lambda row: list(row)[::-1], lambda row: (row, 0)])
+def test_pairs_that_hold_their_labels_are_refused(bert, tokenizer, convert, y):
+    extractor = FeatureExtractor(bert, preprocess=tokenizer)
+    rows = list(map(convert, zip(TEXTS, LABELS, strict=True)))
+    with pytest.raises(ValueError, match="gives away its label"):
+        extractor.fit_transform(rows, y)
+    with pytest.raises(ValueError, match="gives away its label"):
+        evaluate(ProtoHead(), rows, EpisodeSampler(y, 2, 2, 1, n_episodes=1), backbone=extractor)
+
+
+@pytest.mark.parametrize("y", [[0, 1, 2], [0, 1, 1], [0, 0, 0]])
+def test_other_pairs_are_fitted(bert, tokenizer, y):
+    assert len(FeatureExtractor(bert, preprocess=tokenizer).fit_transform(PAIRS, y)) == len(PAIRS)
+
+
 @pytest.mark.parametrize(
     "texts", [pd.DataFrame(PAIRS), [["a", None]], [["a"] * 3], ["a", PAIRS[0]]]
 )

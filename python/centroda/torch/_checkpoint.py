@@ -14,7 +14,8 @@ import torch
 from torch.torch_version import TorchVersion
 
 # Format 2 adds the sketches of the data, the choice of pooling, and NumPy arrays.
-_FORMATS = ("centroda.torch checkpoint 1", "centroda.torch checkpoint 2")
+# In format 3 the pooling "auto" follows all of an encoder's settings.
+_FORMATS = tuple(f"centroda.torch checkpoint {number}" for number in (1, 2, 3))
 _ARRAY = "centroda.torch array"
 # Before it, a crafted file gets past weights_only=True: CVE-2025-32434 and CVE-2026-24747.
 _FIRST_SAFE_TORCH = "2.10"
@@ -52,6 +53,8 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             raise ValueError(refusal) from error
     if not isinstance(state, dict) or state.get("format") not in _FORMATS:
         raise ValueError(refusal)
+    if state["format"] == _FORMATS[1] and state.get("pooling") == "auto":
+        state["pooling"] = "basic"
     return _mapped(_with_arrays, state)
 
 

@@ -175,7 +175,7 @@ def evaluate(
     used_rows, places = np.unique(drawn, return_inverse=True)
     episodes = places.reshape(drawn.shape)
     features = {
-        network: extractor._embed(dataset, used_rows.tolist())
+        network: extractor._embed(dataset, used_rows.tolist(), labels=sampler._codes)
         for network, extractor in extractors.items()
     }
 

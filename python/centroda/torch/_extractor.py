@@ -17,15 +17,17 @@ from ._forward import Output, PoolingChoice, checked_features, embed_all, evalua
 from ._images import ReadingImages, is_image_processor
 from ._inputs import Inputs
 from ._pooling import MODES, Pooling
+from ._seeding import seeded
 from ._texts import (
     Text,
     Tokenizing,
     is_sentence_transformer,
     is_tokenizer,
     read_texts,
+    refuse_labels_in_pairs,
     warn_of_cut_texts,
 )
-from ._trained_pooling import found_poolings, trained_pooling
+from ._trained_pooling import Reading, found_poolings, trained_pooling
 
 _MEAN = Pooling(("mean",))
 
@@ -81,6 +83,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     (3, 64)
     """
 
+    _reading: Reading = "auto"
+    _is_labelled = False  # whether `fit` saw that the second string of a tuple is its label
+
     def __init__(
         self,
         backbone: nn.Module,
@@ -110,11 +115,13 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         """Run the first input, to check the settings and to count the features.
 
         A sentence encoder's pooling is kept, so a pickle needs neither its folder nor the hub.
+        Pairs of texts are refused if one of the two is the label in `y`.
         """
+        self._reading, self._is_labelled = "auto", self._check_labels(X, y)
         self._found_pooling: tuple[nn.Module | None, Pooling | None] = None, None
         self._n_features_out = self._embed(X, [0], quietly=True).shape[1]
-        if self.backbone in found_poolings:
-            self._found_pooling = self.backbone, found_poolings[self.backbone]
+        if self.backbone in found_poolings["auto"]:
+            self._found_pooling = self.backbone, found_poolings["auto"][self.backbone]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -140,11 +147,24 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             raise NotFittedError("The number of features is not known yet. Call fit first.")
         return np.array([f"featureextractor{i}" for i in range(self._n_features_out)], dtype=object)
 
-    def _embed(self, X: Any, rows: Sequence[int] | None = None, quietly: bool = False) -> Tensor:
+    def _check_labels(self, X: Any, y: Any) -> bool:
+        """Refuse pairs that hold their labels, and tell whether X is tuples (text, label)."""
+        reads_pairs = is_tokenizer(self.preprocess) or is_sentence_transformer(self.backbone)
+        if y is None or (self.preprocess is None and not reads_pairs):
+            return False
+        inputs = Inputs(X)
+        with on_host(), seeded([], 0):  # a look at the rows must not use up an augmentation's draws
+            if reads_pairs:
+                refuse_labels_in_pairs(inputs, y)
+            return inputs.has_in_tuples(y)
+
+    def _embed(
+        self, X: Any, rows: Sequence[int] | None = None, quietly: bool = False, labels: Any = None
+    ) -> Tensor:
         """The features of these rows of X, on the host."""
         parameters.choice("pooling", self.pooling, ("auto", *MODES, None))
         parameters.choice("read_images", self.read_images, ("auto", True, False))
-        inputs = Inputs(X, self._preprocess())
+        inputs = Inputs(X, self._preprocess(), self._check_labels(X, labels) or self._is_labelled)
         rows = range(len(inputs)) if rows is None else rows
         device = place(self.device, self.backbone)
         if is_sentence_transformer(self.backbone):
@@ -206,12 +226,25 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         if backbone is self.backbone:
             return found or fallback
         if fallback is None:
-            return "auto"
-        return trained_pooling(self.backbone, self.preprocess) or fallback
+            return self._reading
+        return trained_pooling(self.backbone, self._reading, self.preprocess) or fallback
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            **super().__getstate__(),
+            "_reading": self._reading,
+            "_is_labelled": self._is_labelled,
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pipeline pickled before these options existed was fitted to the features without them.
-        super().__setstate__({"pooling": None, "read_images": "auto", **state})
+        # A pickle from before these entries existed goes on as it did without them.
+        earlier = {
+            "pooling": None,
+            "read_images": "auto",
+            "_reading": "basic",
+            "_is_labelled": True,
+        }
+        super().__setstate__({**earlier, **state})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

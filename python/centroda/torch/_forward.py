@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
@@ -19,10 +19,10 @@ from ._devices import Device as Device
 from ._devices import moved
 from ._inputs import collate, load_batches, padding_token
 from ._pooling import PROMPT_LENGTH, Pooling
-from ._trained_pooling import trained_pooling
+from ._trained_pooling import Reading, trained_pooling
 
 Output = str | Callable[[Any], Tensor] | None
-PoolingChoice = Pooling | Literal["auto"] | None
+PoolingChoice = Pooling | Reading | None
 
 _FEATURE_KEYS = ("image_embeds", "text_embeds", "pooler_output", "last_hidden_state", "logits")
 
@@ -63,8 +63,9 @@ def embed_batch(
     with precision(device, autocast):
         result = _call(_part_to_run(backbone, inputs), inputs)
     mask = inputs.get("attention_mask")
-    if pooling == "auto":
-        pooling = trained_pooling(backbone) if output is None and "input_ids" in inputs else None
+    if isinstance(pooling, str):
+        is_read = output is None and "input_ids" in inputs
+        pooling = trained_pooling(backbone, pooling) if is_read else None
     if pooling is None:
         return _pooled(_selected(result, output), mask)
     if pooling.prompts and prompt_lengths is None:

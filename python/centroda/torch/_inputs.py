@@ -1,7 +1,7 @@
 """Any map-style dataset, seen as the inputs of a backbone."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
@@ -19,9 +19,15 @@ _BATCH_NDIM = {"pixel_values": 4, "input_ids": 2}
 
 
 class Inputs(Dataset[Any]):
-    """The items of a dataset, an array or a list, preprocessed and without their labels."""
+    """The items of a dataset, an array or a list, preprocessed and without their labels.
 
-    def __init__(self, source: Any, preprocess: Callable[[Any], Any] | None = None) -> None:
+    A tuple of two strings may be meant as a pair of texts, so it draws a warning unless
+    `is_labelled` says that its second is the label.
+    """
+
+    def __init__(
+        self, source: Any, preprocess: Callable[[Any], Any] | None = None, is_labelled: bool = False
+    ) -> None:
         if isinstance(source, str | bytes | Mapping) or not hasattr(source, "__len__"):
             raise TypeError(
                 f"A {type(source).__name__} is not a collection of rows. Pass an array, a tensor, "
@@ -33,6 +39,7 @@ class Inputs(Dataset[Any]):
         is_array = hasattr(source, "__array__") and not isinstance(source, Tensor)
         self._source = np.asarray(source) if is_array else source
         self._preprocess = preprocess
+        self._is_labelled = is_labelled
 
     def __len__(self) -> int:
         return len(self._source)
@@ -43,7 +50,7 @@ class Inputs(Dataset[Any]):
         if self._preprocess is not None:
             item = self._preprocess(item)
         if isinstance(item, Mapping):
-            if "input_ids" in item:
+            if "input_ids" in item and not self._is_labelled:
                 _warn_of_dropped_text(whole)
             named = {key: as_tensor(value) for key, value in item.items() if key not in _LABEL_KEYS}
             # The processors of transformers return a batch of one image or one text.
@@ -55,14 +62,36 @@ class Inputs(Dataset[Any]):
     def text(self, row: int) -> Any:
         """What a row of text holds, before `preprocess` and without its label."""
         whole = self._source[row]
-        _warn_of_dropped_text(whole)
+        if not self._is_labelled:
+            _warn_of_dropped_text(whole)
         return sole_input(_without_label(whole))
+
+    def unlabelled(self, row: int) -> Any:
+        return _without_label(self._source[row])
+
+    def has_in_tuples(self, labels: Any) -> bool:
+        """Whether the rows are tuples of a string and, as a string too, each one's label."""
+        if not _has_two_strings(self._source[0]):
+            return False
+        rows = (self._source[row] for row in range(len(self)))
+        return are_the_labels([row[1] if _has_two_strings(row) else "" for row in rows], labels)
 
     def array(self) -> np.ndarray | Tensor | None:
         """All rows as one array or tensor of numbers, if the source holds them so."""
         source = self._source.tensors[0] if type(self._source) is TensorDataset else self._source
         is_numeric = isinstance(source, np.ndarray) and source.dtype.kind in "biuf"
         return source if is_numeric or isinstance(source, Tensor) else None
+
+
+def are_the_labels(texts: Sequence[str], labels: Any) -> bool:
+    """Whether these are the labels, as they are or under other names, such as a class's number."""
+    names = list(map(str, np.ravel(labels.tolist() if isinstance(labels, Tensor) else labels)))
+    if len(names) != len(texts):
+        return False
+    n_classes = len(set(names))
+    is_renaming = n_classes == len(set(texts)) == len(set(zip(texts, names, strict=True)))
+    # Any distinct texts would rename classes of one row each.
+    return names == list(texts) or (is_renaming and 2 <= n_classes <= len(names) / 2)
 
 
 def sole_input(item: Any) -> Any:
@@ -132,8 +161,12 @@ def _without_label(item: Any) -> Any:
     return item[0] if is_labelled else item
 
 
+def _has_two_strings(item: Any) -> bool:
+    return isinstance(item, tuple) and len(item) > 1 and all(isinstance(x, str) for x in item[:2])
+
+
 def _warn_of_dropped_text(item: Any) -> None:
-    if isinstance(item, tuple) and len(item) > 1 and all(isinstance(x, str) for x in item[:2]):
+    if _has_two_strings(item):
         warnings.warn(
             "A row is a tuple of two strings, whose second is taken for a label and left out. "
             "Pass a pair of texts as a list, [first, second], and a single text without its label.",

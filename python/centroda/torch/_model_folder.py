@@ -10,15 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+from torch import nn
 
-from ._devices import on_host
+from ._stored_weights import UNRELATED, Weights, typical
 
-# A matrix is known by its shape and this many values, since transformers renames some on loading.
-_VALUES_COMPARED = 16
-# A copy need not hold every matrix, since a pooler, a head or an adapter may be new.
-_LEAST_SHARE_HELD = 0.5
+_WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")
 
 
 @dataclass(frozen=True)
@@ -83,24 +80,84 @@ class ModelFolder:
             raise FileNotFoundError(self.source) from error
 
 
-def possible_folders(
-    source: str, network: nn.Module, tokenizer: Any
-) -> tuple[list[ModelFolder], bool]:
-    """The folders that the network may come from, likeliest first, and whether it must.
+class Origin:
+    """What a network's weights and its tokenizer show of the folder that it came from."""
 
-    One from the hub may also come from a cache that neither the settings nor the tokenizer name.
-    """
-    beside_tokenizer = _tokenizer_folder(tokenizer)
-    is_local = os.path.isdir(source)
-    tops = [ModelFolder(source)] if is_local else _snapshots(source, beside_tokenizer)
-    copies = [copy for top in tops for copy in _folders_with_weights(top)]
-    holding = _holding(network, copies)
-    folders = sorted(holding or copies, key=lambda folder: not folder.is_default)
-    # A tokenizer from anywhere but the default place shows what the caller asked for.
-    asked = [f for f in folders if not f.is_default and _is_same(f.path, beside_tokenizer)]
-    if not (asked or holding or is_local or any(folder.is_default for folder in folders)):
-        folders = []  # nothing speaks for these cached copies, so the hub's main branch is likelier
-    return asked or folders or [ModelFolder(source)], is_local or bool(holding)
+    def __init__(self, source: str, network: nn.Module, tokenizer: Any) -> None:
+        self._source, self._is_local = source, os.path.isdir(source)
+        self._weights = Weights(network)
+        self._beside_tokenizer = _tokenizer_folder(tokenizer)
+        tops = [ModelFolder(source)] if self._is_local else self._snapshots()
+        self._distances = {
+            copy: self._weights.distances(Path(str(copy)))
+            for top in tops
+            for copy in _folders_with_weights(top)
+        }
+
+    def folders(self) -> list[ModelFolder]:
+        """The copies whose weights are nearest to the network's, the likeliest first."""
+        folders = sorted(self._nearest(), key=lambda folder: not folder.is_default)
+        # A tokenizer from anywhere but the default place shows what the caller asked for.
+        asked = [f for f in folders if not f.is_default and self._has_tokenizer(f)]
+        if asked or any(f.is_default or self._distance(f) < UNRELATED for f in folders):
+            return asked or folders
+        return [ModelFolder(self._source)]  # nothing speaks for any copy
+
+    def is_explained_by(self, folder: ModelFolder) -> bool:
+        """Whether this folder accounts for the network's weights.
+
+        Weights that are as they were loaded must be the folder's own, since a revision in a cache
+        that cannot be seen is often a near relative. A local model has no such revisions.
+        """
+        if self._is_local and not self._distances:  # its weights are gone, or of another format
+            return Path(self._source, "config.json").exists()
+        is_seen = self._is_local or self._has_tokenizer(folder)
+        if self._weights.are_changed and is_seen and self._nothing_is_nearer(folder):
+            return True
+        if folder.path is None:
+            distance = typical(self._weights.distances_on_the_hub(self._source))
+        else:
+            distance = self._distance(folder)
+        return distance < UNRELATED if self._weights.are_changed or self._is_local else not distance
+
+    def has_weights(self, folder: ModelFolder) -> bool:
+        return any(_is_same(copy.path, folder.path) for copy in self._distances)
+
+    def _distance(self, folder: ModelFolder) -> float:
+        """A copy that cannot be compared may be the right one, so it is at 0."""
+        found = [d for copy, d in self._distances.items() if _is_same(copy.path, folder.path)]
+        return typical(np.nan_to_num(found[0])) if found else UNRELATED
+
+    def _nothing_is_nearer(self, folder: ModelFolder) -> bool:
+        return all(self._distance(folder) <= self._distance(copy) for copy in self._distances)
+
+    def _nearest(self) -> list[ModelFolder]:
+        """Each matrix votes for the copies that are at most twice as far as the nearest."""
+        compared = {copy: d for copy, d in self._distances.items() if not np.isnan(d).any()}
+        least = np.min(list(compared.values()) or [np.zeros(1)], 0)
+        votes = {copy: (distances <= 2 * least).sum() for copy, distances in compared.items()}
+        most = max(votes.values(), default=0)
+        return [copy for copy in self._distances if votes.get(copy, most) == most]
+
+    def _has_tokenizer(self, folder: ModelFolder) -> bool:
+        path = folder.path
+        if path is None and self._beside_tokenizer:  # a main branch whose weights are not cached
+            path = next((top.path for top in self._snapshots() if top.is_default), None)
+        return _is_same(path, self._beside_tokenizer)
+
+    def _snapshots(self) -> list[ModelFolder]:
+        """Each revision of the repository in the tokenizer's cache or in the default one."""
+        default = cached_repository(self._source)
+        parents = self._beside_tokenizer.parents if self._beside_tokenizer else ()
+        places = [default, *(parent for parent in parents if parent.name == default.name)]
+        by_commit = {p.name: p for place in places for p in sorted(place.glob("snapshots/*"))}
+        return [ModelFolder(self._source, snapshot=path) for path in by_commit.values()]
+
+
+def cached_repository(repository: str) -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
 
 
 def _is_same(first: Path | None, second: Path | None) -> bool:
@@ -115,61 +172,17 @@ def _tokenizer_folder(tokenizer: Any) -> Path | None:
     return next((Path(path).absolute().parent for path in paths if isinstance(path, str)), None)
 
 
-def _snapshots(repository: str, beside_tokenizer: Path | None) -> list[ModelFolder]:
-    """Each revision of the repository in the tokenizer's cache or in the default one."""
-    from huggingface_hub import constants
-
-    name = "--".join(["models", *repository.split("/")])
-    parents = beside_tokenizer.parents if beside_tokenizer else ()
-    places = [Path(constants.HF_HUB_CACHE, name), *(p for p in parents if p.name == name)]
-    by_commit = {path.name: path for place in places for path in sorted(place.glob("snapshots/*"))}
-    return [ModelFolder(repository, snapshot=path) for path in by_commit.values()]
-
-
 def _folders_with_weights(top: ModelFolder) -> list[ModelFolder]:
+    """Links are followed, unless they lead back up or to a folder that has been searched."""
     root = top.snapshot or Path(top.source)
-    return [
-        replace(top, subfolder=folder.relative_to(root).parts)
-        for folder in sorted(config.parent for config in root.rglob("config.json"))
-        if any(folder.glob("*.safetensors")) or any(folder.glob("pytorch_model*.bin"))
-    ]
-
-
-def _holding(network: nn.Module, copies: list[ModelFolder]) -> list[ModelFolder]:
-    """The copies that hold most of the network's matrices, and those that cannot be compared."""
-    matrices = [
-        (matrix.dtype, _mark(matrix.shape, _corner(matrix, matrix.ndim)))
-        for matrix in network.parameters()
-        if type(matrix) is nn.Parameter  # not quantised or sharded
-        and matrix.ndim > 1
-        and matrix.is_floating_point()
-        and not matrix.is_meta
-    ]
-    shares = {copy: _share_held(matrices, Path(str(copy))) for copy in copies}
-    most = max([_LEAST_SHARE_HELD, *filter(None, shares.values())])
-    return [copy for copy, share in shares.items() if share in (most, None)]
-
-
-def _share_held(matrices: list[tuple[torch.dtype, Any]], folder: Path) -> float | None:
-    from safetensors import SafetensorError, safe_open
-
-    types, stored = {dtype for dtype, _ in matrices}, set()
-    try:
-        for path in folder.glob("*.safetensors"):
-            with on_host(), safe_open(path, "pt") as file:
-                for name in file.keys():  # noqa: SIM118
-                    shape = file.get_slice(name).get_shape()
-                    if len(shape) > 1:
-                        corner = _corner(file.get_slice(name), len(shape))
-                        stored |= {(dtype, _mark(shape, corner.to(dtype))) for dtype in types}
-    except (OSError, SafetensorError):
-        return None
-    return sum(m in stored for m in matrices) / len(matrices) if matrices and stored else None
-
-
-def _corner(matrix: Any, ndim: int) -> Tensor:
-    return matrix[(slice(1),) * (ndim - 1) + (slice(_VALUES_COMPARED),)]
-
-
-def _mark(shape: Any, corner: Tensor) -> tuple[Any, ...]:
-    return tuple(shape), *corner.flatten().tolist()
+    found, seen = [], set(root.resolve().parents)
+    for name, inside, files in os.walk(root, followlinks=True):
+        folder = Path(name)
+        if folder.resolve() in seen:
+            inside.clear()
+            continue
+        seen.add(folder.resolve())
+        inside.sort()
+        if "config.json" in files and any(any(folder.glob(kind)) for kind in _WEIGHT_FILES):
+            found.append(replace(top, subfolder=folder.relative_to(root).parts))
+    return found

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from ._inputs import Inputs
+from ._inputs import Inputs, are_the_labels, sole_input
 from ._pooling import PROMPT_LENGTH, Pooling
 
 Text = str | list[str]  # one text, or a pair that the network reads together
@@ -34,14 +34,34 @@ def read_texts(inputs: Inputs, rows: Sequence[int]) -> list[Text]:
     return texts
 
 
-def _as_text(item: Any, row: int) -> Text:
-    if isinstance(item, str):
-        return str(item)
+def refuse_labels_in_pairs(inputs: Inputs, labels: Any) -> None:
+    """A row such as [text, label] is read as a pair, so its label would reach the features."""
+    if _as_pair(inputs.unlabelled(0)) is None:
+        return
+    pairs = [_as_pair(inputs.unlabelled(row)) or ["", ""] for row in range(len(inputs))]
+    for place, texts in zip(("first", "second"), zip(*pairs, strict=True), strict=True):
+        if are_the_labels(texts, labels):
+            raise ValueError(
+                f"Each row is a pair of texts whose {place}, such as {texts[0]!r:.60}, gives away "
+                "its label. Pass the texts alone, or tuples (text, label)."
+            )
+
+
+def _as_pair(item: Any) -> list[str] | None:
+    item = sole_input(item)
     if isinstance(item, Mapping) and item.keys() >= {"text", "text_pair"}:
         item = [item["text"], item["text_pair"]]
     # Two columns of a table are not taken for a pair, since the second is often the label.
     if isinstance(item, list | tuple) and [isinstance(x, str) for x in item] == [True, True]:
         return list(map(str, item))
+    return None
+
+
+def _as_text(item: Any, row: int) -> Text:
+    if isinstance(item, str):
+        return str(item)
+    if pair := _as_pair(item):
+        return pair
     raise TypeError(
         f"Row {row} is a {type(item).__name__}, {item!r:.60}, and not text. Pass one string for "
         "each row, or a list of two for a pair: fill or drop missing values, and decode bytes."
@@ -102,7 +122,7 @@ def warn_of_cut_texts(encoder: Any, texts: list[Text]) -> None:
     if tokenizer is None or not getattr(tokenizer, "is_fast", False):
         return
     name = getattr(encoder, "default_prompt_name", None)
-    prompt = encoder.prompts[name] if name else ""
+    prompt = (encoder.prompts.get(name) if name else None) or ""
     prompted = [[prompt + first, *second] for first, *second in map(_parts, texts)]
     # These are the encoder's own options. A tokenizer keeps them, so others would reach a thread
     # that is encoding.

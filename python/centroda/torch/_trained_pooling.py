@@ -6,13 +6,13 @@ so each message here offers one.
 
 import warnings
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal
 from weakref import WeakKeyDictionary
 
 from torch import nn
 
-from ._model_folder import ModelFolder, possible_folders
+from ._model_folder import ModelFolder, Origin, cached_repository
 from ._pooling import FLAGS, MODES, Pooling
 
 _WAYS_OUT = (
@@ -20,19 +20,32 @@ _WAYS_OUT = (
     'this model, or choose with FeatureExtractor\'s `pooling`, such as "mean" or "cls".'
 )
 
-found_poolings: WeakKeyDictionary[nn.Module, Pooling | None] = WeakKeyDictionary()
+# "auto" follows all of an encoder's settings. "basic" is what it meant to earlier releases, whose
+# pickles and checkpoints keep it: the settings at the top of the source, without the default
+# prompt, `include_prompt` and `truncate_dim`.
+Reading = Literal["auto", "basic"]
+
+found_poolings: dict[Reading, WeakKeyDictionary[nn.Module, Pooling | None]] = {
+    "auto": WeakKeyDictionary(),
+    "basic": WeakKeyDictionary(),
+}
 
 
-def trained_pooling(backbone: nn.Module, tokenizer: Any = None) -> Pooling | None:
+def trained_pooling(backbone: nn.Module, reading: Reading, tokenizer: Any = None) -> Pooling | None:
     """What the folder or hub repository of a transformers model says; None if it says nothing.
 
     The model itself does not know: its ``pooler_output`` is a layer that sentence encoders leave
     untrained. The tokenizer helps to find the files.
     """
     source = str(getattr(getattr(backbone, "config", None), "name_or_path", ""))
-    if source and backbone not in found_poolings:
+    found = found_poolings[reading]
+    if source and backbone not in found:
+        doubts: list[str] = []
         try:
-            pooling, doubts = _find_pooling(source, backbone, tokenizer)
+            if reading == "basic":
+                pooling = _find_basic_pooling(source, backbone.config)
+            else:
+                pooling, doubts = _find_pooling(source, backbone, tokenizer)
         except OSError as error:
             pooling = None
             doubts = [
@@ -41,15 +54,25 @@ def trained_pooling(backbone: nn.Module, tokenizer: Any = None) -> Pooling | Non
             ]
         if doubts:
             warnings.warn(" ".join([*doubts, _WAYS_OUT]), stacklevel=2)
-        found_poolings[backbone] = pooling
-    return found_poolings.get(backbone)
+        found[backbone] = pooling
+    return found.get(backbone)
+
+
+def _find_basic_pooling(source: str, config: Any) -> Pooling | None:
+    commit = getattr(config, "_commit_hash", None)  # which older versions of transformers keep
+    snapshot = cached_repository(source) / "snapshots" / commit if commit else None
+    folder = ModelFolder(source, snapshot=snapshot)
+    paths = _step_paths(folder)
+    return _read_basics(folder, paths, folder)[0] if "Pooling" in paths else None
 
 
 def _find_pooling(
     source: str, backbone: nn.Module, tokenizer: Any
 ) -> tuple[Pooling | None, list[str]]:
     """The pooling in the likeliest folder, and a sentence for each reason to doubt it."""
-    (folder, *others), is_among_them = possible_folders(source, backbone, tokenizer)
+    origin = Origin(source, backbone, tokenizer)
+    likeliest, *others = origin.folders()
+    folder = _with_settings(likeliest)
     pooling, doubts = _read_pooling(folder)
     rivals = [str(other) for other in others if not _has_pooling(other, pooling)]
     if rivals:
@@ -57,25 +80,39 @@ def _find_pooling(
             f"The pooling is read from {folder}, but the network may as well come from "
             f"{' or '.join(rivals)}, which may have another."
         )
-    elif not is_among_them and (pooling or folder.path is None):
+    elif (pooling or not origin.has_weights(folder)) and not origin.is_explained_by(folder):
         doubts.append(
-            f"The pooling is read from {folder}, but no copy of {source} was found that has the "
-            "network's weights. That is wrong if it comes from another revision or subfolder."
+            f"The pooling is read from {folder}, but no copy of {source} was found that has both "
+            "settings and the network's weights. That is wrong if it comes from another revision "
+            "or subfolder."
         )
     return pooling, doubts
 
 
+def _with_settings(copy: ModelFolder) -> ModelFolder:
+    """A subfolder with no settings, such as a checkpoint, stands for the encoder around it."""
+    above = copy
+    folder, paths = _read_steps(above)
+    while not paths and above.subfolder:
+        above = replace(above, subfolder=above.subfolder[:-1])
+        folder, paths = _read_steps(above)
+    if above is copy or not paths:
+        return copy
+    inside = PurePosixPath(paths.get("Transformer", "")).parts
+    return replace(folder, subfolder=folder.subfolder + inside)
+
+
 def _has_pooling(folder: ModelFolder, pooling: Pooling | None) -> bool:
     try:
-        return _read_pooling(folder)[0] == pooling
+        return _read_pooling(_with_settings(folder))[0] == pooling
     except (OSError, ValueError):
         return False
 
 
-def _read_pooling(network_folder: ModelFolder) -> tuple[Pooling | None, list[str]]:
-    folder, paths = _read_steps(network_folder)
-    if "Pooling" not in paths:
-        return None, []
+def _read_basics(
+    folder: ModelFolder, paths: dict[str, str], network_folder: ModelFolder
+) -> tuple[Pooling, dict[str, Any], dict[str, Any]]:
+    """The basic pooling, and all the options of the pooling step and of the network's step."""
     others = sorted(paths.keys() - {"Transformer", "Pooling", "Normalize"})
     if others:
         raise ValueError(
@@ -91,6 +128,15 @@ def _read_pooling(network_folder: ModelFolder) -> tuple[Pooling | None, list[str
     if not modes or not set(modes) <= set(MODES):
         raise ValueError(f"{folder} pools by {modes}. Pass `pooling` one of {MODES}.")
     text = network_folder.read_json("sentence_bert_config.json") or {}
+    limit, lower_case = text.get("max_seq_length"), text.get("do_lower_case", False)
+    return Pooling(modes, "Normalize" in paths, limit, lower_case), options, text
+
+
+def _read_pooling(network_folder: ModelFolder) -> tuple[Pooling | None, list[str]]:
+    folder, paths = _read_steps(network_folder)
+    if "Pooling" not in paths:
+        return None, []
+    pooling, options, text = _read_basics(folder, paths, network_folder)
     if "message" in text.get("modality_config", ()):
         raise ValueError(
             f"{folder} was trained on texts in a chat template, which only sentence-transformers "
@@ -101,13 +147,7 @@ def _read_pooling(network_folder: ModelFolder) -> tuple[Pooling | None, list[str
         for name in ("processing_kwargs", "processor_kwargs", "tokenizer_args")
         if text.get(name)
     ]
-    pooling = Pooling(
-        modes,
-        "Normalize" in paths,
-        text.get("max_seq_length"),
-        text.get("do_lower_case", False),
-        include_prompt=options.get("include_prompt", True),
-    )
+    pooling = replace(pooling, include_prompt=options.get("include_prompt", True))
     try:
         model = folder.read_json("config_sentence_transformers.json") or {}
     except OSError:

@@ -7,7 +7,7 @@ import time
 import warnings
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,14 +20,14 @@ from centroda import _parameters as parameters
 
 from ._checkpoint import can_be_read_back, read_checkpoint, write_checkpoint
 from ._data_sketch import same_data, sketch
-from ._devices import Device, devices_of, moved, place
+from ._devices import Device, devices_of, moved, on_host, place
 from ._evaluation import evaluate
 from ._extractor import FeatureExtractor
 from ._forward import embed_batch
 from ._inputs import Inputs, collate, load_batches, padding_token
 from ._sampler import EpisodeSampler
 from ._seeding import seeded
-from ._trained_pooling import trained_pooling
+from ._trained_pooling import Reading, trained_pooling
 
 # Reading a loss waits for the device, so losses are read this many at a time.
 _EPISODES_BETWEEN_READS = 20
@@ -141,7 +141,8 @@ def train(
         path.parent.mkdir(parents=True, exist_ok=True)
         run.prepare_checkpoints(dataset, validation)
         if path.exists():
-            run.resume(path)
+            run.resume(path, episodes)
+    run.find_pooling(episodes)
 
     start = len(run.history.loss)
     loader = load_batches(
@@ -179,6 +180,11 @@ class _Episodes(Dataset[Any]):
         with seeded([], self._sampler.random_state, episode, _LOADING):
             return collate([self._inputs[row] for row in self._sampler[episode]], self._padding)
 
+    def are_tokenized(self) -> bool:
+        with on_host(), seeded([], 0):
+            item = self._inputs[0]
+        return isinstance(item, dict) and "input_ids" in item
+
 
 class _Run:
     """Everything that changes during training."""
@@ -196,7 +202,7 @@ class _Run:
     ) -> None:
         self.device = place(place(device, backbone, head), head)
         self.devices = list(dict.fromkeys([self.device, *devices_of(backbone)]))
-        self.pooling: Literal["auto"] | None = "auto"
+        self.pooling: Reading | None = "auto"
         self.data: dict[str, Any] = {}
         self.backbone, self.head, self.sampler = backbone, head, sampler
         self.autocast, self.num_workers = autocast, num_workers
@@ -221,6 +227,12 @@ class _Run:
             raise ValueError("The scheduler belongs to another optimizer. Pass both together.")
         if isinstance(self.scheduler, ReduceLROnPlateau) and not has_validation:
             raise ValueError("ReduceLROnPlateau follows the validation error. Pass `validation`.")
+
+    def find_pooling(self, episodes: _Episodes) -> None:
+        """Read an encoder's settings while its weights still show which files it came from."""
+        takes_tokens = getattr(self.backbone, "main_input_name", None) == "input_ids"
+        if self.pooling and takes_tokens and episodes.are_tokenized():
+            trained_pooling(self.backbone, self.pooling)
 
     def step(self, batch: Any, episode: int) -> None:
         with seeded(self.devices, self.sampler.random_state, episode, _STEPPING):
@@ -269,11 +281,12 @@ class _Run:
         self.read_losses()
         extractor = FeatureExtractor(
             self.backbone,
-            pooling=self.pooling,
+            pooling=self.pooling and "auto",
             batch_size=256,
             autocast=self.autocast,
             num_workers=self.num_workers,
         )
+        extractor._reading = self.pooling or "auto"
         with seeded(self.devices, sampler.random_state, 0, _VALIDATING):
             scores = evaluate(self.head, dataset, sampler, backbone=extractor, device=self.device)
         accuracy, _ = scores.accuracy()
@@ -315,7 +328,7 @@ class _Run:
         state.update(data=self.data, pooling=self.pooling)
         write_checkpoint(path, state)
 
-    def resume(self, path: Path) -> None:
+    def resume(self, path: Path, episodes: _Episodes) -> None:
         state = read_checkpoint(path)
         for name, value in self._setup().items():
             if state["setup"][name] != value:
@@ -328,8 +341,7 @@ class _Run:
             )
         self._check_data(state.get("data"), history, path)
         self.pooling = state.get("pooling")  # a run of format 1 goes on as it began
-        if self.pooling and getattr(self.backbone, "main_input_name", None) == "input_ids":
-            trained_pooling(self.backbone)  # while its weights still show which files it came from
+        self.find_pooling(episodes)
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
         self.history, self.best_weights = history, state["best"]
