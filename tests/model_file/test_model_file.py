@@ -345,8 +345,9 @@ def test_saving_copies_nothing_and_loading_allocates_once(path):
 def test_a_model_that_could_not_be_loaded_is_not_saved(make, name, tmp_path):
     model = make().fit(np.random.default_rng(0).normal(size=(40, 3)), np.arange(40) % 4)
     save(model, path := tmp_path / "model.cda")
-    before = path.read_bytes()
+    before, sound = path.read_bytes(), load(path)
     setattr(model, name, getattr(model, name)[:-1])
-    with pytest.raises(ValueError, match="Nothing was saved"):
-        save(model, path)
+    for saved in model, [sound, model]:
+        with pytest.raises(ValueError, match="Nothing was saved"):
+            save(saved, path)
     assert path.read_bytes() == before

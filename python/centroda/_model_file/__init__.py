@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from centroda._model_file.container import Entries, read_entries, write_entries
@@ -92,14 +91,25 @@ def write_contents(contents: Contents, path: str | os.PathLike[str]) -> None:
     if contents.is_list:
         Section(entries).put("n_models", len(contents.models), "i8")
     Section(entries).put("first_index", contents.first_index, "i8")
-    sections = _sections(entries, len(contents.models))
-    for section, model, label_name in zip(
-        sections, contents.models, contents.label_names, strict=True
+    layouts = set()
+    for prefix, model, label_name in zip(
+        _prefixes(entries, len(contents.models)), contents.models, contents.label_names, strict=True
     ):
-        write_estimator(section, model)
+        own: Entries = {}
+        write_estimator(section := Section(own), model)
         section.put("label_name", label_name)
         if contents.encoding is not None:
             write_encoding(section, contents.encoding)
+        # Reading a model costs as much as writing it, so those of one layout are tried once.
+        layout = tuple([(name, array.dtype, array.shape) for name, array in own.items()])
+        if layout not in layouts:
+            layouts.add(layout)
+            _check_readable(own)
+        entries.update({prefix + name: array for name, array in own.items()})
+    write_entries(entries, path)
+
+
+def _check_readable(entries: Entries) -> None:
     try:
         _contents_of(entries)
     except ValueError as error:
@@ -107,7 +117,6 @@ def write_contents(contents: Contents, path: str | os.PathLike[str]) -> None:
             f"Nothing was saved, since the model could not be loaded again: {error} Was one of its "
             "attributes changed after the fit?"
         ) from None
-    write_entries(entries, path)
 
 
 def read_contents(path: str | os.PathLike[str]) -> Contents:
@@ -123,7 +132,7 @@ def _contents_of(entries: Entries) -> Contents:
     n_models = Section(entries).scalar("n_models", "i8") if is_list else 1
     if not 1 <= n_models <= len(entries):
         raise ValueError(f"It has {len(entries)} entries, but claims {n_models} models.")
-    sections = _sections(entries, n_models)
+    sections = [Section(entries, prefix) for prefix in _prefixes(entries, n_models)]
     names = [s.scalar("label_name", "tx") if "label_name" in s else None for s in sections]
     first = Section(entries).scalar("first_index", "i8") if "first_index" in entries else None
     models = [read_estimator(section) for section in sections]
@@ -133,7 +142,5 @@ def _contents_of(entries: Entries) -> Contents:
     return Contents(models, names, is_list, first, encoding)
 
 
-def _sections(entries: Entries, n_models: int) -> Sequence[Section]:
-    if "n_models" not in entries:
-        return [Section(entries)]
-    return [Section(entries, f"{position}/") for position in range(n_models)]
+def _prefixes(entries: Entries, n_models: int) -> list[str]:
+    return [f"{position}/" for position in range(n_models)] if "n_models" in entries else [""]
