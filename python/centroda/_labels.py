@@ -74,6 +74,15 @@ def encode_labels(
     labels: NDArray[Any], weights: NDArray[np.float64] | None = None
 ) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """The sorted classes, and each row's place among them. Rows of weight 0 are ignored: -1."""
+    classes, encoded = encode_any_labels(labels, weights)
+    check_two_classes(classes)
+    return classes, encoded
+
+
+def encode_any_labels(
+    labels: NDArray[Any], weights: NDArray[np.float64] | None
+) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """The same, but there may be only one class, as in a batch of a stream."""
     if weights is None or weights.all():
         return _encode(labels)
     used = weights > 0
@@ -93,7 +102,6 @@ def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
     else:
         classes = classes_of(labels)
         encoded = np.searchsorted(classes, labels).astype(np.int32)
-    check_two_classes(classes)
     return classes, encoded
 
 

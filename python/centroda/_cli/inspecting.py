@@ -13,7 +13,7 @@ from scipy import sparse
 from centroda import GroupedClassifier, LogisticCDAClassifier
 from centroda._model_file import read_contents
 from centroda._model_file.classes import label_text
-from centroda._model_file.table import TableEncoding
+from centroda._tables.encoding import TableEncoding
 from centroda._tables.request import listing
 
 

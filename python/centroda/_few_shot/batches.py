@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from centroda._inputs import Matrix, read_weights
-from centroda._labels import classes_of, read_labels
+from centroda._labels import encode_any_labels, read_labels
 
 
 class Batch(NamedTuple):
@@ -40,10 +40,8 @@ def read_batch(X: Matrix, y: Any, sample_weight: Any) -> Batch:
     """X may be any rows that can be counted, such as a list of texts."""
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
     labels, weights = read_labels(y, n_rows), read_weights(sample_weight, n_rows)
-    used = slice(None) if weights is None else weights > 0
-    classes, places = classes_of(labels[used]), np.zeros(n_rows, np.int32)
-    places[used] = np.searchsorted(classes, np.asarray(labels[used], classes.dtype))
-    return Batch(X, classes, places, weights)
+    classes, places = encode_any_labels(labels, weights)
+    return Batch(X, classes, np.maximum(places, 0), weights)
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

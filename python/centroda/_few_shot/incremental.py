@@ -217,7 +217,8 @@ class IncrementalProtoClassifier(NearestPrototypeMixin, BaseEstimator):
         """
         with updating(self):
             old = self._current()
-            totals = old.settle().without(place_to_drop(old.settle().classes, label))
+            totals = old.settle()
+            totals = totals.without(place_to_drop(totals.classes, label))
             self._learnt = Learnt(old.map, totals, read_shrinkage(self.shrinkage))
         return self
 

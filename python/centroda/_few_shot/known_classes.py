@@ -196,12 +196,12 @@ def _fold(
     front: Any, last: Any, X: Any, y: Any, inputs: Any, batch: Batch, whole: Frame, split: Split
 ) -> HeldOut:
     """Without `last`, only distances are measured."""
-    train, features = split[0], batch.X
-    if learns(front):  # it would draw its own rows towards their class
+    train, features, is_refitted = split[0], batch.X, learns(front)
+    if is_refitted:  # it would draw its own rows towards their class
         inputs = clone(front).fit(_safe_indexing(X, train), y[train]).transform(X)
         features = as_matrix(inputs)
     frame, inliers = find_frame(features, batch.places, only(batch.full_weights(), train))
-    if not learns(front):
+    if not is_refitted:
         frame = in_unit_of(whole, frame, features, train)
     centres, probabilities_of = find_centres(features, batch.places, inliers, frame), None
     if last is not None:

@@ -25,11 +25,11 @@ from centroda._few_shot.known_classes import (
     parts_of,
 )
 from centroda._few_shot.novelty import DISTANCE, PROBABILITY, Gate
+from centroda._few_shot.unknown_label import check_true_labels, choose_unknown_label, common_type
 from centroda._few_shot.updates import updating
 from centroda._inputs import Matrix, as_matrix, read_matrix, read_weights
 from centroda._labels import check_two_classes, read_labels
 from centroda._parameters import choice, integer
-from centroda._scoring import check_same_kind
 from centroda._tensors import from_tensor
 from centroda._warnings import warn
 
@@ -147,7 +147,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             features = X if is_pipeline else read_matrix(self, X, reset=True)
             batch = read_batch(features, y, sample_weight)
             check_two_classes(batch.classes)
-            self.unknown_label_ = _choose_unknown_label(self.unknown_label, batch.classes)
+            self.unknown_label_ = choose_unknown_label(self.unknown_label, batch.classes)
             y, splits = read_labels(y, len(batch.places)), find_splits(rules.cv, X, batch)
 
             estimator.fit(X, y, **_passed(sample_weight=batch.weights))
@@ -193,7 +193,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             passed = _passed(classes=classes, sample_weight=batch.weights)
             label = self.unknown_label if old is None else self.unknown_label_
             named = batch.classes if classes is None else np.unique(classes)
-            self.unknown_label_ = _choose_unknown_label(label, named)
+            self.unknown_label_ = choose_unknown_label(label, named)
             y = read_labels(y, len(batch.places))
             if old is None:
                 last.partial_fit(inputs, y, **passed)
@@ -284,7 +284,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             Of objects, if no plainer type holds both the classes and `unknown_label_`.
         """
         labels, rejected = self._decide(self._current(), X)
-        dtype = _common_type(labels.dtype, self.unknown_label_)
+        dtype = common_type(labels.dtype, self.unknown_label_)
         # astype would turn dates into numbers.
         labels = (
             np.array(list(labels), dtype) if labels.dtype.kind in "Mm" else labels.astype(dtype)
@@ -337,7 +337,7 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         labels, rejected = self._decide(known, X)
         truth, weights = read_labels(y, len(labels)), read_weights(sample_weight, len(labels))
         classes = set(known.estimator.classes_)
-        _check_labels(set(truth) - {self.unknown_label_}, classes)
+        check_true_labels(set(truth) - {self.unknown_label_}, classes)
         right = [
             true not in classes if is_rejected else true == label
             for true, label, is_rejected in zip(truth, labels, rejected, strict=True)
@@ -411,43 +411,6 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return labels, scores < known.gate.threshold
 
 
-def _check_labels(given: set[Any], classes: set[Any]) -> None:
-    """Refuse text for numbers, or numbers for text, but not one mark for all unknown rows."""
-    named = [label for label in given if isinstance(label, str | Real) and label == label]
-    if named and classes.isdisjoint(named):
-        spellings = {str(label).removesuffix(".0") for label in classes}
-        if len(named) > 1 or str(named[0]).removesuffix(".0") in spellings:
-            check_same_kind(min(named, key=str), min(classes))
-
-
 def _passed(**arguments: Any) -> dict[str, Any]:
     """An estimator need not take what is not given."""
     return {name: value for name, value in arguments.items() if value is not None}
-
-
-def _choose_unknown_label(label: Any, classes: NDArray[Any]) -> Any:
-    known = classes.tolist()
-    if isinstance(label, str) and label == "auto":
-        if isinstance(known[0], str | bytes):
-            label = "unknown" if isinstance(known[0], str) else b"unknown"
-        else:
-            label = known[0] - 1 if -1 in known else -1
-    if np.ndim(label) != 0:
-        raise ValueError(f"unknown_label={label!r} must be one label.")
-    if label in known:
-        raise ValueError(
-            f"The unknown label {label!r} is also a class in y. Leave its rows out, since only "
-            "known rows are needed, or pass another unknown_label."
-        )
-    return label
-
-
-def _common_type(dtype: np.dtype[Any], label: Any) -> np.dtype[Any]:
-    """A type for the classes and the label that changes neither."""
-    other = np.asarray(label).dtype
-    numbers = dtype.kind in "iuf" and other.kind in "iuf"
-    if dtype.kind == other.kind or (
-        numbers and np.result_type(dtype, other).kind in "i" + dtype.kind
-    ):
-        return np.result_type(dtype, other)
-    return np.dtype(object)
