@@ -58,13 +58,8 @@ def built_commit(commit: str) -> Path:
     return folder
 
 
-def add_commit_argument(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument("--commit", default=default, help="an earlier one (default %(default)s)")
-
-
-def now_and_before(commit: str) -> dict[str, Build]:
-    """The installed centroda and a commit, by their names in a table."""
-    return {"now": Build(), f"commit {commit}": Build(built_commit(commit))}
+def add_commit_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--commit", default="635905f", help="an earlier one (default %(default)s)")
 
 
 def paired_builds(commit: str) -> list[Build]:

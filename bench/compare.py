@@ -21,8 +21,8 @@ from bench.results import Record, Table
 
 SETS = ("fashion_mnist", "hiv", "newsgroups20", "sc_mouse_bladder", "banking77", "clinc150")
 QUICK_SETS = ("digits", "synthetic_dense", "synthetic_sparse")
-HEADLINE_SETS = ("fashion_mnist", "newsgroups20")
-MARGIN = "centroda, margin"
+HEADLINE_SETS = ("fashion_mnist", "newsgroups20", "banking77")
+LOGISTIC = "centroda, logistic"
 LIBRARIES = (
     *("numpy", "scipy", "scikit-learn", "scikit-learn-intelex", "snapml"),
     *("cyanure", "glum", "liblinear-multicore"),
@@ -32,14 +32,14 @@ LIBRARIES = (
 def compare_on(name: str, data: tuple, threads: int, limit: float, patience: float) -> dict:
     X, y = data[:2]
     title = f"{name}, {X.shape[0]:,} x {X.shape[1]:,}"
-    header(title, "fit, balanced accuracy", "time / margin's", "fastest setting")
-    ours = {f"centroda, {w}": ("CDAClassifier", {"weighting": w}) for w in WEIGHTINGS[::-1]}
-    ours["centroda, logistic"] = "LogisticCDAClassifier", {"class_weight": class_weight_for(y)}
+    header(title, "fit, balanced accuracy", "time / logistic's", "fastest setting")
+    ours = {LOGISTIC: ("LogisticCDAClassifier", {"class_weight": class_weight_for(y)})}
+    ours |= {f"centroda, {w}": ("CDAClassifier", {"weighting": w}) for w in WEIGHTINGS[::-1]}
     fits: dict[str, Fit] = {}
 
     def show(model: str, fit: Fit) -> None:
         fits[model] = fit
-        ratio = "" if fit.score is None else times(fit.seconds / fits[MARGIN].seconds)
+        ratio = "" if fit.score is None else times(fit.seconds / fits[LOGISTIC].seconds)
         row(model, str(fit), ratio, fit.setting)
 
     for build in current_builds():
@@ -64,26 +64,20 @@ def write_tables(results: dict[str, dict[str, Fit]], record: bool) -> None:
     for model in dict.fromkeys(model for fits in results.values() for model in fits):
         table.row(model, *(str(fits.get(model, "dense only")) for fits in results.values()))
 
-    table = Table("losses", "set, weighting", "faster peers", "more accurate peers", record=record)
+    table = Table("losses", "set, model", "faster peers", "more accurate peers", record=record)
     for name, fits in results.items():
         others = finished_peers(fits).items()
-        for weighting in WEIGHTINGS:
-            own = fits[f"centroda, {weighting}"]
+        for kind in ("logistic", *WEIGHTINGS[::-1]):
+            own = fits[f"centroda, {kind}"]
             faster = [model for model, fit in others if fit.seconds < own.seconds]
             better = [model for model, fit in others if round(fit.score, 3) > round(own.score, 3)]
-            table.row(f"{name}, {weighting}", *(", ".join(m) or "none" for m in (faster, better)))
+            table.row(f"{name}, {kind}", *(", ".join(m) or "none" for m in (faster, better)))
 
 
 def write_headline(name: str, fits: dict[str, Fit], record: bool) -> None:
-    others, own = finished_peers(fits), fits[MARGIN]
-    for kind, key in (
-        ("fastest", lambda model: others[model].seconds),
-        ("most accurate", lambda model: (-round(others[model].score, 3), others[model].seconds)),
-    ):
-        if peer := min(others, key=key, default=None):
-            cells = f"margin: {own}", f"{peer}: {others[peer]}"
-            ratio = others[peer].seconds / own.seconds
-            add_headline(f"{name}, the {kind} peer", *cells, ratio, record)
+    others = finished_peers(fits)
+    if peer := min(others, key=lambda model: others[model].seconds, default=None):
+        add_headline(f"{name}, any linear model", fits[LOGISTIC], peer, others[peer], record)
 
 
 def write_versions(record: bool) -> None:

@@ -19,7 +19,7 @@ from bench.data.suite import Suite
 from bench.results import markdown, table_line
 
 
-def parser_for(description: str | None) -> argparse.ArgumentParser:
+def parser_for(description: str | None, records: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -27,7 +27,10 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument(
         "--threads", type=int, default=2, help="the most for any library (default %(default)s)"
     )
-    add_record_argument(parser)
+    if records:
+        add_record_argument(parser)
+    else:
+        parser.set_defaults(record=False)
     return parser
 
 

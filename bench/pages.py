@@ -1,4 +1,7 @@
-"""Write the results in bench/results into the README and the manual."""
+"""Write the results in bench/results into the README and the manual.
+
+A block named `machines` says where the tables of its page were measured.
+"""
 
 import re
 from pathlib import Path
@@ -9,16 +12,33 @@ ROOT = Path(__file__).resolve().parents[1]
 BLOCK = re.compile(r"(<!-- measured: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def block(name: str) -> str:
+def table(name: str) -> str:
     record = stored(name)
     if not record["rows"]:
         return "No result is stored for this table. Its command prints one."
-    table = markdown(record["columns"], ([key, *cells] for key, cells in record["rows"].items()))
-    return f"{table}\n\nMeasured on {record['machine']}."
+    return markdown(record["columns"], ([key, *cells] for key, cells in record["rows"].items()))
+
+
+def machines(text: str) -> str:
+    """Each machine of a page's tables once. If there are several, each has its sections' names."""
+    sections: dict[str, dict[str, None]] = {}
+    for match in BLOCK.finditer(text):
+        if machine := stored(match[2]).get("machine"):
+            heading = re.findall(r"(?m)^#+ (.+)", text[: match.start()])[-1]
+            sections.setdefault(machine, {})[f'"{heading}"'] = None
+    if len(sections) == 1:
+        return f"Measured on {next(iter(sections))}."
+    return "\n".join(
+        f"- Measured on {machine}: {', '.join(headings)}." for machine, headings in sections.items()
+    )
 
 
 def filled(text: str) -> str:
-    return BLOCK.sub(lambda match: f"{match[1]}\n{block(match[2])}\n\n{match[3]}", text)
+    def fill(match: re.Match) -> str:
+        content = machines(text) if match[2] == "machines" else table(match[2])
+        return f"{match[1]}\n{content}\n\n{match[3]}"
+
+    return BLOCK.sub(fill, text)
 
 
 def pages() -> list[Path]:

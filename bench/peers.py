@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.pipeline import make_pipeline
 
 from bench.builds import Build
 from bench.racing import Setting
@@ -71,6 +72,11 @@ def peers(X: Any, y: np.ndarray, threads: int) -> dict[str, list[Setting]]:
         "SGDClassifier": with_own_pool(LINEAR, "SGDClassifier", random_state=0),
     }
     if not is_sparse:
+        # In float32 the Cholesky factor can fail, and Ridge then takes a far slower SVD.
+        models["RidgeClassifier"] += [
+            Setting(partial(ridge_in_float64, weights), pools, "auto, float64")
+            for pools in blas_pools(threads)
+        ]
         priors = weights and np.full(y.max() + 1, 1 / (y.max() + 1))
         lda = partial(estimator, "sklearn.discriminant_analysis", "LinearDiscriminantAnalysis")
         models["LDA"] = [
@@ -86,6 +92,12 @@ def peers(X: Any, y: np.ndarray, threads: int) -> dict[str, list[Setting]]:
             "snapml", "LogisticRegression", fit_intercept=True, random_state=0
         )
     return models
+
+
+def ridge_in_float64(class_weight: str | None) -> Any:
+    widened = estimator("sklearn.preprocessing", "FunctionTransformer", func=np.float64)
+    ridge = estimator(LINEAR, "RidgeClassifier", class_weight=class_weight, copy_X=False)
+    return make_pipeline(widened(), ridge())
 
 
 def linear_svc(class_weight: str | None) -> list[Setting]:

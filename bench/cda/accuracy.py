@@ -1,6 +1,7 @@
 """Balanced accuracy on the whole suite, with no setting changed between sets.
 
-With --peer, also class-balanced logistic regression with C cross-validated, on the same scaling.
+Every model weighs the classes equally. With --peer, also scikit-learn's logistic regression:
+behind a StandardScaler, and on centroda's scaling with C cross-validated.
 """
 
 from functools import partial
@@ -18,7 +19,7 @@ from bench.cda.hard_data import rescaled
 from bench.measuring import parser_for, start
 from bench.results import Table
 from bench.threads import Threads
-from centroda import CDAClassifier
+from centroda import CDAClassifier, LogisticCDAClassifier
 
 MODELS = {
     "CDB0": CDAClassifier(max_iter=0),
@@ -26,7 +27,14 @@ MODELS = {
     "distance, Bayes": CDAClassifier(search="bayes"),
     "margin": CDAClassifier("margin"),
     "margin, auto": CDAClassifier("margin", alpha="auto"),
+    "logistic": LogisticCDAClassifier(class_weight="balanced"),
 }
+
+
+def scaled_peer(X: Any, y: np.ndarray) -> Any:
+    """Sparse rows are left as they are, since they hold tf-idf or logged counts."""
+    scaler = "passthrough" if sparse.issparse(X) else StandardScaler()
+    return make_pipeline(scaler, LogisticRegression(class_weight="balanced"))
 
 
 def tuned_peer(X: Any, y: np.ndarray) -> Any:
@@ -49,11 +57,12 @@ def main() -> None:
     args = parser.parse_args()
     suite = start(args)
     Threads(args.threads, holds_scipy=True).apply()
-    peer = ["tuned LogisticRegression"] if args.peer else []
-    table, scores = Table("accuracy", "set", *MODELS, *peer, record=args.record), []
+    peers = {"scikit-learn, scaled": scaled_peer, "scikit-learn, tuned": tuned_peer}
+    peers = peers if args.peer else {}
+    table, scores = Table("accuracy", "set", *MODELS, *peers, record=args.record), []
     for name in suite.NAMES:
         X, y, X_test, y_test = suite.load(name)
-        models = [*MODELS.values(), *(tuned_peer(X, y) for _ in peer)]
+        models = [*MODELS.values(), *(make(X, y) for make in peers.values())]
         scores.append(
             [balanced_accuracy_score(y_test, m.fit(X, y).predict(X_test)) for m in models]
         )

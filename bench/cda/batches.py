@@ -9,64 +9,95 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.datasets import make_classification
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
-from bench.builds import Build, add_commit_argument, built_commit
+from bench.builds import Build
 from bench.headline import add_headline
 from bench.isolation import in_child
 from bench.measuring import best_seconds, duration, parser_for, start
+from bench.optimum.curves import GOAL
+from bench.optimum.objective import Objective
+from bench.optimum.race import optimum_of, race
 from bench.peers import WEIGHTINGS
 from bench.racing import Fit
 from bench.results import Table
-from bench.threads import Threads
+from bench.threads import Threads, blas_pools
 
 N_TARGETS = 64
 N_IN_A_LOOP = 4  # the first targets, on which all accuracies are measured
 
 
-def many_targets(data: tuple, threads: int, record: bool) -> None:
+def two_sided(data: tuple) -> tuple:
     """Each target is a random half of the ten classes against the other half."""
-    from centroda import CDAClassifier, LogisticCDAClassifier, fit_many
-
     X, y, X_test, y_test = data
     random = np.random.default_rng(0)
     sides = np.column_stack([random.permutation(10) < 5 for _ in range(N_TARGETS)])
-    Y, Y_test = sides[y], sides[y_test]
+    return X, sides[y].astype(int), X_test, sides[y_test].astype(int)
+
+
+def fastest_solver(X: np.ndarray, Y: np.ndarray, threads: int) -> tuple[str, Fit]:
+    """The first peer within 1% of the optimum of our objective, and its mean time for a target.
+
+    It runs on one thread, and is credited with a perfect split of the targets over the cores.
+    """
+    only, seconds = None, []
+    for column in Y.T[:N_IN_A_LOOP]:
+        objective = Objective(X, column)
+        optimum = in_child(partial(optimum_of, objective, threads))
+        curves = race("one target", objective, optimum, 1, 60, only)
+        arrival, peer = min((curve.seconds_to(GOAL), name) for name, curve in curves.items())
+        only = [peer]
+        seconds.append(arrival)
+    return peer, Fit(np.mean(seconds) / threads)
+
+
+def many_targets(data: tuple, solver: tuple[str, Fit], threads: int, record: bool) -> None:
+    from centroda import CDAClassifier, LogisticCDAClassifier, fit_many
+
+    X, Y, X_test, Y_test = data
 
     def measure(train: Any, count: int) -> Fit:
         runs = []
         seconds = best_seconds(lambda: runs.append(train(Y[:, :count])), 2) / count
-        pairs = zip(runs[0], Y_test.T[:N_IN_A_LOOP], strict=False)
-        return Fit(
-            seconds, np.mean([balanced_accuracy_score(t, m.predict(X_test)) for m, t in pairs])
-        )
+        if isinstance(runs[0], list):
+            predicted = [model.predict(X_test) for model in runs[0][:N_IN_A_LOOP]]
+        else:
+            predicted = runs[0].predict(X_test).T[:N_IN_A_LOOP]
+        return Fit(seconds, np.mean(list(map(balanced_accuracy_score, Y_test.T, predicted))))
 
     def loop(model: Any) -> Fit:
         return measure(lambda Y: [clone(model).fit(X, column) for column in Y.T], N_IN_A_LOOP)
 
-    table = Table("batches", "one target's share", "`fit_many`", "a loop of fits", record=record)
-    models = {w: CDAClassifier(w) for w in WEIGHTINGS} | {"logistic": LogisticCDAClassifier()}
+    table = Table("batches", "one target's share", "all at once", "a loop of fits", record=record)
+    C = 1 / Objective(X, Y[:, 0]).penalty  # which the default alpha stands for
+    models = {w: CDAClassifier(w) for w in WEIGHTINGS} | {"logistic": LogisticCDAClassifier(C=C)}
     for name, model in models.items():
         own = measure(partial(fit_many, model, X), N_TARGETS)
         table.row(name, str(own), str(loop(model)))
-    fits = []
     Threads(threads, holds_scipy=True).apply()
-    for solver in ("lbfgs", "newton-cholesky"):
-        fits.append((loop(LogisticRegression(solver=solver)), solver))
-    peer, solver = min(fits)
-    table.row(f"`LogisticRegression`, {solver}", "", str(peer))
-    cells = f"logistic, each: {own}", f"LogisticRegression: {peer}", peer.seconds / own.seconds
-    add_headline(f"fashion_mnist, {N_TARGETS} targets by `fit_many`", *cells, record)
+    peer, choice = min(
+        (loop(LogisticRegression(C=C, solver=name)), name) for name in ("lbfgs", "newton-cholesky")
+    )
+    table.row(f"`LogisticRegression`, {choice}, the same objective", "", str(peer))
+    table.row(f"{solver[0]}, to within 1% of its optimum", "", duration(solver[1].seconds))
+    ridges = []
+    for pools in blas_pools(threads):
+        pools.apply()
+        ridges.append(measure(partial(RidgeClassifier().fit, X), N_TARGETS))
+    table.row("`RidgeClassifier`", str(min(ridges)), "")
+    work = f"fashion_mnist, each of {N_TARGETS} targets"
+    add_headline(f"{work}, logistic regression", own, *solver, record)
+    add_headline(f"{work}, any linear model", own, "RidgeClassifier", min(ridges), record)
 
 
-def many_small_models(commit: str, record: bool) -> None:
+def many_small_models(record: bool) -> None:
     X = np.random.default_rng(0).standard_normal((160, 64))
     Y = np.random.default_rng(1).integers(2, size=(160, 10_000))
 
-    def measure(build: Build, name: str, *arguments: str) -> list[str]:
-        centroda = build.load()
+    def measure(name: str, *arguments: str) -> list[str]:
+        centroda = Build().load()
         fit = partial(centroda.fit_many, getattr(centroda, name)(*arguments), X, Y)
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "models.cda")
@@ -76,9 +107,8 @@ def many_small_models(commit: str, record: bool) -> None:
     columns = "10,000 models of 160 x 64", "`fit_many`", "`save`", "`load`"
     table = Table("small-models", *columns, record=record)
     for label, work in {
-        f"margin, commit {commit}": (Build(built_commit(commit)), "CDAClassifier", "margin"),
-        "margin": (Build(), "CDAClassifier", "margin"),
-        "logistic": (Build(), "LogisticCDAClassifier"),
+        "margin": ("CDAClassifier", "margin"),
+        "logistic": ("LogisticCDAClassifier",),
     }.items():
         table.row(label, *in_child(partial(measure, *work)))
 
@@ -103,13 +133,13 @@ def small_fits(threads: int, record: bool) -> None:
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
-    add_commit_argument(parser, "4ae5bef")
-    args = parser.parse_args()
-    data = start(args).load("fashion_mnist")
-    many_small_models(args.commit, args.record)  # first, while no centroda has been imported
+    args = parser_for(__doc__).parse_args()
+    data = two_sided(start(args).load("fashion_mnist"))
+    # These two fork, so they come before this process runs any threads.
+    solver = fastest_solver(*data[:2], args.threads)
+    many_small_models(args.record)
     small_fits(args.threads, args.record)
-    many_targets(data, args.threads, args.record)
+    many_targets(data, solver, args.threads, args.record)
 
 
 if __name__ == "__main__":

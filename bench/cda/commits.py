@@ -20,10 +20,9 @@ from bench.builds import (
 )
 from bench.data.suite import Suite
 from bench.isolation import in_child
-from bench.measuring import best_seconds, duration, parser_for, start, times
+from bench.measuring import best_seconds, duration, header, parser_for, row, start, times
 from bench.peers import WEIGHTINGS
 from bench.racing import Fit
-from bench.results import Table
 
 Work = Callable[[ModuleType], Fit]
 ROUNDS = 3  # the builds take turns, so that a slow spell of the machine meets them all
@@ -81,27 +80,28 @@ def race(
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
-    add_commit_argument(parser, "4ae5bef")
+    parser = parser_for(__doc__, records=False)
+    add_commit_argument(parser)
     parser.add_argument("--suite", action="store_true", help="every set of the suite instead")
     args = parser.parse_args()
     suite = start(args)
     if args.suite:
-        return compare_suite(suite, Build(built_commit(args.commit)), args.record)
+        return compare_suite(suite, Build(built_commit(args.commit)))
     builds = paired_builds(args.commit)
     columns = [f"commit {args.commit}", "now", "faster by"] + ["with AVX2"] * (len(builds) > 2)
-    table = Table("commits", "work", *columns, record=args.record)
+    header("work", *columns)
     for name, work in large_work(suite):
         fits = race(work, builds)
         pairs = zip(fits[::2], fits[1::2], strict=True)
-        table.row(name, *map(str, fits[:2]), *(times(a.seconds / b.seconds) for a, b in pairs))
+        row(name, *map(str, fits[:2]), *(times(a.seconds / b.seconds) for a, b in pairs))
 
 
-def compare_suite(suite: Suite, earlier: Build, record: bool) -> None:
+def compare_suite(suite: Suite, earlier: Build) -> None:
     """With this version's default calibration, and with that on the training rows."""
     kinds = ("before", "now", '`"training"`')
     columns = (f"{weighting}, {kind}" for weighting in WEIGHTINGS for kind in kinds)
-    table, ratios = Table("commits-suite", "set", *columns, record=record), []
+    header("set", *columns)
+    ratios = []
     for name in suite.NAMES:
         data, fits, own = suite.load(name), [], []
         for weighting in WEIGHTINGS:
@@ -110,10 +110,10 @@ def compare_suite(suite: Suite, earlier: Build, record: bool) -> None:
             (training,) = race(partial(work, calibration="training"), [Build()])
             fits += [str(before), str(now), duration(training.seconds)]
             own += [before.seconds / fit.seconds for fit in (before, now, training)]
-        table.row(name, *fits)
+        row(name, *fits)
         ratios.append(own)
     means = (statistics.geometric_mean(column) for column in zip(*ratios, strict=True))
-    table.row("faster by, geometric mean", *map(times, means))
+    row("faster by, geometric mean", *map(times, means))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from bench.measuring import (
     peak_megabytes,
     plain_read_seconds,
     start,
+    times,
 )
 from bench.peers import WEIGHTINGS
 from bench.racing import Fit
@@ -34,21 +35,22 @@ def large_fits(data: tuple, threads: int, record: bool) -> None:
     X, y, X_test, y_test = data
     table = Table("hardware", "Fashion-MNIST", *NAMES, record=record)
 
-    def measure(name: str, data: tuple, threads: int = threads) -> list[Fit]:
-        fits = [Fit(*fit_and_score(model, data, 1.5)) for model in our_models(threads)]
-        table.row(name, *map(str, fits))
-        return fits
+    def measure(data: tuple, threads: int = threads) -> list[float]:
+        return [fit_and_score(model, data, 1.5)[0] for model in our_models(threads)]
 
-    fits, read = measure("float32", data), plain_read_seconds(X, threads)
-    table.row("one plain read of X", *[duration(read)] * len(fits))
-    table.row("the fit, in plain reads", *(round(fit.seconds / read) for fit in fits))
+    usual, read = measure(data), plain_read_seconds(X, threads)
+    table.row("time, in plain reads of X", *(round(seconds / read) for seconds in usual))
     memory = (peak_megabytes(partial(model.fit, X, y)) for model in our_models(threads))
     table.row("memory", *(f"{size:.0f} MB" for size in memory))
-    measure("one thread", data, 1)
-    measure("Fortran order", (np.asfortranarray(X), *data[1:]))
-    measure("float64", (X.astype(np.float64), *data[1:]))
-    measure("float16", (X.astype(np.float16), *data[1:]))
-    measure("uint8", ((X * 255).round().astype(np.uint8), y, (X_test * 255).round(), y_test))
+    for name, change in {
+        "one thread": (data, 1),
+        "Fortran order": ((np.asfortranarray(X), *data[1:]),),
+        "float64": ((X.astype(np.float64), *data[1:]),),
+        "float16": ((X.astype(np.float16), *data[1:]),),
+        "uint8": (((X * 255).round().astype(np.uint8), y, (X_test * 255).round(), y_test),),
+    }.items():
+        ratios = np.divide(measure(*change), usual)
+        table.row(f"{name}, over the usual time", *map(times, ratios))
 
 
 def short_calls(data: tuple, threads: int, record: bool) -> None:
@@ -65,8 +67,8 @@ def short_calls(data: tuple, threads: int, record: bool) -> None:
     for model in models:
         model.fit(X[:3000], y[:3000])
     for rows in (X_test[:1], X_test):
-        times = (best_seconds(partial(model.predict, rows), 0.5) for model in models)
-        table.row(f"predict {len(rows):,} of Fashion-MNIST's rows", *map(duration, times))
+        seconds = (best_seconds(partial(model.predict, rows), 0.5) for model in models)
+        table.row(f"predict {len(rows):,} of Fashion-MNIST's rows", *map(duration, seconds))
 
 
 def main() -> None:

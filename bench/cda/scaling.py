@@ -1,7 +1,7 @@
-"""Time and memory on a ladder of rows and of features, beside LDA.
+"""Time and memory as the rows or the features grow, beside LDA.
 
-Larger matrices repeat Fashion-MNIST with fresh noise. LDA leaves a ladder after a fit of more
-than --patience seconds. Needs 8 GB.
+Larger matrices repeat Fashion-MNIST with fresh noise. Once LDA has taken more than --patience
+seconds, it skips the larger ones. Needs 8 GB.
 """
 
 from functools import partial

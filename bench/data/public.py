@@ -1,6 +1,6 @@
 """Real data sets, from packages and from their authors' public files.
 
-Downloads and embeddings are kept in build/data. docs/benchmarks.md credits the authors.
+Downloads and embeddings are kept in build/data. docs/benchmarks/index.md credits the authors.
 """
 
 import csv

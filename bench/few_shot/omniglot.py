@@ -9,7 +9,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from bench.few_shot.cells import accuracies_and_gains
 from bench.few_shot.data import add_data_argument, load_split
+from bench.measuring import add_record_argument
+from bench.results import Table
 from centroda.torch import Conv4, EpisodeSampler, LFDHead, ProtoHead, TapNetHead, evaluate, train
 
 N_WAY = 20
@@ -32,6 +35,7 @@ def characters(data: Path, split: str) -> tuple[torch.Tensor, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_argument(parser)
+    add_record_argument(parser)
     parser.add_argument("--episodes", type=int, default=2000, help="of training, for each head")
     parser.add_argument("--checkpoints", type=Path, help="a folder to save to and resume from")
     parser.add_argument("--device", default="cpu")
@@ -68,14 +72,14 @@ def main() -> None:
             flush=True,
         )
 
-    for n_way, n_shot in (20, 5), (20, 1), (5, 5), (5, 1):
-        episodes = EpisodeSampler(test_labels, n_way, n_shot, 15, n_episodes=1000)
-        print(f"\n{n_way}-way {n_shot}-shot, each head on the network trained through it")
-        print(evaluate(heads, test_images, episodes, backbone=backbones))
-    print("\n20-way 5-shot, heads swapped in on ProtoNet's network")
-    swapped = {name: HEADS[name]() for name in ("ProtoNet", "LFD", "FDA")}
-    episodes = EpisodeSampler(test_labels, 20, 5, 15, n_episodes=1000)
-    print(evaluate(swapped, test_images, episodes, backbone=backbones["ProtoNet"]))
+    for name in ("LFD", "FDA"):
+        swapped = f"{name} on ProtoNet's network"
+        heads[swapped], backbones[swapped] = HEADS[name]().to(args.device), backbones["ProtoNet"]
+    samplers = [EpisodeSampler(test_labels, N_WAY, shots, 15, n_episodes=1000) for shots in (5, 1)]
+    results = [evaluate(heads, test_images, each, backbone=backbones) for each in samplers]
+    table = Table("omniglot", "head", "5-shot", "gain", "1-shot", "gain", record=args.record)
+    for name in heads:
+        table.row(name, *accuracies_and_gains(results, name, baseline="ProtoNet"))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,10 @@ import numpy as np
 import torch
 from transformers import AutoModel
 
+from bench.few_shot.cells import accuracies_and_gains
 from bench.few_shot.data import add_data_argument, load_split
+from bench.measuring import add_record_argument
+from bench.results import Table
 from centroda.torch import EpisodeSampler, FeatureExtractor, LFDHead, ProtoHead, evaluate
 
 IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1)
@@ -26,6 +29,7 @@ def preprocess(image: np.ndarray) -> torch.Tensor:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_argument(parser)
+    add_record_argument(parser)
     parser.add_argument("--model", default="microsoft/resnet-18", help="a hub name or a folder")
     parser.add_argument("--episodes", type=int, default=2000)
     parser.add_argument("--device", default="cpu")
@@ -41,12 +45,18 @@ def main() -> None:
         "FDA": LFDHead(affinity="uniform"),
         "LFD, local prototypes": LFDHead(prototypes="local"),
     }
-    normalized = {"ProtoNet": ProtoHead(normalize=True), "LFD": LFDHead(normalize=True)}
-    for n_shot in 5, 20:
-        episodes = EpisodeSampler(labels, 5, n_shot, 15, n_episodes=args.episodes)
-        for title, heads in ("features as they are", plain), ("normalize=True", normalized):
-            print(f"\n5-way {n_shot}-shot, {title}")
-            print(evaluate(heads, features, episodes, device=args.device))
+    normalized = {
+        "ProtoNet, `normalize=True`": ProtoHead(normalize=True),
+        "LFD, `normalize=True`": LFDHead(normalize=True),
+    }
+    samplers = [
+        EpisodeSampler(labels, 5, n_shot, 15, n_episodes=args.episodes) for n_shot in (5, 20)
+    ]
+    table = Table("frozen-network", "head", "5-shot", "gain", "20-shot", "gain", record=args.record)
+    for heads in plain, normalized:
+        results = [evaluate(heads, features, each, device=args.device) for each in samplers]
+        for name in heads:
+            table.row(name, *accuracies_and_gains(results, name, baseline=next(iter(heads))))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,9 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageOps
 from torch import Tensor, nn
 
+from bench.few_shot.cells import accuracy_cell, gain_cell
+from bench.measuring import add_record_argument
+from bench.results import Table
 from centroda import LFDA
 from centroda.metrics import covariance_ratio
 from centroda.torch import (
@@ -147,17 +150,23 @@ def run(n_shot: int, folders: dict[str, ImageFolder], args: argparse.Namespace) 
         )
         losses[name] = history.loss
         print(f"{name}: {args.episodes} episodes in {history.seconds:.0f} s", flush=True)
-    print(f"{TEST_WAYS}-way {n_shot}-shot on the test classes")
     test = episodes("test", args.test_episodes)
-    print(evaluate(heads, folders["test"], test, backbone=backbones, **running), flush=True)
+    result = evaluate(heads, folders["test"], test, backbone=backbones, **running)
+    first, *others = heads
+    work = f"{args.root.name}, {n_shot}-shot"
+    title = f"{args.backbone}, {args.episodes:,} episodes"
+    columns = title, first, *(f"gain of {name}" for name in others)
+    gains = (gain_cell(result, name, first) for name in others)
+    Table("protocol", *columns, record=args.record).row(work, accuracy_cell(result, first), *gains)
 
     ratios = {}
     if n_shot > 1 and "LFD" in heads and args.mixup_episodes:  # one shot has no within-class spread
         extractor = FeatureExtractor(backbones["LFD"], autocast=args.autocast)
         ratios = mixup_ratios(extractor, folders["test"], episodes("test", args.mixup_episodes))
-        print(f"{'covariance ratio at share':<26}" + "".join(f"{s:>8}" for s in MIXUP_SHARES))
-        for key, values in ratios.items():
-            print(f"{', '.join(key):<26}" + "".join(f"{value:>8.3f}" for value in values))
+        table = Table("covariance-ratio", title, *map(", ".join, ratios), record=args.record)
+        for blend in 0, -1:
+            cells = (f"{values[blend]:.2f}" for values in ratios.values())
+            table.row(f"{work}, mixup {MIXUP_SHARES[blend]:g}", *cells)
     draw(losses, ratios).savefig(args.out / f"{n_shot}-shot.png", dpi=120)
 
 
@@ -177,6 +186,7 @@ def main() -> None:
     parser.add_argument("--bfloat16", dest="autocast", action="store_const", const=torch.bfloat16)
     parser.add_argument("--workers", type=int, default=0)
     parser.add_argument("--seed", type=int, default=0)
+    add_record_argument(parser)
     args = parser.parse_args()
     folders = {name: ImageFolder(args.root / name, args.size) for name in ("train", "val", "test")}
     for n_shot in args.shots:

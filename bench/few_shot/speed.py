@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.benchmark import Timer
 
+from bench.measuring import add_record_argument, duration, times
+from bench.results import Table
 from centroda.torch import LFDHead, ProtoHead
 
 N_WAY, N_SHOT, N_QUERY, N_FEATURES = 5, 5, 15, 512
@@ -52,6 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--batch", type=int, default=64, help="episodes")
+    add_record_argument(parser)
     args = parser.parse_args()
     support, query = draw_episodes(args.batch, args.device)
     ways = torch.arange(N_WAY, device=args.device)
@@ -59,29 +62,28 @@ def main() -> None:
     episodes = list(zip(support, query, strict=True))
     lfd, truncated, proto = LFDHead(), LFDHead(N_WAY * N_SHOT - 1), ProtoHead()
     routes = {
-        "M x M eigenproblem": lambda: torch.stack([eigenvector_route(*e) for e in episodes]),
-        "LFDHead, batched": lambda: lfd(support, labels, query, n_way=N_WAY),
-        "LFDHead, one at a time": lambda: torch.stack(
+        "an eigenproblem for each episode": lambda: torch.stack(
+            [eigenvector_route(*e) for e in episodes]
+        ),
+        "`LFDHead()`, batched": lambda: lfd(support, labels, query, n_way=N_WAY),
+        "`LFDHead()`, one at a time": lambda: torch.stack(
             [lfd(rows, labels, queries, n_way=N_WAY) for rows, queries in episodes]
         ),
-        "LFDHead(24), batched": lambda: truncated(support, labels, query, n_way=N_WAY),
-        "ProtoHead, batched": lambda: proto(support, labels, query, n_way=N_WAY),
+        "`LFDHead(24)`, batched": lambda: truncated(support, labels, query, n_way=N_WAY),
+        "`ProtoHead()`, batched": lambda: proto(support, labels, query, n_way=N_WAY),
     }
 
     threads = torch.get_num_threads()
     name = torch.cuda.get_device_name(args.device) if support.is_cuda else args.device
     print(f"{name}, {threads} threads, torch {torch.__version__}, {args.batch} episodes a batch")
-    print(f"{'route':<24}{'ms/episode':>12}{'episodes/s':>12}{'speed-up':>10}{'accuracy':>10}")
-    times = []
+    columns = f"on {name}", "one episode", "faster by", "accuracy"
+    table, seconds = Table("head-speed", *columns, record=args.record), []
     for title, route in routes.items():
-        accuracy = (route().argmax(-1) == truth).float().mean()
+        accuracy = (route().argmax(-1) == truth).float().mean().item()
         # Timer waits for the GPU before it reads the clock.
         timer = Timer("route()", globals={"route": route}, num_threads=threads)
-        times.append(timer.blocked_autorange(min_run_time=2).median / args.batch)
-        print(
-            f"{title:<24}{1e3 * times[-1]:>12.3f}{1 / times[-1]:>12.0f}"
-            f"{times[0] / times[-1]:>10.1f}{accuracy:>10.4f}"
-        )
+        seconds.append(timer.blocked_autorange(min_run_time=2).median / args.batch)
+        table.row(title, duration(seconds[-1]), times(seconds[0] / seconds[-1]), accuracy)
 
 
 if __name__ == "__main__":

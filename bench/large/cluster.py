@@ -1,9 +1,9 @@
-"""A tall logistic fit on one-thread Dask workers on this machine, beside the local fit.
+"""Fits on one-thread Dask workers on this machine, beside the local fits.
 
-Needs --data, and git's history for the earlier commit.
+The tall fit needs --data. A fit's traffic is all that its exchanges carry, to and from the workers.
 """
 
-import importlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -12,16 +12,15 @@ import dask.array as da
 import numpy as np
 from distributed import Client, wait
 
-from bench.builds import Build, add_commit_argument, now_and_before
-from bench.isolation import in_child
-from bench.measuring import best_seconds, duration, parser_for, start
+import centroda.dask
+from bench.measuring import best_seconds, duration, parser_for, start, times
 from bench.results import Table
+from centroda.dask._cluster import Cluster
 
-
-def local_cluster(n_workers: int) -> Client:
-    return Client(
-        n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
+COLUMNS = (
+    *("work", "Dask", "over the local fit", "accuracy: Dask, local"),
+    *("same predictions", "traffic"),
+)
 
 
 def spread_rows(client: Client, X: np.ndarray) -> Any:
@@ -34,35 +33,46 @@ def spread_rows(client: Client, X: np.ndarray) -> Any:
     return rows
 
 
-def measure(build: Build, data: tuple, n_workers: int) -> tuple:
+def traffic(fit: Callable[[], Any], n_workers: int) -> str:
+    sizes, exchange = [], Cluster.exchange
+
+    def counted(cluster: Cluster, shared: bytes, own: list[bytes], effect: str) -> Any:
+        total, replies = exchange(cluster, shared, own, effect)
+        sizes.append(n_workers * (len(shared) + total.nbytes) + sum(map(len, own + replies)))
+        return total, replies
+
+    with patch.object(Cluster, "exchange", counted):
+        fit()
+    return f"{sum(sizes) / 1e6:.0f} MB in {len(sizes)} exchanges"
+
+
+def measure(client: Client, data: tuple, name: str, *arguments: str) -> tuple:
     X, y, X_test, y_test = data
-    local = build.load().LogisticCDAClassifier()
-    remote = importlib.import_module("centroda.dask").LogisticCDAClassifier()
-    cluster = importlib.import_module("centroda.dask._cluster").Cluster
-    with local_cluster(n_workers) as client:
-        rows = spread_rows(client, X)
-        with patch.object(cluster, "exchange", autospec=True, side_effect=cluster.exchange) as sent:
-            remote.fit(rows, y)
-        here = best_seconds(partial(local.fit, X, y), 6)
-        there = best_seconds(partial(remote.fit, rows, y), 9)
-    cells = [
-        f"{duration(seconds)}, {model.score(X_test, y_test):.3f}"
-        for seconds, model in ((here, local), (there, remote))
-    ]
-    return *cells, f"{there / here:.2f}", sent.call_count
+    local, remote = (getattr(module, name)(*arguments) for module in (centroda, centroda.dask))
+    fit = partial(remote.fit, spread_rows(client, X), y)
+    here, there = best_seconds(partial(local.fit, X, y), 4), best_seconds(fit, 8)
+    return (
+        duration(there),
+        times(there / here),
+        f"{remote.score(X_test, y_test):.3f}, {local.score(X_test, y_test):.3f}",
+        f"{np.mean(local.predict(X_test) == remote.predict(X_test)):.1%}",
+        traffic(fit, len(client.nthreads())),
+    )
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
-    add_commit_argument(parser, "635905f")
-    args = parser.parse_args()
+    args = parser_for(__doc__).parse_args()
     suite = start(args)
-    if not suite.load_tall:
-        raise SystemExit("Pass --data with a suite.py that has load_tall.")
-    data, columns = suite.load_tall(), ("local", "Dask", "ratio", "exchanges")
-    table = Table("dask-tall", "600,000 images, logistic", *columns, record=args.record)
-    for name, build in now_and_before(args.commit).items():
-        table.row(name, *in_child(partial(measure, build, data, args.threads)))
+    data, table = suite.load("fashion_mnist"), Table("dask", *COLUMNS, record=args.record)
+    with Client(
+        n_workers=args.threads, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
+        for weighting in ("distance", "margin"):
+            cells = measure(client, data, "CDAClassifier", weighting)
+            table.row(f"fashion_mnist, {weighting}", *cells)
+        if suite.load_tall:
+            cells = measure(client, suite.load_tall(), "LogisticCDAClassifier")
+            table.row("600,000 images, logistic", *cells)
 
 
 if __name__ == "__main__":

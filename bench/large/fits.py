@@ -18,9 +18,8 @@ from bench.builds import (
 from bench.cda.commits import ROUNDS, race
 from bench.data.large import thinned_cells
 from bench.data.suite import Suite
-from bench.measuring import best_seconds, duration, parser_for, start, times
+from bench.measuring import best_seconds, duration, header, parser_for, row, start, times
 from bench.optimum.objective import Objective, margin_objective
-from bench.results import Table
 
 
 class Result(NamedTuple):
@@ -78,15 +77,15 @@ def all_work(suite: Suite) -> Iterator[Work]:
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
-    add_commit_argument(parser, "635905f")
+    parser = parser_for(__doc__, records=False)
+    add_commit_argument(parser)
     parser.add_argument("--only", default="", help="the rows whose names hold this text")
     args = parser.parse_args()
     suite = start(args)
     builds = paired_builds(args.commit)
     columns = [f"commit {args.commit}", "now", "objective", "faster by"]
     columns += ["now, with AVX2", "faster by, with AVX2"] * (len(builds) > 2)
-    table = Table("large-fits", "work", *columns, record=args.record)
+    header("work", *columns)
     for work in all_work(suite):
         if args.only not in (name := f"{work.name}, {work.model}"):
             continue
@@ -95,7 +94,7 @@ def main() -> None:
         cells.append(times(before.seconds / now.seconds))
         if narrow:
             cells += [str(narrow[1]), times(narrow[0].seconds / narrow[1].seconds)]
-        table.row(name, *cells)
+        row(name, *cells)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.builds import Build, add_commit_argument, now_and_before
+from bench.builds import Build
 from bench.isolation import in_child
 from bench.measuring import duration, parser_for, start, timed
 from bench.results import Table
@@ -52,16 +52,14 @@ def on_cold_file(file: Path, width: int, work: Callable[[np.ndarray], Any]) -> t
         return (bytes_read() - first) / len(pages), seconds, result
 
 
-def fit_cells(build: Build, file: Path, y: np.ndarray, test: tuple) -> tuple:
-    model = build.load().LogisticCDAClassifier()
+def fit_cells(file: Path, y: np.ndarray, test: tuple) -> tuple:
+    model = Build().load().LogisticCDAClassifier()
     reads, seconds, _ = on_cold_file(file, test[0].shape[1], lambda X: model.fit(X, y))
     return f"{reads:.1f}", duration(seconds), model.score(*test)
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
-    add_commit_argument(parser, "635905f")
-    args = parser.parse_args()
+    args = parser_for(__doc__).parse_args()
     suite = start(args)
     if not suite.load_tall:
         raise SystemExit("Pass --data with a suite.py that has load_tall.")
@@ -78,8 +76,7 @@ def main() -> None:
         title = f"{n_rows:,} x {width} bytes"
         table = Table("file-reads", title, "reads", "time", "accuracy", record=args.record)
         table.row("one plain read", f"{reads:.1f}", duration(seconds), "")
-        for name, build in now_and_before(args.commit).items():
-            table.row(name, *in_child(partial(fit_cells, build, file, y, test)))
+        table.row("a logistic fit", *in_child(partial(fit_cells, file, y, test)))
 
 
 if __name__ == "__main__":

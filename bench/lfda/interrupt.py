@@ -5,6 +5,8 @@ import time
 
 import numpy as np
 
+from bench.measuring import duration, parser_for
+from bench.results import Table
 from centroda import LFDA
 
 SHAPES = ((30_000, 784), (60_000, 16), (600, 36_000), (6_000, 2_000))
@@ -22,10 +24,12 @@ def longest_wait(X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
 
 
 def main() -> None:
+    args = parser_for(__doc__).parse_args()
+    table = Table("lfda-interrupt", "X", "fit", "longest wait", record=args.record)
     rng = np.random.default_rng(0)
     for shape in SHAPES:
         total, wait = longest_wait(rng.standard_normal(shape, "f4"), np.arange(shape[0]) % 5)
-        print(f"{shape[0]:,} x {shape[1]:,}: fit {total:.2f} s, longest wait {wait:.2f} s")
+        table.row(f"{shape[0]:,} x {shape[1]:,}", duration(total), duration(wait))
     X, start = np.zeros((25_000, 25_000), "f4"), time.perf_counter()
     try:
         LFDA().fit(X, np.arange(len(X)) % 5)

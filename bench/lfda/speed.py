@@ -8,19 +8,18 @@ metric-learn needs an older scikit-learn, so it lives in an environment of its o
 Each fit runs in a fresh process, with the same threads. Memory is read from /proc, so needs Linux.
 """
 
-import argparse
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from bench.measuring import megabytes
+from bench.measuring import duration, megabytes, parser_for, start, timed, times
+from bench.results import Table
 
 CASES = ("20000", "20000-float64", "wide", "all")
 N_COMPONENTS = 30
@@ -34,14 +33,11 @@ def measure(library: str, file: str, repeats: str) -> None:
         from metric_learn import LFDA
     X, y, X_test, y_test = np.load(file).values()
     Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
-    before, seconds = megabytes("VmRSS"), []
-    for _ in range(int(repeats)):
-        start, cpu_start = time.perf_counter(), time.process_time()
-        model = LFDA(n_components=N_COMPONENTS).fit(X, y)
-        seconds.append((time.perf_counter() - start, time.process_time() - cpu_start))
+    model, before = LFDA(n_components=N_COMPONENTS), megabytes("VmRSS")
+    seconds = min(timed(lambda: model.fit(X, y))[0] for _ in range(int(repeats)))
     memory = megabytes("VmHWM") - before
     neighbour = KNeighborsClassifier(1).fit(model.transform(X), y)
-    print(json.dumps([*min(seconds), memory, neighbour.score(model.transform(X_test), y_test)]))
+    print(json.dumps([seconds, memory, neighbour.score(model.transform(X_test), y_test)]))
 
 
 def arrays_of(case: str, fashion: tuple) -> tuple:
@@ -60,47 +56,30 @@ def enlarged(images: np.ndarray) -> np.ndarray:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", required=True, help="the folder that holds suite.py")
+    parser = parser_for(__doc__)
     parser.add_argument("--peer-python", help="an interpreter with metric-learn; else no peer")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=8, help="the best is shown")
+    parser.add_argument("--repeats", type=int, default=3, help="the best is shown")
     args = parser.parse_args()
-    sys.path.insert(0, args.data)
-    from suite import load
-
-    fashion = load("fashion_mnist")
+    fashion = start(args).load("fashion_mnist")
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(args.threads))
-    pythons = {"centroda": sys.executable, "metric-learn": args.peer_python}
-    print("| X | library | seconds | ratio | CPU seconds | MB above the data | 1-NN accuracy |")
-    print("| --- " * 7 + "|")
+    pythons = {"centroda": sys.executable}
+    if args.peer_python:
+        pythons["metric-learn"] = args.peer_python
+    columns = ["X", *pythons] + ["its time / ours"] * bool(args.peer_python)
+    table = Table("lfda-speed", *columns, record=args.record)
     for case in args.cases:
+        arrays, cells, seconds = arrays_of(case, fashion), [], []
         with tempfile.TemporaryDirectory() as folder:
-            file, arrays, times = f"{folder}/case.npz", arrays_of(case, fashion), []
-            np.savez(file, *arrays)
-            X = arrays[0]
+            np.savez(file := f"{folder}/case.npz", *arrays)
             for library, python in pythons.items():
-                if python is None:
-                    continue
-                command = [
-                    python,
-                    "-m",
-                    "bench.lfda.speed",
-                    "--measure",
-                    library,
-                    file,
-                    str(args.repeats),
-                ]
-                answer = subprocess.check_output(command, env=os.environ | threads)
-                seconds, cpu, memory, accuracy = json.loads(answer)
-                times.append(seconds)
-                print(
-                    f"| {len(X):,} x {X.shape[1]:,} {X.dtype} | {library} | {seconds:.2f} "
-                    f"| {seconds / times[0]:.1f} | {cpu:.2f} | {memory:.0f} "
-                    f"| {100 * accuracy:.1f} |",
-                    flush=True,
-                )
+                call = ["-m", "bench.lfda.speed", "--measure", library, file, str(args.repeats)]
+                answer = subprocess.check_output([python, *call], env=os.environ | threads)
+                best, memory, accuracy = json.loads(answer)
+                seconds.append(best)
+                cells.append(f"{duration(best)}, {memory:.0f} MB, {100 * accuracy:.1f}")
+        X, ratios = arrays[0], (times(peer / seconds[0]) for peer in seconds[1:])
+        table.row(f"{len(X):,} x {X.shape[1]:,} {X.dtype}", *cells, *ratios)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 A name that ends in /2 is that set with its classes merged into two.
 """
 
-import argparse
 import math
 from functools import partial
 
@@ -17,13 +16,14 @@ from bench.measuring import best_seconds, duration, header, parser_for, row, sta
 from bench.optimum.curves import GOAL, Curve, Point, Run
 from bench.optimum.objective import Objective
 from bench.optimum.solvers import solvers
+from bench.racing import Fit
 from bench.results import Record, Table
 
 SETS = ("fashion_mnist", "newsgroups20", "banking77", "clinc150")
 BINARY_SETS = ("fashion_mnist/2", "hiv/2", "newsgroups20/2")
 HEADLINE_SETS = ("fashion_mnist", "newsgroups20", "banking77")
 FASHION_TOPS = (0, 2, 4, 6)
-COLUMNS = ("set", "centroda", "above the optimum", "fastest peer", "its time / ours", "next peer")
+COLUMNS = ("set", "fastest peer", "its time / ours", "ours ends above the optimum by", "next peer")
 
 
 def objective_of(suite: Suite, name: str) -> Objective:
@@ -54,14 +54,16 @@ def own_points(build: Build, objective: Objective, optimum: float, threads: int)
     return [*(point(estimator(max_iter=cut), 0.1) for cut in cuts), last]
 
 
-def race(name: str, objective: Objective, optimum: float, args: argparse.Namespace) -> dict:
+def race(
+    name: str, objective: Objective, optimum: float, threads: int, limit: float, only: list | None
+) -> dict[str, Curve]:
     header(name, "within 1%", "threads")
     curves, leader = {}, Curve([])
-    for peer, solver in solvers(objective, args.threads).items():
-        if args.solvers and peer not in args.solvers:
+    for peer, solver in solvers(objective, threads).items():
+        if only and peer not in only:
             continue
         try:
-            curve = curves[peer] = Run(solver, objective, optimum, leader, args.limit).curve()
+            curve = curves[peer] = Run(solver, objective, optimum, leader, limit).curve()
         except ChildError as error:
             row(peer, f"failed: {error}", "")
             continue
@@ -102,7 +104,7 @@ def main() -> None:
     for name in args.sets or at_hand:
         objective = objective_of(suite, name)
         optimum = in_child(partial(optimum_of, objective, args.threads))
-        curves = race(name, objective, optimum, args)
+        curves = race(name, objective, optimum, args.threads, args.limit, args.solvers)
         arrivals = sorted((curve.seconds_to(GOAL), peer) for peer, curve in curves.items())
         peers = [f"{peer}: {duration(s)}" for s, peer in arrivals if s < math.inf]
         first, second = [*peers, "stopped", "stopped"][:2]
@@ -112,13 +114,13 @@ def main() -> None:
             points = in_child(partial(own_points, build, objective, optimum, args.threads))
             seconds, gap = points[-1]
             ratio = (arrivals[0][0] if peers else args.limit) / seconds
-            cells = f"{gap:.2%}", first, ("" if peers else "over ") + times(ratio), second
-            table.row(build.label(name), duration(seconds), *cells)
+            cells = first, ("" if peers else "over ") + times(ratio), f"{gap:.2%}", second
+            table.row(build.label(name), *cells)
             if build == Build():
                 drawn["centroda"] = points
                 if name in HEADLINE_SETS and peers and gap <= GOAL:
-                    work, ours = f"{name}, within 1% of one optimum", duration(seconds)
-                    add_headline(work, f"logistic: {ours}", first, ratio, args.record)
+                    (theirs, peer), work = arrivals[0], f"{name}, logistic regression"
+                    add_headline(work, Fit(seconds), peer, Fit(theirs), args.record)
         stored[name] = drawn | {peer: falling(curve.points) for peer, curve in curves.items()}
 
 

@@ -6,7 +6,7 @@ set(CENTRODA_SOURCE_DIR "" CACHE PATH "A checkout to build in place of the insta
 if(CENTRODA_SOURCE_DIR)
   add_subdirectory(${CENTRODA_SOURCE_DIR} centroda)
 else()
-  find_package(centroda 0.2 REQUIRED)
+  find_package(centroda 0.3 REQUIRED)
 endif()
 
 foreach(example train_cda embed_lfda predict)

@@ -33,6 +33,6 @@ __all__ = [
     "metrics",
     "save",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _aliases.register()

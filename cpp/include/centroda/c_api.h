@@ -28,7 +28,7 @@ typedef enum centroda_status {
 /** The cause of this thread's last failure, valid until its next. Never null. */
 CENTRODA_EXPORT const char* centroda_error_message(void);
 
-/** Of the library that was loaded, such as "0.2.0". */
+/** Of the library that was loaded, such as "0.3.0". */
 CENTRODA_EXPORT const char* centroda_version(void);
 
 /** Scalar types. */

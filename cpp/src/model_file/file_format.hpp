@@ -1,6 +1,7 @@
 #pragma once
 
-// What the reader and the writer of a model file share. docs/model-file.md specifies the format.
+// What the reader and the writer of a model file share. docs/reference/model-format.md specifies
+// the format.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,7 @@
 #pragma once
 
-// What Standardize::automatic multiplies each feature by. docs/cda.md explains the rule.
+// What Standardize::automatic multiplies each feature by.
+// docs/methods/scaling-and-outliers.md explains the rule.
 
 #include "prepare/joint_evidence.hpp"
 

@@ -97,6 +97,21 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     feature_names_in_ : ndarray of shape (n_features,)
         Only if X had column names.
 
+    Notes
+    -----
+    The probability needs five rows a class, and ``"auto"`` does without it if the estimator cannot
+    be fitted on a fold. A pipeline's earlier steps are fitted again for each fold.
+
+    A row of zeros counts as any other row if X has at most five features, or if such rows are more
+    than `false_rejection` of the training rows or half of a class. There is a warning if so many
+    rows are far out that the threshold must accept them. A class with far fewer rows than the
+    others has a rougher centre, and more of its rows are rejected.
+
+    Updates need a number for `cv`. Around `IncrementalProtoClassifier` they keep the mixed score,
+    for which the model holds a second scatter matrix. Any other estimator with `partial_fit` goes
+    by the distance alone, as does a pipeline whose earlier steps learn nothing or are frozen.
+    Threads may update and predict at the same time.
+
     Examples
     --------
     >>> from centroda import LFDProtoClassifier, OpenSetClassifier

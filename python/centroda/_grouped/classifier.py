@@ -87,6 +87,17 @@ class GroupedClassifier(MetaEstimatorMixin, AccuracyMixin, BaseEstimator):
     --------
     fit_many : A model for each column of labels, on the same rows.
 
+    Notes
+    -----
+    A missing key in training is an error, and so is a key of text where training had numbers. A
+    batch of 100 rows or more in which no key is known draws a warning, unless it is one new group.
+
+    With pooling, ``class_weight="balanced"`` balances the whole table and not each group. The
+    pooled model's outliers are left out of their groups, unless they are half of a group or more.
+    Without pooling, an estimator that searches for its `alpha` does so in each group, where
+    logistic regression always goes by the log-loss. CDA's `coding` cannot be a matrix if a group
+    lacks a class.
+
     Examples
     --------
     >>> from centroda import GroupedClassifier, LogisticCDAClassifier

@@ -23,8 +23,10 @@ def fit_many(
 ) -> list[Model]:
     """Fit a copy of `estimator` to each column of Y, sharing the passes over X.
 
-    Each result equals a separate fit, up to rounding. Working memory stays within scikit-learn's
-    `working_memory` setting, and the estimator's `verbose` shows one progress bar for all.
+    Each result equals a separate fit, up to rounding, or within `tol` if that fit would work on
+    samples. Every column is checked before any is trained. Working memory stays within
+    scikit-learn's `working_memory` setting, and the estimator's `verbose` shows one progress bar
+    for all. A kernel is computed once, unless each column has its own weights.
 
     Parameters
     ----------

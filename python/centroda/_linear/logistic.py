@@ -140,6 +140,24 @@ class LogisticCDAClassifier(LinearClassifier):
     fit_path : A model for each penalty.
     centroda.linear_model.LogisticRegression : The same solver, with scikit-learn's arguments.
 
+    Notes
+    -----
+    A search standardises each split on its own training rows, and a tie goes to the larger penalty.
+    If a split would not train on some class, that class's rows join its training rows and are not
+    scored. A split that the scorer cannot judge is left out. Of two classes, a named scorer such
+    as "f1" takes the label 1 for the positive one, or else the second class. With metadata routing,
+    only a model that searches must say whether it wants `groups`.
+
+    A label that no row has draws a warning and is never predicted. One that every row has is always
+    predicted. Both have an intercept, even under `fit_intercept=False`.
+
+    Rows that were left out, and classes of weight 0, have no part in `objective_` or `gap_`. Under
+    `C=np.inf`, `gap_` is `objective_`. Where the penalty dwarfs the features, the scores are kept
+    from underflowing, and both can be huge.
+
+    A model whose `classes_`, `coef_` and `intercept_` are set by hand predicts with them, and
+    starts from them under `warm_start`.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine

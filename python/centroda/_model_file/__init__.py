@@ -1,4 +1,4 @@
-"""Saving and loading fitted estimators. docs/model-file.md specifies the format."""
+"""Saving and loading fitted estimators. docs/reference/model-format.md specifies the format."""
 
 from __future__ import annotations
 

@@ -75,6 +75,34 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     verbose : bool, default=False
         Show a progress bar.
 
+    Notes
+    -----
+    Inputs may be arrays, tensors, lists or map-style datasets. Arrays are neither rescaled nor
+    transposed: `preprocess` does that. If transformers reports that a checkpoint has no pooler
+    weights, its pooler is random, so pass ``output="last_hidden_state"``.
+
+    **Texts.** A missing value is an error. A list ``[first, second]`` is a pair of texts, and a
+    tuple is ``(text, label)``. A tuple of two strings draws a warning unless the labels show that
+    its second is the label. Texts that you have tokenized are padded by batch, and only a sentence
+    encoder's are pooled as texts. So after training another network on such texts, pass its
+    tokenizer with ``pooling=None``. BART runs whole; pass its ``get_encoder()`` for the encoder.
+
+    **A sentence encoder that transformers loaded** gives the features of its
+    ``SentenceTransformer``, with these exceptions.
+
+    - Further layers, such as a dense one, and chat templates are refused.
+    - A text that starts with one of the model's prompts is not given the default one too.
+    - ``save_pretrained`` writes no ``modules.json``, so such a copy gets the mean of its tokens.
+    - The network does not record its ``revision``, ``subfolder`` or ``cache_dir``. Its settings
+      are read from the copy whose weights are nearest, which may mean reading a few values from the
+      hub. There is a warning if no copy fits, or if several do and differ. A revision in a
+      ``cache_dir`` that the tokenizer does not reveal is taken for any other of the same weights.
+
+    **Images.** They are turned upright by their EXIF tag and converted to RGB. 16 bits are scaled
+    to 8, and transparent parts are laid on white. In the modes ``I`` and ``F``, white is the least
+    of 1 (for ``F``), 255 and 65,535 that holds the pixels. A file that cannot be read is an error
+    that names it. Float pixels between −3 and 3 are refused if the processor would rescale them.
+
     Examples
     --------
     >>> import numpy as np

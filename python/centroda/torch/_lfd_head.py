@@ -52,6 +52,16 @@ class LFDHead(Head):
     learn_temperature : bool, default=False
         Make the temperature's logarithm a parameter. Use it when training through the head.
 
+    Notes
+    -----
+    The scores are those of `LFDProtoClassifier`, but a head does not calibrate its temperature.
+    With one shot it is ProtoNet. FDA-ProtoNet needs no `n_components`, since the directions past
+    the first ``n_classes - 1`` add the same amount to every class.
+
+    All heads compute in float32 or wider, with autocast off. While PyTorch is allowed TF32 or
+    bfloat16 for float32 products, they compute in float64, which is slower, and still return
+    float32. With `n_components`, the head waits for the device.
+
     Examples
     --------
     >>> import torch

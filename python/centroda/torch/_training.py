@@ -119,6 +119,21 @@ def train(
     -------
     TrainingHistory
 
+    Notes
+    -----
+    A resumed run takes its learning rate and its schedule's state from the checkpoint. That state
+    may hold NumPy's numbers and arrays, and other objects draw a warning at the start. With the
+    same number of threads the run equals an unbroken one bit for bit, unless an augmentation has a
+    generator of its own. On CUDA that also needs ``torch.use_deterministic_algorithms(True)``.
+
+    A checkpoint notices a change of about 10⁻⁴ of a row's length. It covers every row of an array,
+    a tensor or a ``TensorDataset`` of up to 2²⁸ values, evenly spaced rows of a larger one, and 64
+    rows of any other dataset. If those differ between two loads, or the checkpoint is from version
+    0.1, the run resumes with a warning.
+
+    Checkpoints are read with ``weights_only=True``. Before PyTorch 2.10 a crafted file gets past
+    that (CVE-2025-32434 and CVE-2026-24747), so resuming warns there.
+
     Examples
     --------
     >>> import torch
