@@ -109,6 +109,15 @@ def test_weights_count_as_copies_of_rows_in_an_encoding(run):
     assert reports[0]["fill"] == pytest.approx(reports[1]["fill"])
 
 
+@pytest.mark.parametrize(("code", "count"), [(-9999, 1), (-9999, 4), (99999, 12)])
+def test_a_code_for_missing_does_not_enter_the_mean(run, code, count):
+    frame = TRIPS.copy()
+    frame.loc[: count - 1, "Age"] = code
+    frame.to_csv("data.csv", index=False)
+    run(*FIT, *ENCODE)
+    assert centroda.load("model")[0].fill_[1] == pytest.approx(TRIPS["Age"][count:].mean())
+
+
 def test_codes_match_by_value_and_many_categories_are_told_apart(run):
     codes = np.arange(900) % 300
     pd.DataFrame({"code": codes, "kind": codes % 2, "big": codes > 99}).to_csv(

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import get_tags
 
+from centroda._execution import quiet_execution
+from centroda._linear.targets import Target
+from centroda._survey import survey
 from centroda._tables.request import Data, listing
 from centroda._tables.spelling import list_name, places_among, warn_of_rounded_codes
 from centroda._warnings import warn
@@ -65,9 +68,15 @@ def learn_encoding(
 
 
 def _mean(values: NDArray[Any], weights: NDArray[np.float64]) -> float:
-    is_there = ~np.isnan(values)
-    shares = weights[is_there]
-    return float(values[is_there] @ (shares / (shares.sum() or 1)))
+    """Without the column's outliers, such as a code of -9999, or every filled cell would be far."""
+    is_there = ~np.isnan(values) & (weights > 0)
+    if not is_there.any():
+        return 0.0
+    values, shares = values[is_there].astype(np.float64), weights[is_there]
+    one_class = Target(np.zeros(1), np.zeros(len(values), np.int32), shares, "ovr")
+    if outliers := survey(values[:, None], one_class, {}, quiet_execution(1)).outliers:
+        values, shares = (np.delete(each, outliers["rows"]) for each in (values, shares))
+    return float(values @ (shares / shares.sum()))
 
 
 def encode(data: Data, encoding: TableEncoding, may_be_sparse: bool) -> Any:
