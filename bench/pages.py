@@ -16,7 +16,8 @@ def table(name: str) -> str:
     record = stored(name)
     if not record["rows"]:
         return "No result is stored for this table. Its command prints one."
-    return markdown(record["columns"], ([key, *cells] for key, cells in record["rows"].items()))
+    text = markdown(record["columns"], ([key, *cells] for key, cells in record["rows"].items()))
+    return re.sub(r"(?<=\d) (?=([mµn]?s|MB)\b)", "\N{NO-BREAK SPACE}", text)
 
 
 def machines(text: str) -> str:

@@ -40,6 +40,10 @@ def has_small_hessian(X: Any, y: np.ndarray) -> bool:
     return X.shape[1] * (1 if n_classes == 2 else n_classes) <= MOST_FOR_HESSIAN
 
 
+def logistic_solvers(X: Any, y: np.ndarray) -> list[str]:
+    return ["lbfgs", "newton-cg"] + ["newton-cholesky"] * has_small_hessian(X, y)
+
+
 def class_weight_for(y: np.ndarray) -> str | None:
     """Balanced accuracy wants balanced classes, but weights slow some peers for nothing."""
     sizes = np.bincount(y)
@@ -64,9 +68,8 @@ def peers(X: Any, y: np.ndarray, threads: int) -> dict[str, list[Setting]]:
             for pool in own_pool(threads)
         ]
 
-    newton = ["newton-cholesky"] * has_small_hessian(X, y)
     models = {
-        "LogisticRegression": solvers("LogisticRegression", "lbfgs", "newton-cg", *newton),
+        "LogisticRegression": solvers("LogisticRegression", *logistic_solvers(X, y)),
         "LinearSVC": linear_svc(weights),
         "RidgeClassifier": solvers("RidgeClassifier", "auto", "lsqr"),
         "SGDClassifier": with_own_pool(LINEAR, "SGDClassifier", random_state=0),

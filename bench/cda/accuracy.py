@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import GridSearchCV
@@ -29,19 +30,20 @@ MODELS = {
     "margin, auto": CDAClassifier("margin", alpha="auto"),
     "logistic": LogisticCDAClassifier(class_weight="balanced"),
 }
+PEER = LogisticRegression(class_weight="balanced", max_iter=1000)
 
 
 def scaled_peer(X: Any, y: np.ndarray) -> Any:
     """Sparse rows are left as they are, since they hold tf-idf or logged counts."""
     scaler = "passthrough" if sparse.issparse(X) else StandardScaler()
-    return make_pipeline(scaler, LogisticRegression(class_weight="balanced"))
+    return make_pipeline(scaler, clone(PEER))
 
 
 def tuned_peer(X: Any, y: np.ndarray) -> Any:
     scales = CDAClassifier(max_iter=0).fit(X, y).feature_scales_
     total = StandardScaler(with_mean=False).fit(X).var_ @ scales**2
     search = GridSearchCV(
-        LogisticRegression(class_weight="balanced"),
+        PEER,
         {"C": [1 / (alpha * total) for alpha in (30, 3, 0.3, 0.03, 0.003)]},
         scoring="balanced_accuracy",
         cv=3,

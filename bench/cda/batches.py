@@ -37,20 +37,29 @@ def two_sided(data: tuple) -> tuple:
     return X, sides[y].astype(int), X_test, sides[y_test].astype(int)
 
 
+def batch_objective(objective: Objective, Y: np.ndarray, index: int) -> float:
+    centroda = Build().load()
+    estimator = centroda.LogisticCDAClassifier(C=1 / objective.penalty)
+    model = centroda.fit_many(estimator, objective.X, Y)[index]
+    return objective(model.coef_, model.intercept_)
+
+
 def fastest_solver(X: np.ndarray, Y: np.ndarray, threads: int) -> tuple[str, Fit]:
     """The first peer within 1% of the optimum of our objective, and its mean time for a target.
 
     It runs on one thread, and is credited with a perfect split of the targets over the cores.
     """
     only, seconds = None, []
-    for column in Y.T[:N_IN_A_LOOP]:
+    for index, column in enumerate(Y.T[:N_IN_A_LOOP]):
         objective = Objective(X, column)
         optimum = in_child(partial(optimum_of, objective, threads))
         curves = race("one target", objective, optimum, 1, 60, only)
         arrival, peer = min((curve.seconds_to(GOAL), name) for name, curve in curves.items())
+        if in_child(partial(batch_objective, objective, Y, index)) > (1 + GOAL) * optimum:
+            raise SystemExit(f"fit_many ends over 1% above the optimum of target {index}.")
         only = [peer]
         seconds.append(arrival)
-    return peer, Fit(np.mean(seconds) / threads)
+    return f"{peer} split over the cores", Fit(np.mean(seconds) / threads)
 
 
 def many_targets(data: tuple, solver: tuple[str, Fit], threads: int, record: bool) -> None:
@@ -73,9 +82,11 @@ def many_targets(data: tuple, solver: tuple[str, Fit], threads: int, record: boo
     table = Table("batches", "one target's share", "all at once", "a loop of fits", record=record)
     C = 1 / Objective(X, Y[:, 0]).penalty  # which the default alpha stands for
     models = {w: CDAClassifier(w) for w in WEIGHTINGS} | {"logistic": LogisticCDAClassifier(C=C)}
+    fits = {}
     for name, model in models.items():
-        own = measure(partial(fit_many, model, X), N_TARGETS)
-        table.row(name, str(own), str(loop(model)))
+        fits[name] = measure(partial(fit_many, model, X), N_TARGETS)
+        table.row(name, str(fits[name]), str(loop(model)))
+    own = fits["logistic"]
     Threads(threads, holds_scipy=True).apply()
     peer, choice = min(
         (loop(LogisticRegression(C=C, solver=name)), name) for name in ("lbfgs", "newton-cholesky")

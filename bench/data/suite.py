@@ -26,7 +26,8 @@ class Suite:
     """`load(name)` gives X, y, X_test, y_test, where X is float32, dense or CSR.
 
     `NAMES` lists the sets over which means are taken. A folder's suite.py replaces these lists with
-    its own, and its `load` serves the names in them.
+    its own, and its `load` serves the names in them. For the large fits it may also give
+    `load_tall(copies)` and `make_many_classes(n_classes, rows_a_class)`, which return the same.
     """
 
     NAMES = ("fashion_mnist", "digits", "wine", "breast_cancer", "newsgroups20")

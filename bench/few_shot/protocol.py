@@ -1,5 +1,6 @@
 """Run the LFD-ProtoNet paper's protocol on image folders: ROOT/{train,val,test}/CLASS/IMAGE.
 
+That is the layout of miniImageNet and tieredImageNet, neither of which has been run here.
 The defaults are the paper's recipe, which needs a GPU. For each number of shots, one network is
 trained through each head, and all are tested on the same 5-way episodes. OUT gets the checkpoints
 and a figure with the loss curves and the covariance ratio under mixup. The same command resumes.

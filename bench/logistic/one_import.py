@@ -1,13 +1,13 @@
 """centroda.linear_model.LogisticRegression against scikit-learn's, both at their defaults.
 
-scikit-learn also gets its fastest thread setting. The objective is Σ log-loss + ‖coef‖² / 2.
+scikit-learn also gets its fastest solver and threads. The objective is Σ log-loss + ‖coef‖² / 2.
 """
 
 from typing import Any
 
 from bench.measuring import duration, parser_for, start, times
 from bench.optimum.objective import Objective
-from bench.peers import LINEAR, estimator
+from bench.peers import LINEAR, estimator, logistic_solvers
 from bench.racing import Setting, balanced_accuracy, fastest
 from bench.results import Table
 from bench.threads import Threads, blas_pools
@@ -22,18 +22,22 @@ def race(data: tuple, threads: int) -> list[str]:
     def score(model: Any, *test: Any) -> tuple[float, float]:
         return balanced_accuracy(model, *test), objective(model.coef_, model.intercept_)
 
-    def best(module: str, pools: list[Threads]) -> Any:
-        settings = [Setting(estimator(module, "LogisticRegression"), own) for own in pools]
+    def best(module: str, pools: list[Threads], solvers: list[str]) -> Any:
+        settings = [
+            Setting(estimator(module, "LogisticRegression", solver=solver), own)
+            for own in pools
+            for solver in solvers
+        ]
         return fastest(settings, data, patience=3, score=score)
 
-    ours, usual = (best(module, [Threads(threads)]) for module in ("centroda.linear_model", LINEAR))
-    tuned = min(
-        usual, best(LINEAR, [own for own in blas_pools(threads) if own != Threads(threads)])
+    ours, usual = (
+        best(module, [Threads(threads)], ["lbfgs"]) for module in ("centroda.linear_model", LINEAR)
     )
+    tuned = min(usual, best(LINEAR, blas_pools(threads), logistic_solvers(*data[:2])))
     return [
         *(f"{duration(fit.seconds)}, {fit.score[0]:.3f}" for fit in (ours, usual)),
         times(usual.seconds / ours.seconds),
-        duration(tuned.seconds),
+        f"{duration(tuned.seconds)}, {tuned.score[0]:.3f}",
         times(tuned.seconds / ours.seconds),
         f"{ours.score[1] / usual.score[1] - 1:+.2%}",
     ]
@@ -44,7 +48,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", help=f"by default, those of {SETS} that are there")
     args = parser.parse_args()
     suite = start(args)
-    columns = ("centroda", "scikit-learn", "gain", "on its best threads", "gain", "our objective")
+    columns = ("centroda", "scikit-learn", "gain", "at its best", "gain", "our objective")
     table = Table("one-import", "set", *columns, record=args.record)
     for name in args.sets or suite.present(SETS):
         table.row(name, *race(suite.load(name), args.threads))

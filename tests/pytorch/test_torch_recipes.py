@@ -55,6 +55,10 @@ def test_the_text_recipe_classifies_new_questions_and_pickles(text):
     assert restored.classes_.tolist() == sorted(QUESTIONS.values())
 
 
+def test_the_text_recipe_learns_a_new_class(text):
+    assert text["router"].predict(["I forgot my PIN code"]).tolist() == ["pin"]
+
+
 def test_text_features_are_those_of_sentence_transformers(text):
     texts = [*QUESTIONS, "", "Où est ma carte ? 我的卡", "a long complaint " * 100 + "about fees"]
     expected = text["SentenceTransformer"](text["name"], device="cpu").encode(texts)

@@ -73,7 +73,8 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--spreadsheet",
         action="store_true",
-        help="escape labels that a spreadsheet would take for numbers, dates or formulas",
+        help="escape labels that a spreadsheet would take for numbers, dates or formulas; "
+        "leave it out if a program reads the output",
     )
 
     evaluate = command(applying.evaluate, "score the predictions against the labels in DATA")

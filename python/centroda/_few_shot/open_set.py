@@ -109,8 +109,8 @@ class OpenSetClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     Updates need a number for `cv`. Around `IncrementalProtoClassifier` they keep the mixed score,
     for which the model holds a second scatter matrix. Any other estimator with `partial_fit` goes
-    by the distance alone, as does a pipeline whose earlier steps learn nothing or are frozen.
-    Threads may update and predict at the same time.
+    by the distance alone. A pipeline can be updated if its earlier steps learn nothing, or are
+    wrapped in `FrozenEstimator`. Threads may update and predict at the same time.
 
     Examples
     --------

@@ -60,7 +60,7 @@ class LFDProtoClassifier(SurveyMixin, NearestPrototypeMixin, BaseEstimator):
         As in `LFDA`. It is off because a few rows cannot give the features' scales. A fit
         warns if their units plainly differ.
     outliers : {"auto", "keep"}, default="auto"
-        As in `LFDA`.
+        As in `LFDA`. Under ``normalize="length"`` alone they are reported but kept.
     normalize : bool or "length", default=False
         Scale each row to unit length, after any standardising. ``True`` first subtracts the mean
         of the training rows. ``"length"`` does not, and suits the features of a network.

@@ -31,7 +31,8 @@ class KernelCDAClassifier(BaseCDA):
     """CDA in the space of a kernel, exactly or on landmarks.
 
     The arguments and attributes of `CDAClassifier` apply, with those below. Rows are scaled as
-    `standardize` says before the kernel sees them.
+    `standardize` says before the kernel sees them. The linear kernel finds the lines of a
+    `CDAClassifier` with the same `alpha`, though its probabilities may differ a little.
 
     Parameters
     ----------

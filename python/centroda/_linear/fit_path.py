@@ -39,7 +39,7 @@ def fit_path(
     Parameters
     ----------
     estimator : LogisticCDAClassifier
-        It is left as it is. Its own penalty is replaced.
+        It is left as it is. Its own penalty is replaced. That of `centroda.dask` takes Dask rows.
     X : array, data frame or sparse matrix of shape (n_rows, n_features)
     y : array of shape (n_rows,), or array or sparse matrix of shape (n_rows, n_labels)
     alphas : list of floats, optional

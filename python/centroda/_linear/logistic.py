@@ -81,7 +81,8 @@ class LogisticCDAClassifier(LinearClassifier):
         The most iterations. Reaching it raises `ConvergenceWarning`.
     tol : float, default=3e-4
         A fit stops when an iteration gains less than this share of the objective, and a bound shows
-        that the optimum is within 100 times it.
+        that the optimum is within 100 times it. With three classes or more that bound is an
+        estimate, and `gap_` is the true one.
     warm_start : bool, default=False
         Whether a fit starts from the last one's coefficients. The classes and the number of
         features must be the same.
@@ -114,7 +115,8 @@ class LogisticCDAClassifier(LinearClassifier):
         What `standardize` multiplied each feature by.
     feature_importances_ : ndarray of shape (n_features,)
         The length of each column of `coef_`, times that feature's standard deviation in the
-        training rows. Unlike `coef_`, it does not depend on the features' units.
+        training rows, taken about 0 if there is no intercept. Unlike `coef_`, it does not depend on
+        the features' units.
     outlier_rows_ : ndarray of shape (n_outliers,)
         The places of the rows that were left out, rising; of a multi-label model, by any label.
     n_iter_ : ndarray of shape (1,)
@@ -148,8 +150,8 @@ class LogisticCDAClassifier(LinearClassifier):
     as "f1" takes the label 1 for the positive one, or else the second class. With metadata routing,
     only a model that searches must say whether it wants `groups`.
 
-    A label that no row has draws a warning and is never predicted. One that every row has is always
-    predicted. Both have an intercept, even under `fit_intercept=False`.
+    In a multi-label model, a label that no row has draws a warning and is never predicted. One that
+    every row has is always predicted. Both have an intercept, even under `fit_intercept=False`.
 
     Rows that were left out, and classes of weight 0, have no part in `objective_` or `gap_`. Under
     `C=np.inf`, `gap_` is `objective_`. Where the penalty dwarfs the features, the scores are kept
@@ -330,7 +332,7 @@ class LogisticCDAClassifier(LinearClassifier):
 
         `C`, `l1_ratio`, `fit_intercept` and `class_weight` carry over, under the names that the
         installed scikit-learn gives them. `alpha` does not, so fitting the result again gives the
-        same model only if `C` was set.
+        same model only if `C` was set, and `standardize` and `sparsity` were left alone.
 
         Returns
         -------

@@ -60,7 +60,7 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model file. Nothing in it is run.
+    """Read a model file. Nothing in it is run. Its checksum finds accidents, and is no signature.
 
     Parameters
     ----------
@@ -71,7 +71,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     The fitted estimator that was saved, or the list of them. A model that the command line trained
     with `--categorical` or `--fill-missing`, or on a column of lists, is a scikit-learn `Pipeline`
     that ends in the estimator, and takes a pandas, Polars or Arrow frame with the columns of the
-    training file.
+    training file. It needs the `cli` extra.
 
     Raises
     ------

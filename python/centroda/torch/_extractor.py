@@ -83,9 +83,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     **Texts.** A missing value is an error. A list ``[first, second]`` is a pair of texts, and a
     tuple is ``(text, label)``. A tuple of two strings draws a warning unless the labels show that
-    its second is the label. Texts that you have tokenized are padded by batch, and only a sentence
-    encoder's are pooled as texts. So after training another network on such texts, pass its
-    tokenizer with ``pooling=None``. BART runs whole; pass its ``get_encoder()`` for the encoder.
+    its second is the label. Texts that you have tokenized are padded by batch. A sentence encoder
+    then keeps its own pooling, and any other network follows `output`. So after training one on
+    such texts, pass its tokenizer with ``pooling=None``. BART runs whole, unless you pass its
+    ``get_encoder()``.
 
     **A sentence encoder that transformers loaded** gives the features of its
     ``SentenceTransformer``, with these exceptions.

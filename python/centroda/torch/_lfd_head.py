@@ -54,9 +54,10 @@ class LFDHead(Head):
 
     Notes
     -----
-    The scores are those of `LFDProtoClassifier`, but a head does not calibrate its temperature.
-    With one shot it is ProtoNet. FDA-ProtoNet needs no `n_components`, since the directions past
-    the first ``n_classes - 1`` add the same amount to every class.
+    The scores are those of `LFDProtoClassifier`, except under ``standardize="auto"``, where the
+    head scales all features or none. A head does not calibrate its temperature. With one shot it
+    is ProtoNet. FDA-ProtoNet needs no `n_components`, since the directions past the first
+    ``n_classes - 1`` add the same amount to every class.
 
     All heads compute in float32 or wider, with autocast off. While PyTorch is allowed TF32 or
     bfloat16 for float32 products, they compute in float64, which is slower, and still return
