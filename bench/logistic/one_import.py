@@ -35,10 +35,8 @@ def race(data: tuple, threads: int) -> list[str]:
     )
     tuned = min(usual, best(LINEAR, blas_pools(threads), logistic_solvers(*data[:2])))
     return [
-        *(f"{duration(fit.seconds)}, {fit.score[0]:.3f}" for fit in (ours, usual)),
-        times(usual.seconds / ours.seconds),
-        f"{duration(tuned.seconds)}, {tuned.score[0]:.3f}",
-        times(tuned.seconds / ours.seconds),
+        f"{duration(ours.seconds)}, {ours.score[0]:.3f}",
+        *(f"{times(fit.seconds / ours.seconds)}, {fit.score[0]:.3f}" for fit in (usual, tuned)),
         f"{ours.score[1] / usual.score[1] - 1:+.2%}",
     ]
 
@@ -48,7 +46,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", help=f"by default, those of {SETS} that are there")
     args = parser.parse_args()
     suite = start(args)
-    columns = ("centroda", "scikit-learn", "gain", "at its best", "gain", "our objective")
+    columns = ("centroda", "scikit-learn", "scikit-learn at its best", "our objective")
     table = Table("one-import", "set", *columns, record=args.record)
     for name in args.sets or suite.present(SETS):
         table.row(name, *race(suite.load(name), args.threads))

@@ -16,7 +16,7 @@ import centroda
 from cda_cases import run_python
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 PACKAGE = Path(centroda.__file__).parent
 MODULES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
@@ -90,7 +90,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("scratch")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_the_python_blocks_of_a_page_run_in_order(page):
     namespace = {"__name__": "__main__"}
     with skipped_without_extras():
@@ -114,7 +114,7 @@ def test_docstring_examples_print_what_they_show(name):
     assert runner.tries > 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_relative_links_resolve(page):
     assert list(broken_links(page)) == []
 
@@ -134,7 +134,15 @@ def test_the_tables_of_the_manual_are_the_recorded_results():
         import sys
         sys.path.insert(0, sys.argv[1])
         from bench.pages import filled, pages
-        texts = {page.name: page.read_text(encoding="utf-8") for page in pages()}
+        texts = {str(page): page.read_text(encoding="utf-8") for page in pages()}
         print([name for name, text in texts.items() if filled(text) != text])
     """
     assert run_python(code, ROOT).stdout.strip() == "[]", "Run python -m bench.pages"
+
+
+def test_each_table_stands_once_on_a_page_that_names_its_machines():
+    blocks = [re.findall(r"<!-- measured: (\S+) -->", page.read_text("utf-8")) for page in PAGES]
+    assert all("machines" in names for names in blocks if names)
+    shown = [name for names in blocks for name in names if name != "machines"]
+    recorded = {file.stem for file in ROOT.glob("bench/results/*.json")}
+    assert sorted(shown) == sorted(recorded - {"peer-fits", "optimum-curves"})  # those are charts
