@@ -37,11 +37,12 @@ def two_sided(data: tuple) -> tuple:
     return X, sides[y].astype(int), X_test, sides[y_test].astype(int)
 
 
-def batch_objective(objective: Objective, Y: np.ndarray, index: int) -> float:
-    centroda = Build().load()
-    estimator = centroda.LogisticCDAClassifier(C=1 / objective.penalty)
-    model = centroda.fit_many(estimator, objective.X, Y)[index]
-    return objective(model.coef_, model.intercept_)
+def reached_by_fit_many(objectives: list[Objective], Y: np.ndarray) -> list[float]:
+    """The objectives of the first targets, in a batch of all."""
+    centroda, first = Build().load(), objectives[0]
+    models = centroda.fit_many(centroda.LogisticCDAClassifier(C=1 / first.penalty), first.X, Y)
+    pairs = zip(objectives, models, strict=False)
+    return [objective(model.coef_, model.intercept_) for objective, model in pairs]
 
 
 def fastest_solver(X: np.ndarray, Y: np.ndarray, threads: int) -> tuple[str, Fit]:
@@ -49,13 +50,13 @@ def fastest_solver(X: np.ndarray, Y: np.ndarray, threads: int) -> tuple[str, Fit
 
     It runs on one thread, and is credited with a perfect split of the targets over the cores.
     """
-    only, seconds = None, []
-    for index, column in enumerate(Y.T[:N_IN_A_LOOP]):
-        objective = Objective(X, column)
+    objectives = [Objective(X, column) for column in Y.T[:N_IN_A_LOOP]]
+    reached, only, seconds = in_child(partial(reached_by_fit_many, objectives, Y)), None, []
+    for index, objective in enumerate(objectives):
         optimum = in_child(partial(optimum_of, objective, threads))
         curves = race("one target", objective, optimum, 1, 60, only)
         arrival, peer = min((curve.seconds_to(GOAL), name) for name, curve in curves.items())
-        if in_child(partial(batch_objective, objective, Y, index)) > (1 + GOAL) * optimum:
+        if reached[index] > (1 + GOAL) * optimum:
             raise SystemExit(f"fit_many ends over 1% above the optimum of target {index}.")
         only = [peer]
         seconds.append(arrival)

@@ -18,6 +18,7 @@ from bench.builds import (
     built_commit,
     paired_builds,
 )
+from bench.cda.batches import two_sided
 from bench.data.suite import Suite
 from bench.isolation import in_child
 from bench.measuring import best_seconds, duration, header, parser_for, row, start, times
@@ -42,14 +43,11 @@ def predicting(data: tuple, centroda: ModuleType) -> Fit:
 
 
 def fitting_many(data: tuple, weighting: str, centroda: ModuleType) -> Fit:
-    """Each of 64 targets is a random half of the ten classes against the other half."""
-    X, y, X_test, y_test = data
-    random = np.random.default_rng(0)
-    sides = np.column_stack([random.permutation(10) < 5 for _ in range(64)])
+    X, Y, X_test, Y_test = two_sided(data)
     runs: list[Any] = []
-    fit = partial(centroda.fit_many, centroda.CDAClassifier(weighting), X, sides[y])
+    fit = partial(centroda.fit_many, centroda.CDAClassifier(weighting), X, Y)
     seconds = best_seconds(lambda: runs.append(fit()), 0.3, pause=0)
-    pairs = zip(runs[0], sides[y_test].T, strict=True)
+    pairs = zip(runs[0], Y_test.T, strict=True)
     return Fit(seconds, np.mean([balanced_accuracy_score(t, m.predict(X_test)) for m, t in pairs]))
 
 

@@ -42,15 +42,16 @@ def large_fits(data: tuple, threads: int, record: bool) -> None:
     table.row("time, in plain reads of X", *(round(seconds / read) for seconds in usual))
     memory = (peak_megabytes(partial(model.fit, X, y)) for model in our_models(threads))
     table.row("memory", *(f"{size:.0f} MB" for size in memory))
-    for name, change in {
-        "one thread": (data, 1),
-        "Fortran order": ((np.asfortranarray(X), *data[1:]),),
-        "float64": ((X.astype(np.float64), *data[1:]),),
-        "float16": ((X.astype(np.float16), *data[1:]),),
-        "uint8": (((X * 255).round().astype(np.uint8), y, (X_test * 255).round(), y_test),),
-    }.items():
-        ratios = np.divide(measure(*change), usual)
+
+    def compare(name: str, data: tuple, threads: int = threads) -> None:
+        ratios = np.divide(measure(data, threads), usual)
         table.row(f"{name}, over the usual time", *map(times, ratios))
+
+    compare("one thread", data, 1)
+    compare("Fortran order", (np.asfortranarray(X), *data[1:]))
+    compare("float64", (X.astype(np.float64), *data[1:]))
+    compare("float16", (X.astype(np.float16), *data[1:]))
+    compare("uint8", ((X * 255).round().astype(np.uint8), y, (X_test * 255).round(), y_test))
 
 
 def short_calls(data: tuple, threads: int, record: bool) -> None:
